@@ -1,0 +1,98 @@
+// Asks a launchgate daemon, or the same core inside this process, about kernel launches.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "launchgate/prepared.h"
+#include "launchgate/v1/requests.pb.h"
+
+namespace launchgate {
+
+inline constexpr std::string_view kDefaultAddress = "unix:/run/launchgate/launchgate.sock";
+
+// PTX, a cubin or a fatbin, hashed once. Cheap to copy, and immutable.
+class Module {
+ public:
+  explicit Module(std::string bytes);
+  static absl::StatusOr<Module> FromFile(const std::filesystem::path& path);
+
+  const std::string& bytes() const { return *bytes_; }
+  const std::string& digest() const { return digest_; }
+
+ private:
+  std::shared_ptr<const std::string> bytes_;
+  std::string digest_;
+};
+
+struct ClientOptions {
+  // For each request with its retries. The default outlasts the daemon's limit on a compile.
+  std::chrono::milliseconds timeout = std::chrono::seconds(120);
+  // How long to keep trying a daemon that cannot be reached, as during its restart.
+  std::chrono::milliseconds reconnect_for = std::chrono::seconds(2);
+  // PEM files. TCP uses TLS if `tls` or any of them is set, by default with the system's roots.
+  bool tls = false;
+  std::string tls_ca;
+  std::string tls_cert;
+  std::string tls_key;
+  // The name in the daemon's certificate, where that is not the address.
+  std::string tls_server_name;
+};
+
+struct LocalOptions {
+  // By default both are looked for beside the running program, then on PATH.
+  std::string worker;
+  std::string ptxas;
+};
+
+class Transport;
+
+// Safe from many threads. Every call sends digests first and bytes only where the daemon lacks
+// them, and retries what may be retried. A `device` is a UUID, an ordinal, a profile's name or
+// "all"; empty means the first. The `module` and `modules` fields of a request are filled in here.
+class Client {
+ public:
+  // `address` is unix:PATH or HOST:PORT. Nothing is sent until the first call.
+  static absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options = {});
+
+  // Needs no daemon. Each profile is a built-in name, "all" or a saved file.
+  static absl::StatusOr<Client> ForProfiles(const std::vector<std::string>& profiles,
+                                            const LocalOptions& options = {});
+
+  absl::StatusOr<v1::ListDevicesResponse> ListDevices() const;
+  absl::StatusOr<v1::InspectResponse> Inspect(const Module& module,
+                                              v1::InspectRequest request = {}) const;
+  absl::StatusOr<v1::AdmitResponse> Admit(const Module& module, const v1::Launch& launch,
+                                          std::string_view device = "") const;
+  // Items index into `modules`. A batch of any length is split as the daemon needs.
+  // `response` may be on an arena.
+  absl::Status AdmitBatch(std::span<const Module> modules, v1::AdmitBatchRequest request,
+                          v1::AdmitBatchResponse* response) const;
+  absl::StatusOr<v1::PlanResponse> Plan(const Module& module, const v1::Launch& launch,
+                                        std::string_view device = "") const;
+
+  // Fetches a kernel's facts and one device's snapshot, and keeps watching that device.
+  absl::StatusOr<PreparedKernel> Prepare(const Module& module, std::string_view kernel,
+                                         std::string_view device = "") const;
+
+  // The gRPC health service: "" is the daemon with a usable GPU, "liveness" the daemon alone, and a
+  // UUID that GPU.
+  absl::StatusOr<bool> IsServing(std::string_view service = "") const;
+
+  // These go to the administrators' socket: the daemon's Unix socket with ".admin" added.
+  absl::StatusOr<v1::DrainResponse> Drain() const;
+  absl::StatusOr<v1::ResumeResponse> Resume() const;
+
+ private:
+  explicit Client(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
+
+  std::shared_ptr<Transport> transport_;
+};
+
+}  // namespace launchgate

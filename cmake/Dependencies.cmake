@@ -1,0 +1,26 @@
+# All of these come from environment.yml.
+
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_library(LAUNCHGATE_ELF elf REQUIRED)
+find_library(LAUNCHGATE_LZ4 lz4 REQUIRED)
+find_library(LAUNCHGATE_ZSTD zstd REQUIRED)
+
+# Only headers: libcuda and NVML are opened at run time.
+find_path(LAUNCHGATE_CUDA_INCLUDE cuda_occupancy.h REQUIRED
+          PATH_SUFFIXES ../targets/x86_64-linux/include ../targets/sbsa-linux/include)
+cmake_path(NORMAL_PATH LAUNCHGATE_CUDA_INCLUDE)
+add_library(launchgate_cuda_headers INTERFACE)
+target_include_directories(launchgate_cuda_headers SYSTEM INTERFACE ${LAUNCHGATE_CUDA_INCLUDE})
+
+# The programs look for ptxas here, in the build tree as in an install.
+find_program(LAUNCHGATE_PTXAS ptxas REQUIRED)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/launchgate)
+file(CREATE_LINK ${LAUNCHGATE_PTXAS} ${PROJECT_BINARY_DIR}/libexec/launchgate/ptxas SYMBOLIC)

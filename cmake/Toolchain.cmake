@@ -1,0 +1,60 @@
+# Compiler settings, and the two kinds of target that the project has.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# Prebuilt Abseil lacks symbols that code built without NDEBUG needs, so every build has it.
+add_compile_definitions(NDEBUG)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-fno-semantic-interposition -fstack-protector-strong)
+add_link_options(LINKER:--as-needed)
+
+find_program(LAUNCHGATE_CCACHE ccache)
+if(LAUNCHGATE_CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${LAUNCHGATE_CCACHE})
+endif()
+
+if(LAUNCHGATE_SANITIZE STREQUAL "address")
+  # The three checks left out keep Abseil's constexpr code from compiling.
+  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all
+               -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
+elseif(LAUNCHGATE_SANITIZE STREQUAL "thread")
+  set(sanitize -fsanitize=thread)
+elseif(LAUNCHGATE_SANITIZE)
+  message(FATAL_ERROR "LAUNCHGATE_SANITIZE is address or thread, not ${LAUNCHGATE_SANITIZE}")
+endif()
+if(sanitize)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
+  add_compile_options(${sanitize} -DNDEBUG_SANITIZER)
+  add_link_options(${sanitize})
+endif()
+
+function(launchgate_target_defaults name)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${name} PRIVATE LAUNCHGATE_VERSION="${PROJECT_VERSION}")
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  set_target_properties(${name} PROPERTIES COMPILE_WARNING_AS_ERROR ${PROJECT_IS_TOP_LEVEL})
+endfunction()
+
+# launchgate_library(NAME SOURCES ... LINKS ...) makes launchgate_NAME, alias launchgate::NAME.
+function(launchgate_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")
+  add_library(launchgate_${name} STATIC ${arg_SOURCES})
+  add_library(launchgate::${name} ALIAS launchgate_${name})
+  set_target_properties(launchgate_${name} PROPERTIES EXPORT_NAME ${name})
+  target_link_libraries(launchgate_${name} PUBLIC ${arg_LINKS})
+  launchgate_target_defaults(launchgate_${name})
+endfunction()
+
+function(launchgate_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LINKS})
+  launchgate_target_defaults(${name})
+endfunction()

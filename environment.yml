@@ -1,0 +1,40 @@
+# Everything that the build, the tests and the linters need. scripts/env.sh makes this environment.
+name: launchgate
+channels: [conda-forge, nodefaults]
+dependencies:
+  - cxx-compiler=2.0.0
+  - gxx=15.3.0
+  - sysroot_linux-64=2.34
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - patchelf=0.17.2
+  - libgrpc=1.83.1
+  - libprotobuf=7.35.1
+  - libabseil=20260526.0
+  - prometheus-cpp=1.3.0
+  - cli11=2.7.2
+  - nlohmann_json=3.12.0
+  - yaml-cpp=0.8.0
+  - openssl=3.6.5
+  - zstd=1.5.7
+  - lz4-c=1.10.0
+  - elfutils=0.194
+  - gtest=1.18.0
+  - clang-tools=22.1.0
+  - clang-22=22.1.*
+  - buf=1.66.0
+  - grpcurl=1.9.3
+  - python=3.11
+  - grpcio=1.83.1
+  - protobuf=7.35.1
+  - pytest=9.1.1
+  - pytest-xdist=3.8.0
+  - pyyaml=6.0.3
+  - mypy=2.3.0
+  - ruff=0.16.9
+  - shellcheck=0.11.0
+  - cuda-version=13.0
+  - cuda-cudart-dev=13.0.96
+  - cuda-driver-dev=13.0.96
+  - cuda-nvcc-tools=13.0.88

@@ -1,0 +1,77 @@
+#include "lib/base/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "lib/base/status.h"
+
+namespace launchgate {
+
+Fd::~Fd() {
+  if (fd_ >= 0) close(fd_);
+}
+
+absl::StatusOr<Fd> OpenToRead(const std::filesystem::path& path) {
+  Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd.valid()) return absl::ErrnoToStatus(errno, absl::StrCat("cannot open ", path.string()));
+  return fd;
+}
+
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t max_bytes) {
+  LG_ASSIGN_OR_RETURN(const Fd fd, OpenToRead(path));
+  std::string bytes;
+  std::array<char, 65536> chunk;
+  while (bytes.size() <= max_bytes) {
+    const ssize_t got = TEMP_FAILURE_RETRY(read(fd.get(), chunk.data(), chunk.size()));
+    if (got < 0) return absl::ErrnoToStatus(errno, absl::StrCat("cannot read ", path.string()));
+    if (got == 0) return bytes;
+    bytes.append(chunk.data(), got);
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat(path.string(), " is larger than ", max_bytes, " bytes"));
+}
+
+absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size) {
+  std::string bytes(size, '\0');
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t got = TEMP_FAILURE_RETRY(
+        pread(fd, bytes.data() + done, size - done, static_cast<off_t>(offset + done)));
+    if (got < 0) return absl::ErrnoToStatus(errno, "cannot read");
+    if (got == 0) break;
+    done += got;
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+absl::Status WriteAll(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t put = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (put < 0) return absl::ErrnoToStatus(errno, "cannot write");
+    bytes.remove_prefix(put);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view bytes) {
+  const auto draft = path.parent_path() / absl::StrCat(".", path.filename().string(), ".new");
+  const Fd fd(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644));
+  absl::Status status =
+      fd.valid() ? WriteAll(fd.get(), bytes) : absl::ErrnoToStatus(errno, "cannot write");
+  if (status.ok() && rename(draft.c_str(), path.c_str()) != 0) {
+    status = absl::ErrnoToStatus(errno, "cannot replace");
+  }
+  if (!status.ok()) unlink(draft.c_str());
+  return Within(path.string(), status);
+}
+
+std::filesystem::path ProgramFolder() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+}
+
+}  // namespace launchgate

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+
+namespace launchgate {
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  explicit Fd(int fd = -1) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  int get() const { return fd_; }
+  bool valid() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+absl::StatusOr<Fd> OpenToRead(const std::filesystem::path& path);
+
+// Reads to the end, which also works for pipes and /proc.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
+                                     uint64_t max_bytes = uint64_t{1} << 31);
+
+// Fewer than `size` bytes come back only at the end of the file.
+absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size);
+
+absl::Status WriteAll(int fd, std::string_view bytes);
+
+// Writes a dot-file beside `path` and renames it, so that no reader sees half of it.
+absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view bytes);
+
+// The folder of the running executable.
+std::filesystem::path ProgramFolder();
+
+}  // namespace launchgate

@@ -1,0 +1,17 @@
+#include "lib/base/json.h"
+
+#include "google/protobuf/json/json.h"
+
+namespace launchgate {
+
+std::string ToJson(const google::protobuf::Message& message, bool indented) {
+  google::protobuf::json::PrintOptions options;
+  options.preserve_proto_field_names = true;
+  options.add_whitespace = indented;
+  std::string json;
+  // Only well-known types can fail to print, and the protos use none.
+  google::protobuf::json::MessageToJsonString(message, &json, options).IgnoreError();
+  return json;
+}
+
+}  // namespace launchgate

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <thread>
+#include <vector>
+
+namespace launchgate {
+
+// Calls work(i) for each i below `count` on up to `threads` threads, and waits for them all.
+template <typename Work>
+void ParallelFor(size_t count, size_t threads, const Work& work) {
+  std::atomic<size_t> next = 0;
+  const auto drain = [&] {
+    for (size_t i = next++; i < count; i = next++) work(i);
+  };
+  std::vector<std::jthread> others;
+  for (size_t i = 1; i < std::min(count, threads); ++i) others.emplace_back(drain);
+  drain();
+}
+
+}  // namespace launchgate

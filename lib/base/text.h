@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace launchgate {
+
+// Someone else's text as valid UTF-8 with no control characters, so that it is safe in a proto
+// string, a log and a terminal. Anything past `max_bytes` becomes "...".
+std::string Printable(std::string_view text, size_t max_bytes = std::string_view::npos);
+
+// "512 B", "1.5 MiB".
+std::string HumanBytes(uint64_t bytes);
+
+// "12.4" as 124, and back. Parsing gives 0 for anything that is not MAJOR.MINOR.
+int ParseVersion(std::string_view text);
+std::string VersionText(int64_t version);
+
+}  // namespace launchgate

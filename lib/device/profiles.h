@@ -1,0 +1,18 @@
+// Device snapshots in files, and those built in.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "launchgate/v1/device.pb.h"
+
+namespace launchgate {
+
+inline constexpr uint32_t kProfileFormatVersion = 1;
+
+// Each name is a built-in profile, "all", or a file that `launchgate devices --json` saved (or the
+// same in text format). The devices are validated, and numbered from 0 in order.
+absl::StatusOr<std::vector<v1::Device>> LoadProfiles(const std::vector<std::string>& names);
+
+}  // namespace launchgate

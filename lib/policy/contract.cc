@@ -1,0 +1,82 @@
+#include "lib/policy/contract.h"
+
+#include <cmath>
+
+#include "lib/policy/shape.h"
+
+namespace launchgate {
+namespace {
+
+void CheckAxes(const ContractSpec& contract, const KernelModel& model, const LaunchSpec& launch,
+               const Assessment& shape, Findings& findings) {
+  constexpr uint64_t kCoordinates = uint64_t{1} << 32;
+  uint32_t rank = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (contract.max_block != kNoShape && shape.block[axis] > contract.max_block[axis]) {
+      findings.Add(v1::CODE_CONTRACT_MAX_BLOCK, kCallersRule, shape.block[axis],
+                   contract.max_block[axis], axis);
+    }
+    const uint64_t blocks = uint64_t{launch.grid[axis]} *
+                            (model.kernel.blocks_are_clusters() ? shape.cluster[axis] : 1);
+    const uint64_t threads = SaturatingProduct(blocks, shape.block[axis]);
+    if (threads > 1) rank = axis + 1;
+    if (contract.coordinates_fit_32_bits && threads > kCoordinates) {
+      findings.Add(v1::CODE_CONTRACT_COORDINATES, kCallersRule, threads, kCoordinates, axis);
+    }
+  }
+  if (contract.rank != 0 && rank > contract.rank) {
+    findings.Add(v1::CODE_CONTRACT_RANK, kCallersRule, rank, contract.rank);
+  }
+}
+
+void CheckSharedBytes(const ContractSpec& contract, uint64_t bytes, Findings& findings) {
+  const uint64_t nearest =
+      std::min(std::max(bytes, contract.min_dynamic_shared_bytes), contract.max_dynamic_shared_bytes);
+  if (nearest != bytes) findings.Add(v1::CODE_CONTRACT_SHARED_BYTES, kCallersRule, bytes, nearest);
+  const uint64_t alignment = contract.dynamic_shared_alignment;
+  if (alignment != 0 && bytes % alignment != 0) {
+    findings.Add(v1::CODE_CONTRACT_SHARED_ALIGNMENT, kCallersRule, bytes, alignment);
+  }
+}
+
+void CheckThresholds(const ContractSpec& contract, const KernelModel& model,
+                     const Assessment& shape, Findings& findings) {
+  if (shape.blocks_per_sm.has_value()) {
+    const double fraction = model.OccupancyFraction(*shape.blocks_per_sm, shape.threads_per_block);
+    if (fraction < contract.min_occupancy) {
+      findings.Add(v1::CODE_CONTRACT_OCCUPANCY, kCallersRule, static_cast<uint64_t>(fraction * 100),
+                   std::lround(std::min(contract.min_occupancy, 1.0) * 100));
+    }
+  }
+  if (!contract.max_spill_bytes.has_value() || !model.has_kernel) return;
+  if (!model.kernel.has_spill_bytes()) {
+    findings.Doubt("the kernel uses local memory, and a binary does not say how much of it is spills");
+  } else if (model.kernel.spill_bytes() > *contract.max_spill_bytes) {
+    findings.Add(v1::CODE_CONTRACT_SPILLS, kCallersRule, model.kernel.spill_bytes(),
+                 *contract.max_spill_bytes);
+  }
+}
+
+}  // namespace
+
+void CheckContract(const ContractSpec& contract, const KernelModel& model, const LaunchSpec& launch,
+                   const Assessment& shape, Findings& findings) {
+  if (contract.exact_block != kNoShape) {
+    findings.AddIfDifferent(v1::CODE_CONTRACT_BLOCK, kCallersRule, shape.block,
+                            contract.exact_block);
+  }
+  CheckAxes(contract, model, launch, shape, findings);
+  CheckSharedBytes(contract, launch.dynamic_shared_bytes, findings);
+  if (contract.cluster != kNoShape) {
+    // To a kernel, no cluster is a cluster of one block.
+    findings.AddIfDifferent(v1::CODE_CONTRACT_CLUSTER, kCallersRule,
+                            shape.cluster == kNoShape ? Dim3{} : shape.cluster, contract.cluster);
+  }
+  if (contract.cooperative.value_or(launch.cooperative) != launch.cooperative) {
+    findings.Add(v1::CODE_CONTRACT_COOPERATIVE, kCallersRule, launch.cooperative ? 1 : 0,
+                 launch.cooperative ? 0 : 1);
+  }
+  CheckThresholds(contract, model, shape, findings);
+}
+
+}  // namespace launchgate

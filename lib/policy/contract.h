@@ -1,0 +1,12 @@
+#pragma once
+
+#include "lib/policy/findings.h"
+#include "lib/policy/model.h"
+
+namespace launchgate {
+
+// Holds a launch to what its caller declared. `shape` has the shapes and the occupancy filled in.
+void CheckContract(const ContractSpec& contract, const KernelModel& model, const LaunchSpec& launch,
+                   const Assessment& shape, Findings& findings);
+
+}  // namespace launchgate

@@ -1,0 +1,45 @@
+// What a driver release supports. Every version is major * 10 + minor.
+#pragma once
+
+namespace launchgate {
+
+// The newest PTX that the driver of a CUDA release compiles, from the PTX ISA's release history.
+// 0 for a release that is too new to tell.
+constexpr int NewestPtx(int cuda) {
+  if (cuda >= 140) return 0;
+  if (cuda >= 130) return cuda - 40;
+  if (cuda >= 126) return cuda - 41;  // 12.5 and 12.6 both stop at 8.5.
+  if (cuda >= 110) return cuda - 40;
+  if (cuda >= 100) return cuda - 37;
+  if (cuda >= 90) return cuda - 30;
+  return 50;
+}
+
+// The first CUDA release whose driver runs a compute capability; 0 if older than any in use.
+constexpr int FirstCudaFor(int compute_capability) {
+  switch (compute_capability) {
+    case 75:
+      return 100;
+    case 80:
+      return 110;
+    case 86:
+      return 111;
+    case 87:
+      return 114;
+    case 89:
+    case 90:
+      return 118;
+    case 100:
+    case 101:
+      return 127;
+    case 120:
+      return 128;
+    case 103:
+    case 121:
+      return 129;
+    default:
+      return compute_capability > 100 ? 130 : 0;
+  }
+}
+
+}  // namespace launchgate

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "launchgate/v1/kernel.pb.h"
+
+namespace launchgate {
+
+// The kernels that a name means: an entry name, or a demangled one with or without its return type
+// and parameters. Spaces do not count. `module` has its kernels sorted by name.
+std::vector<const v1::KernelFacts*> KernelsNamed(const v1::ModuleFacts& module,
+                                                 std::string_view name);
+
+// Null if there is no such kernel, and an error if the name, or an empty one, could mean several.
+absl::StatusOr<const v1::KernelFacts*> FindKernel(const v1::ModuleFacts& module,
+                                                  std::string_view name);
+
+// The kernel that a wrong name most likely meant, or null.
+const v1::KernelFacts* NearestKernel(const v1::ModuleFacts& module, std::string_view name);
+
+// "a, b, c and 12 more"
+std::string ListKernels(const v1::ModuleFacts& module);
+
+// "blas::gemm<128, 8>" for "void blas::gemm<128, 8>(int)"; the entry name if it is not mangled.
+std::string_view ShortName(const v1::KernelFacts& kernel);
+
+}  // namespace launchgate

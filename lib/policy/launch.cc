@@ -1,0 +1,113 @@
+#include "launchgate/launch.h"
+
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/policy/shape.h"
+
+namespace launchgate {
+namespace {
+
+absl::Status ReadShape(std::string_view name, const Axes& axes, Dim3* shape) {
+  if (axes.size() > 3) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(name, " has ", axes.size(), " axes; give at most 3"));
+  }
+  *shape = ShapeOf(axes);
+  return absl::OkStatus();
+}
+
+absl::Status ReadContractShape(std::string_view name, const Axes& axes, Dim3* shape) {
+  LG_RETURN_IF_ERROR(ReadShape(name, axes, shape));
+  if (!axes.empty() && Volume(*shape) == 0) {
+    return absl::InvalidArgumentError(absl::StrCat(name, " has an axis of 0"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadVersion(std::string_view name, std::string_view text, int* version) {
+  if (text.empty()) return absl::OkStatus();
+  *version = ParseVersion(text);
+  if (*version != 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(name, " is \"", Printable(text, 32),
+                                                 R"("; write MAJOR.MINOR, such as "9.0")"));
+}
+
+absl::Status ReadContract(const v1::Contract& in, ContractSpec* out) {
+  LG_RETURN_IF_ERROR(ReadContractShape("contract.exact_block", in.exact_block(), &out->exact_block));
+  LG_RETURN_IF_ERROR(ReadContractShape("contract.max_block", in.max_block(), &out->max_block));
+  LG_RETURN_IF_ERROR(ReadContractShape("contract.cluster", in.cluster(), &out->cluster));
+  if (in.rank() > 3) return absl::InvalidArgumentError("contract.rank is 1, 2 or 3");
+  if (!(in.min_occupancy() >= 0 && in.min_occupancy() <= 1)) {
+    return absl::InvalidArgumentError("contract.min_occupancy is a fraction from 0 to 1");
+  }
+  out->rank = in.rank();
+  out->min_dynamic_shared_bytes = in.min_dynamic_shared_bytes();
+  if (in.has_max_dynamic_shared_bytes()) {
+    out->max_dynamic_shared_bytes = in.max_dynamic_shared_bytes();
+  }
+  if (in.has_exact_dynamic_shared_bytes()) {
+    const uint64_t exact = in.exact_dynamic_shared_bytes();
+    out->min_dynamic_shared_bytes = std::max(out->min_dynamic_shared_bytes, exact);
+    out->max_dynamic_shared_bytes = std::min(out->max_dynamic_shared_bytes, exact);
+  }
+  if (out->min_dynamic_shared_bytes > out->max_dynamic_shared_bytes) {
+    return absl::InvalidArgumentError("the contract's bounds on dynamic shared bytes allow no size");
+  }
+  out->dynamic_shared_alignment = in.dynamic_shared_alignment();
+  if (in.has_cooperative()) out->cooperative = in.cooperative();
+  out->coordinates_fit_32_bits = in.coordinates_fit_32_bits();
+  out->min_occupancy = in.min_occupancy();
+  if (in.has_max_spill_bytes()) out->max_spill_bytes = in.max_spill_bytes();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<LaunchSpec> ParseLaunch(const v1::Launch& launch) {
+  if (launch.grid().empty()) return absl::InvalidArgumentError("the launch has no grid");
+  if (launch.block().empty()) return absl::InvalidArgumentError("the launch has no block");
+  if (launch.has_sm_count() && launch.sm_count() == 0) {
+    return absl::InvalidArgumentError("sm_count is 0; leave it out for the whole device");
+  }
+  LaunchSpec spec;
+  LG_RETURN_IF_ERROR(ReadShape("grid", launch.grid(), &spec.grid));
+  LG_RETURN_IF_ERROR(ReadShape("block", launch.block(), &spec.block));
+  LG_RETURN_IF_ERROR(ReadShape("cluster", launch.cluster(), &spec.cluster));
+  LG_RETURN_IF_ERROR(ReadVersion("min_compute_capability", launch.min_compute_capability(),
+                                 &spec.min_compute_capability));
+  LG_RETURN_IF_ERROR(
+      ReadVersion("driver_cuda_version", launch.driver_cuda_version(), &spec.driver_cuda_version));
+  if (launch.has_contract()) {
+    LG_RETURN_IF_ERROR(ReadContract(launch.contract(), &spec.contract.emplace(ContractSpec{})));
+  }
+  spec.dynamic_shared_bytes = launch.dynamic_shared_bytes();
+  spec.shared_opt_in = launch.shared_opt_in();
+  if (launch.has_shared_carveout_percent()) {
+    spec.shared_carveout_percent = launch.shared_carveout_percent();
+  }
+  spec.non_portable_cluster = launch.non_portable_cluster();
+  spec.cooperative = launch.cooperative();
+  spec.requires_tensor_cores = launch.requires_tensor_cores();
+  spec.sm_count = launch.sm_count();
+  if (launch.has_memory_budget_bytes()) spec.memory_budget_bytes = launch.memory_budget_bytes();
+  spec.tensor_memory_columns = launch.tensor_memory_columns();
+  return spec;
+}
+
+std::string ShapeText(const Dim3& shape) {
+  return absl::StrCat("[", shape.x, ", ", shape.y, ", ", shape.z, "]");
+}
+
+void StoreAdjustable(const LaunchSpec& spec, v1::Launch* launch) {
+  SetShape(spec.grid, launch->mutable_grid());
+  SetShape(spec.block, launch->mutable_block());
+  launch->clear_cluster();
+  if (spec.cluster != kNoShape) SetShape(spec.cluster, launch->mutable_cluster());
+  launch->set_dynamic_shared_bytes(spec.dynamic_shared_bytes);
+  launch->set_shared_opt_in(spec.shared_opt_in);
+  if (spec.shared_carveout_percent == -1) launch->clear_shared_carveout_percent();
+  launch->set_non_portable_cluster(spec.non_portable_cluster);
+  launch->set_cooperative(spec.cooperative);
+}
+
+}  // namespace launchgate

@@ -1,0 +1,159 @@
+#include "lib/policy/plan.h"
+
+#include <algorithm>
+
+#include "lib/policy/assess.h"
+#include "lib/policy/shape.h"
+#include "lib/policy/verdict.h"
+
+namespace launchgate {
+namespace {
+
+class Planner {
+ public:
+  Planner(const KernelModel& model, const LaunchSpec& spec) : model_(model), spec_(spec) {}
+
+  // As cuOccupancyMaxPotentialBlockSize: the largest block among those with most threads resident.
+  void BestBlock(v1::Plan* plan) const {
+    const auto all_sms = static_cast<uint32_t>(model_.caps.sm_count());
+    const uint32_t sms = spec_.sm_count != 0 ? std::min(spec_.sm_count, all_sms) : all_sms;
+    uint64_t most = 0;
+    for (const uint32_t threads : BlockSizes()) {
+      const uint32_t blocks = Blocks(Demand(threads));
+      const bool allowed =
+          model_.required_block == kNoShape || threads == Volume(model_.required_block);
+      if (allowed && blocks != 0 && uint64_t{blocks} * threads >= most) {
+        most = uint64_t{blocks} * threads;
+        plan->set_best_block_size(threads);
+        plan->set_min_grid_blocks(blocks * sms);
+      }
+    }
+  }
+
+  void SharedMemorySteps(uint64_t threads, v1::Plan* plan) const {
+    BlockDemand demand = Demand(threads);
+    demand.dynamic_shared_bytes = 0;
+    const uint32_t most_blocks = Blocks(demand);
+    for (uint32_t blocks = 1; blocks <= most_blocks; ++blocks) {
+      const int64_t bytes = LargestPassing(0, model_.max_dynamic_shared_opt_in, [&](int64_t size) {
+        demand.dynamic_shared_bytes = size;
+        return Blocks(demand) >= blocks;
+      });
+      v1::SharedMemoryStep* step = plan->add_shared_memory();
+      step->set_blocks_per_sm(blocks);
+      step->set_max_dynamic_shared_bytes(bytes);
+      step->set_needs_opt_in(bytes > model_.max_dynamic_shared);
+    }
+  }
+
+  void Clusters(uint32_t blocks_per_sm, v1::Plan* plan) const {
+    const auto largest = [&](bool non_portable) {
+      uint32_t size = blocks_per_sm == 0 ? 0 : model_.MaxClusterSize(non_portable);
+      if (model_.required_cluster != kNoShape) {
+        const uint64_t required = Volume(model_.required_cluster);
+        return required <= size ? static_cast<uint32_t>(required) : 0;
+      }
+      while (size > 0 && model_.ActiveClusters(blocks_per_sm, size) == 0) --size;
+      return size;
+    };
+    if (spec_.sm_count != 0 && spec_.sm_count < static_cast<uint32_t>(model_.caps.sm_count())) return;
+    plan->set_max_portable_cluster_size(largest(false));
+    if (!model_.caps.cluster_launch() || model_.measured_cluster_size != 0) {
+      plan->set_max_cluster_size(largest(true));
+    }
+  }
+
+  void Curves(uint64_t threads, v1::Plan* plan) const {
+    for (const uint32_t size : BlockSizes()) Point(size, Demand(size), plan->add_by_block_size());
+    // Registers are handed out in steps of 8.
+    const auto most_registers = static_cast<uint32_t>(model_.caps.registers_per_thread());
+    for (uint32_t step = 8; step < most_registers + 8; step += 8) {
+      BlockDemand demand = Demand(threads);
+      demand.registers_per_thread = std::min(step, most_registers);
+      Point(demand.registers_per_thread, demand, plan->add_by_registers());
+    }
+    const uint32_t most_bytes = model_.max_dynamic_shared_opt_in;
+    for (uint32_t step = 0; step < most_bytes + 1024; step += 1024) {
+      BlockDemand demand = Demand(threads);
+      demand.dynamic_shared_bytes = std::min(step, most_bytes);
+      Point(demand.dynamic_shared_bytes, demand, plan->add_by_shared_bytes());
+    }
+  }
+
+ private:
+  // Whole warps, the kernel's own limit and its required size, ascending.
+  std::vector<uint32_t> BlockSizes() const {
+    std::vector<uint32_t> sizes;
+    const uint32_t warp = model_.caps.warp_size();
+    for (uint32_t size = warp; size < model_.max_threads; size += warp) sizes.push_back(size);
+    for (const uint64_t size : {uint64_t{model_.max_threads}, Volume(model_.required_block)}) {
+      if (size != 0 && size <= model_.max_threads) sizes.push_back(size);
+    }
+    std::ranges::sort(sizes);
+    sizes.erase(std::ranges::unique(sizes).begin(), sizes.end());
+    return sizes;
+  }
+
+  BlockDemand Demand(uint64_t threads) const {
+    return model_.Demand(threads, spec_.dynamic_shared_bytes, spec_.shared_carveout_percent);
+  }
+
+  uint32_t Blocks(const BlockDemand& demand) const { return BlocksPerSm(model_.caps, demand).blocks; }
+
+  void Point(uint32_t value, const BlockDemand& demand, v1::OccupancyPoint* point) const {
+    point->set_value(value);
+    point->set_blocks_per_sm(Blocks(demand));
+    point->set_fraction(model_.OccupancyFraction(point->blocks_per_sm(), demand.threads));
+  }
+
+  const KernelModel& model_;
+  const LaunchSpec& spec_;
+};
+
+// Fills in what the caller left open.
+void Complete(const KernelModel& model, const v1::Launch& launch, uint32_t best_block_size,
+              LaunchSpec* spec) {
+  if (launch.block().empty()) {
+    const Dim3 declared = spec->contract ? spec->contract->exact_block : kNoShape;
+    spec->block = model.required_block != kNoShape ? model.required_block : declared;
+    if (spec->block == kNoShape) spec->block = {std::max(best_block_size, 1U), 1, 1};
+    if (spec->cluster == kNoShape && model.kernel.explicit_cluster()) {
+      spec->cluster = model.required_cluster != kNoShape ? model.required_cluster : Dim3{};
+    }
+  }
+  const Dim3 cluster = spec->cluster != kNoShape ? spec->cluster : model.required_cluster;
+  if (launch.grid().empty() && Volume(cluster) != 0 && !model.kernel.blocks_are_clusters()) {
+    spec->grid = cluster;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<LaunchSpec> ParseOpenLaunch(v1::Launch launch) {
+  if (launch.grid().empty()) launch.add_grid(1);
+  if (launch.block().empty()) launch.add_block(1);
+  return ParseLaunch(launch);
+}
+
+void WritePlan(const KernelModel& model, const v1::Launch& launch, LaunchSpec spec,
+               const Conditions& conditions, v1::Plan* plan) {
+  const Planner planner(model, spec);
+  const bool computable = model.has_kernel && model.occupancy_known;
+  if (computable) planner.BestBlock(plan);
+  Complete(model, launch, plan->best_block_size(), &spec);
+  *plan->mutable_launch() = launch;
+  StoreAdjustable(spec, plan->mutable_launch());
+  WriteVerdict(model, plan->launch(), spec, conditions, plan->mutable_verdict());
+  if (!computable) return;
+
+  const Assessment assessment = Assess(model, spec, conditions);
+  const v1::Residency& residency = plan->verdict().residency();
+  if (residency.has_cooperative_block_limit()) {
+    plan->set_max_cooperative_grid_blocks(residency.cooperative_block_limit());
+  }
+  planner.SharedMemorySteps(assessment.threads_per_block, plan);
+  planner.Clusters(assessment.blocks_per_sm.value_or(0), plan);
+  planner.Curves(assessment.threads_per_block, plan);
+}
+
+}  // namespace launchgate

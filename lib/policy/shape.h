@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "google/protobuf/repeated_field.h"
+#include "launchgate/launch.h"
+#include "lib/base/arithmetic.h"
+
+namespace launchgate {
+
+using Axes = google::protobuf::RepeatedField<uint32_t>;
+
+// A missing axis is 1, and no axes at all are no shape.
+inline Dim3 ShapeOf(const Axes& axes) {
+  if (axes.empty()) return kNoShape;
+  return {axes[0], axes.size() > 1 ? axes[1] : 1, axes.size() > 2 ? axes[2] : 1};
+}
+
+inline void SetShape(const Dim3& shape, Axes* axes) {
+  axes->Clear();
+  for (const uint32_t extent : {shape.x, shape.y, shape.z}) axes->Add(extent);
+}
+
+// Saturates.
+inline uint64_t Volume(const Dim3& shape) {
+  return SaturatingProduct(uint64_t{shape.x} * shape.y, shape.z);
+}
+
+// "[128, 2, 1]"
+std::string ShapeText(const Dim3& shape);
+
+// Writes what advice and planning may change in a launch over `launch`.
+void StoreAdjustable(const LaunchSpec& spec, v1::Launch* launch);
+
+}  // namespace launchgate

@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: makes the pinned conda-forge environment and puts it on PATH.
+#   LAUNCHGATE_ENV             the folder for environments (default: .env in the checkout)
+#   LAUNCHGATE_MICROMAMBA_URL  where to fetch micromamba when no conda tool is installed
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+ENV_ROOT=${LAUNCHGATE_ENV:-$ROOT/.env}
+MICROMAMBA_RELEASE=https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0
+
+# Prints the path of micromamba, mamba or conda, fetching the first if there is none.
+conda_tool() {
+  local tool platform=linux-64 fetched=$ENV_ROOT/micromamba
+  for tool in micromamba mamba conda; do
+    type -P "$tool" && return
+  done
+  if [ ! -x "$fetched" ]; then
+    [ "$(uname -m)" = aarch64 ] && platform=linux-aarch64
+    local url=${LAUNCHGATE_MICROMAMBA_URL:-$MICROMAMBA_RELEASE/micromamba-$platform}
+    echo "Fetching micromamba from $url" >&2
+    mkdir -p "$ENV_ROOT"
+    if ! { curl -fsSL "$url" -o "$fetched.part" && chmod +x "$fetched.part" &&
+      "$fetched.part" --version >/dev/null; }; then
+      rm -f "$fetched.part"
+      echo "No working micromamba came from $url. Install curl, or micromamba, mamba or conda," \
+        "or set LAUNCHGATE_MICROMAMBA_URL." >&2
+      return 1
+    fi
+    mv "$fetched.part" "$fetched"
+  fi
+  echo "$fetched"
+}
+
+# make_env FILE NAME: makes $ENV_ROOT/NAME from an environment file, unless it is up to date.
+make_env() {
+  local file=$1 prefix=$ENV_ROOT/$2 tool
+  [ -f "$prefix/.made-from" ] && [ "$(cat "$file")" = "$(cat "$prefix/.made-from")" ] && return
+  tool=$(conda_tool) || return
+  echo "Making the environment $prefix" >&2
+  rm -rf "$prefix"
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$tool" env create -q -p "$prefix" -f "$file" >&2 || return
+  cp "$file" "$prefix/.made-from"
+}
+
+use_toolchain() {
+  make_env "$ROOT/environment.yml" toolchain || return
+  PREFIX=$ENV_ROOT/toolchain
+  export PATH=$PREFIX/bin:$PATH CMAKE_PREFIX_PATH=$PREFIX CC=$PREFIX/bin/gcc CXX=$PREFIX/bin/g++
+  export CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1 CCACHE_COMPILERCHECK=content
+}
+
+# build FOLDER [CMAKE_OPTION...] [-- TARGET...]
+build() {
+  local folder=$ROOT/$1 options=()
+  shift
+  while [ $# -gt 0 ] && [ "$1" != -- ]; do
+    options+=("$1")
+    shift
+  done
+  cmake -S "$ROOT" -B "$folder" -G Ninja --log-level=WARNING "${options[@]}" >/dev/null &&
+    cmake --build "$folder" -j "$(nproc)" "$@"
+}
