@@ -1,0 +1,21 @@
+"""Fixtures for every Python test. harness.py has what they hand out."""
+
+import contextlib
+
+import pytest
+
+from harness import Daemon
+
+
+@pytest.fixture
+def start_daemon():
+    """start_daemon(*flags, env=...) gives a ready Daemon, which ends with the test."""
+    with contextlib.ExitStack() as daemons:
+        yield lambda *flags, **options: daemons.enter_context(Daemon(*flags, **options))
+
+
+@pytest.fixture(scope="module")
+def daemon():
+    """A daemon on the h100-sxm profile, also on loopback TCP, that a file's tests share."""
+    with Daemon("--profile", "h100-sxm", "--listen", "127.0.0.1:0") as shared:
+        yield shared
