@@ -9,9 +9,7 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
-find_library(LAUNCHGATE_ELF elf REQUIRED)
-find_library(LAUNCHGATE_LZ4 lz4 REQUIRED)
-find_library(LAUNCHGATE_ZSTD zstd REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
 
 # Only headers: libcuda and NVML are opened at run time.
 find_path(LAUNCHGATE_CUDA_INCLUDE cuda_occupancy.h REQUIRED

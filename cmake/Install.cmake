@@ -1,0 +1,86 @@
+# What `cmake --install` and CPack lay out. The components:
+#   runtime  the programs, their libraries, licences, completion and the systemd unit
+#   dev      the CMake package, headers and protos
+#   ptxas    NVIDIA's licence forbids passing it on, so no package or image takes this one
+#   bench    installed only when asked for by name
+
+include(CMakePackageConfigHelpers)
+find_program(LAUNCHGATE_PATCHELF patchelf REQUIRED)
+find_program(LAUNCHGATE_PYTHON python3 REQUIRED)
+cmake_path(SET environment NORMALIZE ${gRPC_DIR}/../../..)
+
+# install_programs(TARGETS ... OPTIONS ...) installs programs with the shared libraries they need.
+function(install_programs)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "TARGETS;OPTIONS")
+  foreach(target IN LISTS arg_TARGETS)
+    if(NOT TARGET ${target})  # GUARD
+      return()  # GUARD
+    endif()  # GUARD
+    string(APPEND programs " \"$<TARGET_FILE:${target}>\"")
+  endforeach()
+  install(TARGETS ${arg_TARGETS} RUNTIME DESTINATION bin ${arg_OPTIONS})
+  install(CODE "
+    if(CMAKE_INSTALL_DO_STRIP)
+      set(strip \"--strip=${CMAKE_STRIP}\")
+    endif()
+    execute_process(COMMAND_ERROR_IS_FATAL ANY
+      COMMAND \"${LAUNCHGATE_PYTHON}\" \"${PROJECT_SOURCE_DIR}/cmake/bundle.py\"
+              \"--environment=${environment}\" \"--patchelf=${LAUNCHGATE_PATCHELF}\"
+              \"--prefix=\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\" \${strip} ${programs})"
+    ${arg_OPTIONS})
+endfunction()
+
+install_programs(TARGETS launchgated launchgate launchgate-worker OPTIONS COMPONENT runtime)
+if(LAUNCHGATE_TESTS)
+  install_programs(TARGETS launchgate_bench OPTIONS COMPONENT bench EXCLUDE_FROM_ALL)
+endif()
+
+file(REAL_PATH ${LAUNCHGATE_PTXAS} ptxas)
+install(PROGRAMS ${ptxas} DESTINATION libexec/launchgate RENAME ptxas COMPONENT ptxas)
+
+function(install_completion shell folder name)
+  set(script ${PROJECT_BINARY_DIR}/completion.${shell})
+  install(CODE "
+    execute_process(COMMAND \"$<TARGET_FILE:launchgate>\" completion ${shell}
+                    OUTPUT_FILE \"${script}\" COMMAND_ERROR_IS_FATAL ANY)"
+    COMPONENT runtime)
+  install(FILES ${script} DESTINATION ${folder} RENAME ${name} COMPONENT runtime)
+endfunction()
+if(TARGET launchgate)  # GUARD
+install_completion(bash share/bash-completion/completions launchgate)
+install_completion(zsh share/zsh/site-functions _launchgate)
+endif()  # GUARD
+
+install(FILES deploy/systemd/launchgated.service DESTINATION lib/systemd/system COMPONENT runtime)
+install(FILES deploy/systemd/launchgate.sysusers DESTINATION lib/sysusers.d RENAME launchgate.conf
+        COMPONENT runtime)
+install(FILES LICENSE NOTICE DESTINATION share/doc/launchgate COMPONENT runtime)
+install(DIRECTORY deploy/licenses DESTINATION share/doc/launchgate COMPONENT runtime)
+
+foreach(name IN ITEMS client place rpc admission worker device module policy base messages)
+  if(TARGET launchgate_client AND TARGET launchgate_${name})  # GUARD
+  install(TARGETS launchgate_${name} EXPORT launchgate ARCHIVE DESTINATION lib COMPONENT dev
+          INCLUDES DESTINATION include)
+  endif()  # GUARD
+endforeach()
+if(TARGET launchgate_client)  # GUARD
+install(EXPORT launchgate NAMESPACE launchgate:: FILE launchgateTargets.cmake
+        DESTINATION lib/cmake/launchgate COMPONENT dev)
+endif()  # GUARD
+write_basic_package_version_file(launchgateConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/launchgateConfig.cmake cmake/Libraries.cmake
+              ${PROJECT_BINARY_DIR}/launchgateConfigVersion.cmake
+        DESTINATION lib/cmake/launchgate COMPONENT dev)
+install(DIRECTORY client/include/ lib/policy/include/ DESTINATION include COMPONENT dev)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/proto/launchgate/v1 DESTINATION include/launchgate
+        COMPONENT dev FILES_MATCHING PATTERN "*.h")
+install(DIRECTORY proto/launchgate/v1 DESTINATION share/launchgate/proto/launchgate COMPONENT dev)
+install(FILES environment.yml DESTINATION share/launchgate COMPONENT dev)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME launchgate-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} launchgate runtime /
+                                 ${PROJECT_BINARY_DIR} launchgate dev /)
+set(CPACK_SOURCE_IGNORE_FILES "/[.]env/;/[.]git/;/build[^/]*/")
+include(CPack)

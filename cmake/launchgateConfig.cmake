@@ -1,0 +1,13 @@
+# find_package(launchgate) gives launchgate::client and launchgate::place. They are static, and
+# need the versions of gRPC, Protobuf and Abseil in share/launchgate/environment.yml.
+
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(absl CONFIG)
+find_dependency(Protobuf CONFIG)
+find_dependency(gRPC CONFIG)
+find_dependency(OpenSSL)
+find_dependency(nlohmann_json CONFIG)
+find_dependency(yaml-cpp CONFIG)
+include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/launchgateTargets.cmake)
