@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 
+from fake_gpus import FakeGpus, gpu
 from harness import Daemon
 
 
@@ -19,3 +20,13 @@ def daemon():
     """A daemon on the h100-sxm profile, also on loopback TCP, that a file's tests share."""
     with Daemon("--profile", "h100-sxm", "--listen", "127.0.0.1:0") as shared:
         yield shared
+
+
+@pytest.fixture
+def fake_gpus(tmp_path_factory):
+    """fake_gpus(*gpus, fault="") gives a FakeGpus, by default of one H100. See fake_gpus.py."""
+
+    def make(*gpus, fault=""):
+        return FakeGpus(tmp_path_factory.mktemp("gpus"), *gpus or [gpu()], fault=fault)
+
+    return make

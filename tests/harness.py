@@ -29,6 +29,7 @@ import grpc
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = (ROOT / os.environ.get("LAUNCHGATE_BUILD", "build")).resolve()
 BIN = BUILD / "bin"
+PTXAS = BUILD / "libexec/launchgate/ptxas"
 CONFORMANCE = ROOT / "tests/testdata/conformance"
 MODULES = CONFORMANCE / "recorded/modules"
 # How long to wait for something that should come at once, on a slow and busy machine.

@@ -1,0 +1,392 @@
+// The driver calls that launchgate makes, handed out by cuGetProcAddress_v2 alone.
+
+#include <cuda.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <list>
+#include <span>
+#include <string_view>
+
+#include "tests/fakes/compile.h"
+#include "tests/fakes/control.h"
+#include "tests/fakes/occupancy.h"
+
+namespace launchgate::fakes {
+namespace {
+
+// A worker calls the driver from one thread at a time.
+struct Process {
+  bool initialized = false;
+  // The UUIDs that CUDA_VISIBLE_DEVICES let through, by ordinal.
+  std::vector<std::string> visible;
+  struct Context {
+    CUdevice device = 0;
+    int references = 0;
+    int handle = -1;
+  };
+  std::map<CUdevice, Context> contexts;
+  Context* current = nullptr;
+} process;
+
+template <typename Call>
+CUresult OnGpu(CUdevice device, Call call) {
+  if (!process.initialized) return CUDA_ERROR_NOT_INITIALIZED;
+  if (static_cast<size_t>(device) >= process.visible.size()) return CUDA_ERROR_INVALID_DEVICE;
+  const std::optional<Gpu> gpu = ReachGpu(process.visible[device]);
+  if (!gpu.has_value()) return CUDA_ERROR_UNKNOWN;
+  if constexpr (std::is_void_v<decltype(call(*gpu))>) {
+    call(*gpu);
+    return CUDA_SUCCESS;
+  } else {
+    return call(*gpu);
+  }
+}
+
+template <typename Call>
+CUresult InContext(Call call) {
+  const bool has_context = process.current != nullptr && process.current->references > 0;
+  return has_context ? OnGpu(process.current->device, call) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult Init(unsigned /*flags*/) {
+  const Machine machine = ReadMachine();
+  if (machine.fault == "init_error") return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+  const char* filter = std::getenv("CUDA_VISIBLE_DEVICES");
+  process.visible.clear();
+  for (const Gpu& gpu : machine.gpus) {
+    if (gpu.fault != "lost" && (filter == nullptr || std::strstr(filter, gpu.uuid.c_str()))) {
+      process.visible.push_back(gpu.uuid);
+    }
+  }
+  if (process.visible.empty()) return CUDA_ERROR_NO_DEVICE;
+  if (!process.initialized) OpenHandle("nvidiactl");
+  process.initialized = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult DriverGetVersion(int* version) {
+  *version = ReadMachine().driver_api_version;
+  return CUDA_SUCCESS;
+}
+
+CUresult GetErrorName(CUresult error, const char** name) {
+#define NAMED(error) \
+  {                  \
+    error, #error    \
+  }
+  static const std::map<CUresult, const char*> names = {NAMED(CUDA_ERROR_DEVICE_UNAVAILABLE),
+                                                        NAMED(CUDA_ERROR_INVALID_CLUSTER_SIZE),
+                                                        NAMED(CUDA_ERROR_INVALID_CONTEXT),
+                                                        NAMED(CUDA_ERROR_INVALID_DEVICE),
+                                                        NAMED(CUDA_ERROR_INVALID_IMAGE),
+                                                        NAMED(CUDA_ERROR_INVALID_PTX),
+                                                        NAMED(CUDA_ERROR_INVALID_VALUE),
+                                                        NAMED(CUDA_ERROR_NOT_FOUND),
+                                                        NAMED(CUDA_ERROR_NOT_INITIALIZED),
+                                                        NAMED(CUDA_ERROR_NOT_SUPPORTED),
+                                                        NAMED(CUDA_ERROR_NO_BINARY_FOR_GPU),
+                                                        NAMED(CUDA_ERROR_NO_DEVICE),
+                                                        NAMED(CUDA_ERROR_OUT_OF_MEMORY),
+                                                        NAMED(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH),
+                                                        NAMED(CUDA_ERROR_UNKNOWN),
+                                                        NAMED(CUDA_ERROR_UNSUPPORTED_PTX_VERSION),
+                                                        NAMED(CUDA_SUCCESS)};
+#undef NAMED
+  *name = names.contains(error) ? names.at(error) : nullptr;
+  return *name != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult GetErrorString(CUresult /*error*/, const char** text) {
+  *text = "said by the test driver";
+  return CUDA_SUCCESS;
+}
+
+CUresult DeviceGetCount(int* count) {
+  *count = static_cast<int>(process.visible.size());
+  return process.initialized ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult DeviceGet(CUdevice* device, int ordinal) {
+  return OnGpu(ordinal, [&](const Gpu&) { *device = ordinal; });
+}
+
+CUresult DeviceGetName(char* name, int size, CUdevice device) {
+  return OnGpu(device, [&](const Gpu& gpu) { std::snprintf(name, size, "%s", gpu.name.c_str()); });
+}
+
+CUresult DeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  return OnGpu(device, [&](const Gpu& gpu) {
+    std::string digits = gpu.uuid.substr(std::strlen("GPU-"));
+    std::erase(digits, '-');
+    for (size_t i = 0; i < sizeof(uuid->bytes); ++i) {
+      uuid->bytes[i] = static_cast<char>(std::stoi(digits.substr(2 * i, 2), nullptr, 16));
+    }
+  });
+}
+
+CUresult DeviceGetPCIBusId(char* id, int size, CUdevice device) {
+  return OnGpu(device,
+               [&](const Gpu& gpu) { std::snprintf(id, size, "%s", gpu.pci_address.c_str()); });
+}
+
+CUresult DeviceTotalMem(size_t* bytes, CUdevice device) {
+  return OnGpu(device, [&](const Gpu& gpu) { *bytes = gpu.total_memory; });
+}
+
+CUresult DeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  return OnGpu(device, [&](const Gpu& gpu) {
+    if (!gpu.attributes.contains(attribute)) return CUDA_ERROR_INVALID_VALUE;
+    *value = gpu.attributes.at(attribute);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult DevicePrimaryCtxRetain(CUcontext* out, CUdevice device) {
+  return OnGpu(device, [&](const Gpu& gpu) {
+    Process::Context& context = process.contexts[device];
+    if (context.references == 0) {
+      Record("context", gpu.uuid);
+      while (ReadMachine().fault == "slow_contexts") Pause();
+      if (gpu.fault == "context_out_of_memory") return CUDA_ERROR_OUT_OF_MEMORY;
+      if (gpu.fault == "context_taken") return CUDA_ERROR_DEVICE_UNAVAILABLE;
+      context = {device, 0, OpenHandle("context-" + gpu.uuid)};
+    }
+    ++context.references;
+    *out = reinterpret_cast<CUcontext>(&context);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult DevicePrimaryCtxRelease(CUdevice device) {
+  Process::Context& context = process.contexts[device];
+  if (context.references == 0) return CUDA_ERROR_INVALID_CONTEXT;
+  if (--context.references == 0) close(context.handle);
+  return CUDA_SUCCESS;
+}
+
+CUresult CtxSetCurrent(CUcontext context) {
+  process.current = reinterpret_cast<Process::Context*>(context);
+  return CUDA_SUCCESS;
+}
+
+CUresult CtxSetLimit(CUlimit limit, size_t value) {
+  return InContext([&](const Gpu& gpu) {
+    if (limit == CU_LIMIT_STACK_SIZE && value == 0) Record("no_stack", gpu.uuid);
+  });
+}
+
+CUresult CtxSynchronize() {
+  return InContext([](const Gpu&) {});
+}
+
+CUresult MemGetInfo(size_t* free, size_t* total) {
+  return InContext([&](const Gpu& gpu) {
+    *free = gpu.free_memory;
+    *total = gpu.total_memory;
+  });
+}
+
+Program CompileFor(const Gpu& gpu, const void* image) {
+  return Compile(ReadMachine().ptxas,
+                 gpu.attributes.at(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                 gpu.attributes.at(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                 static_cast<const char*>(image));
+}
+
+// Modules and libraries are both Programs, and functions and kernels both Kernels.
+CUresult ModuleLoadData(Program** module, const void* image) {
+  return InContext([&](const Gpu& gpu) {
+    Record("module", gpu.uuid);
+    Program program = CompileFor(gpu, image);
+    const CUresult result = program.result;
+    if (result == CUDA_SUCCESS) *module = new Program(std::move(program));
+    return result;
+  });
+}
+
+CUresult Unload(Program* program) {
+  delete program;
+  return CUDA_SUCCESS;
+}
+
+CUresult GetKernel(Kernel** kernel, Program* program, const char* name) {
+  if (program->result != CUDA_SUCCESS) return program->result;
+  const auto found = std::ranges::find(program->kernels, name, &Kernel::name);
+  if (found == program->kernels.end()) return CUDA_ERROR_NOT_FOUND;
+  *kernel = &*found;
+  return CUDA_SUCCESS;
+}
+
+CUresult FuncSetAttribute(Kernel* kernel, CUfunction_attribute attribute, int value) {
+  return InContext([&](const Gpu& gpu) {
+    const int opt_in = gpu.attributes.at(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 &&
+        value <= opt_in - kernel->static_shared_bytes) {
+      kernel->max_dynamic_shared_bytes = value;
+    } else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value >= -1 &&
+               value <= 100) {
+      kernel->carveout = value;
+    } else if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+      kernel->non_portable_cluster = value != 0;
+    } else {
+      return CUDA_ERROR_INVALID_VALUE;
+    }
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult OccupancyMaxActiveBlocks(int* blocks, Kernel* kernel, int threads, size_t shared_bytes) {
+  return InContext([&](const Gpu& gpu) {
+    *blocks = BlocksPerSm(gpu, *kernel, threads, shared_bytes);
+    if (gpu.fault == "half_occupancy") *blocks = (*blocks + 1) / 2;
+    return threads > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+  });
+}
+
+CUresult OccupancyMaxActiveClusters(int* clusters, Kernel* kernel, const CUlaunchConfig* config) {
+  return InContext([&](const Gpu& gpu) {
+    if (gpu.attributes.at(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) == 0) return CUDA_ERROR_NOT_SUPPORTED;
+    unsigned size = 0;
+    for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
+      const auto& shape = attribute.value.clusterDim;
+      if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) size = shape.x * shape.y * shape.z;
+    }
+    if (size == 0 || size > (kernel->non_portable_cluster ? 16 : 8)) {
+      return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    }
+    const auto threads =
+        static_cast<int>(config->blockDimX * config->blockDimY * config->blockDimZ);
+    const int blocks = BlocksPerSm(gpu, *kernel, threads, config->sharedMemBytes);
+    *clusters = blocks == 0 ? 0 : gpu.active_clusters.at(std::min(blocks, 8)).at(size - 1);
+    return CUDA_SUCCESS;
+  });
+}
+
+// Acts out the machine's JIT fault. Returns false for one that the call reports.
+bool SurviveJitFault() {
+  const std::string fault = ReadMachine().fault;
+  if (fault == "jit_crash") std::raise(SIGKILL);
+  std::list<std::string> eaten;
+  for (; fault.starts_with("jit_") && fault == ReadMachine().fault; Pause()) {
+    if (fault == "jit_out_of_memory") return false;
+    if (fault == "jit_eats_memory" && eaten.size() < 32) eaten.emplace_back(32 << 20, 'x');
+  }
+  return true;
+}
+
+void WriteLog(const std::string& text, CUjit_option buffer, CUjit_option size,
+              std::span<CUjit_option> options, void** values) {
+  const size_t buffer_at = std::ranges::find(options, buffer) - options.begin();
+  const size_t size_at = std::ranges::find(options, size) - options.begin();
+  if (buffer_at == options.size() || size_at == options.size()) return;
+  std::snprintf(static_cast<char*>(values[buffer_at]), reinterpret_cast<size_t>(values[size_at]),
+                "%s", text.c_str());
+}
+
+// As the real one, it succeeds for PTX that does not compile, and leaves the error to GetKernel.
+CUresult LibraryLoadData(Program** library, const void* image, CUjit_option* options, void** values,
+                         unsigned count, CUlibraryOption* /*unused*/, void** /*unused*/,
+                         unsigned /*unused*/) {
+  return OnGpu(0, [&](const Gpu& gpu) {
+    Record("library", gpu.uuid);
+    if (!SurviveJitFault()) return CUDA_ERROR_OUT_OF_MEMORY;
+    Program program = CompileFor(gpu, image);
+    if (program.result == CUDA_ERROR_INVALID_IMAGE) return program.result;
+    WriteLog(program.info_log, CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
+             {options, count}, values);
+    WriteLog(program.error_log, CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+             {options, count}, values);
+    *library = new Program(std::move(program));
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult LibraryGetKernelCount(unsigned* count, Program* library) {
+  *count = library->kernels.size();
+  return CUDA_SUCCESS;
+}
+
+CUresult LibraryEnumerateKernels(Kernel** kernels, unsigned count, Program* library) {
+  for (size_t i = 0; i < count && i < library->kernels.size(); ++i) {
+    kernels[i] = &library->kernels[i];
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult KernelGetName(const char** name, Kernel* kernel) {
+  *name = kernel->name.c_str();
+  return CUDA_SUCCESS;
+}
+
+CUresult KernelGetAttribute(int* value, CUfunction_attribute attribute, Kernel* kernel,
+                            CUdevice device) {
+  return OnGpu(device, [&](const Gpu& gpu) {
+    const std::map<CUfunction_attribute, int> known = {
+        {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, MaxThreads(gpu, *kernel)},
+        {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->static_shared_bytes},
+        {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel->local_bytes},
+        {CU_FUNC_ATTRIBUTE_NUM_REGS, kernel->registers}};
+    if (!known.contains(attribute)) return CUDA_ERROR_INVALID_VALUE;
+    *value = known.at(attribute);
+    return CUDA_SUCCESS;
+  });
+}
+
+template <typename Function>
+void* Address(Function* function) {
+  return reinterpret_cast<void*>(function);
+}
+
+void* Find(std::string_view name) {
+  static const std::map<std::string_view, void*> functions = {
+      {"cuInit", Address(Init)},
+      {"cuDriverGetVersion", Address(DriverGetVersion)},
+      {"cuGetErrorName", Address(GetErrorName)},
+      {"cuGetErrorString", Address(GetErrorString)},
+      {"cuDeviceGetCount", Address(DeviceGetCount)},
+      {"cuDeviceGet", Address(DeviceGet)},
+      {"cuDeviceGetName", Address(DeviceGetName)},
+      {"cuDeviceGetUuid", Address(DeviceGetUuid)},
+      {"cuDeviceGetPCIBusId", Address(DeviceGetPCIBusId)},
+      {"cuDeviceTotalMem", Address(DeviceTotalMem)},
+      {"cuDeviceGetAttribute", Address(DeviceGetAttribute)},
+      {"cuDevicePrimaryCtxRetain", Address(DevicePrimaryCtxRetain)},
+      {"cuDevicePrimaryCtxRelease", Address(DevicePrimaryCtxRelease)},
+      {"cuCtxSetCurrent", Address(CtxSetCurrent)},
+      {"cuCtxSetLimit", Address(CtxSetLimit)},
+      {"cuCtxSynchronize", Address(CtxSynchronize)},
+      {"cuMemGetInfo", Address(MemGetInfo)},
+      {"cuModuleLoadData", Address(ModuleLoadData)},
+      {"cuModuleUnload", Address(Unload)},
+      {"cuModuleGetFunction", Address(GetKernel)},
+      {"cuFuncSetAttribute", Address(FuncSetAttribute)},
+      {"cuOccupancyMaxActiveBlocksPerMultiprocessor", Address(OccupancyMaxActiveBlocks)},
+      {"cuOccupancyMaxActiveClusters", Address(OccupancyMaxActiveClusters)},
+      {"cuLibraryLoadData", Address(LibraryLoadData)},
+      {"cuLibraryUnload", Address(Unload)},
+      {"cuLibraryGetKernel", Address(GetKernel)},
+      {"cuLibraryGetKernelCount", Address(LibraryGetKernelCount)},
+      {"cuLibraryEnumerateKernels", Address(LibraryEnumerateKernels)},
+      {"cuKernelGetName", Address(KernelGetName)},
+      {"cuKernelGetAttribute", Address(KernelGetAttribute)},
+  };
+  return functions.contains(name) ? functions.at(name) : nullptr;
+}
+
+}  // namespace
+}  // namespace launchgate::fakes
+
+extern "C" [[gnu::visibility("default")]] CUresult cuGetProcAddress_v2(
+    const char* symbol, void** pfn, int /*cudaVersion*/, cuuint64_t /*flags*/,
+    CUdriverProcAddressQueryResult* symbolStatus) {
+  *pfn = launchgate::fakes::Find(symbol);
+  if (symbolStatus != nullptr) {
+    *symbolStatus =
+        *pfn != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  }
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,54 @@
+#include "tests/fakes/occupancy.h"
+
+#include <cuda_occupancy.h>
+
+#include <algorithm>
+
+namespace launchgate::fakes {
+
+int BlocksPerSm(const Gpu& gpu, const Kernel& kernel, int threads, size_t shared_bytes) {
+  const auto& is = gpu.attributes;
+  cudaOccDeviceProp device;
+  device.computeMajor = is.at(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  device.computeMinor = is.at(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  device.maxThreadsPerBlock = is.at(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  device.maxThreadsPerMultiprocessor = is.at(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  device.regsPerBlock = is.at(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
+  device.regsPerMultiprocessor = is.at(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
+  device.warpSize = is.at(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  device.sharedMemPerBlock = is.at(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+  device.sharedMemPerMultiprocessor =
+      is.at(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+  device.numSms = is.at(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  device.sharedMemPerBlockOptin = is.at(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  device.reservedSharedMemPerBlock = is.at(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
+
+  const size_t fixed = kernel.static_shared_bytes;
+  const size_t room =
+      fixed > device.sharedMemPerBlock ? device.sharedMemPerBlockOptin : device.sharedMemPerBlock;
+  const bool opted_in = kernel.max_dynamic_shared_bytes >= 0;
+  if (shared_bytes > (opted_in ? kernel.max_dynamic_shared_bytes : room - fixed)) return 0;
+  cudaOccFuncAttributes function;
+  function.maxThreadsPerBlock = device.maxThreadsPerBlock;
+  function.numRegs = kernel.registers;
+  function.sharedSizeBytes = fixed;
+  function.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
+  function.maxDynamicSharedSizeBytes = shared_bytes;
+  function.numBlockBarriers = kernel.barriers;
+  cudaOccDeviceState state;
+  state.carveoutConfig = kernel.carveout;
+  cudaOccResult result;
+  const cudaOccError error = cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &function,
+                                                                     &state, threads, shared_bytes);
+  return error == CUDA_OCC_SUCCESS ? result.activeBlocksPerMultiprocessor : 0;
+}
+
+int MaxThreads(const Gpu& gpu, const Kernel& kernel) {
+  int threads = gpu.attributes.at(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  while (threads > 0 && BlocksPerSm(gpu, {.registers = kernel.registers}, threads, 0) == 0) {
+    threads -= gpu.attributes.at(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  }
+  return kernel.launch_bound != 0 ? std::min(threads, kernel.launch_bound) : threads;
+}
+
+}  // namespace launchgate::fakes
