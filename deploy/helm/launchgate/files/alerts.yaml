@@ -1,0 +1,68 @@
+# These expect the scrape job to be named launchgate, as the chart's ServiceMonitor names it.
+groups:
+  - name: launchgate
+    rules:
+      - alert: LaunchgateDown
+        expr: up{job="launchgate"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "launchgated on {{ $labels.instance }} does not answer."
+          description: Read its log. It exits at start when it finds no driver or no GPU.
+
+      - alert: LaunchgateAbsent
+        expr: absent(up{job="launchgate"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Prometheus knows of no launchgated.
+          description: Check the DaemonSet's node selector and the scrape configuration.
+
+      - alert: LaunchgateNoDevice
+        expr: >-
+          launchgate_devices == on (job, instance)
+          sum by (job, instance) (launchgate_device_state{state="unhealthy"})
+          or launchgate_devices == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has no working GPU."
+          description: Every verdict there is unknown. Check the driver with nvidia-smi.
+
+      - alert: LaunchgateDeviceUnhealthy
+        expr: launchgate_device_state{state="unhealthy"} == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} is lost or hung."
+          description: "`launchgate devices` gives the driver's error."
+
+      - alert: LaunchgateContextFailed
+        expr: launchgate_device_state{state="context_failed"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "No context can be made on GPU {{ $labels.gpu }} of {{ $labels.instance }}."
+          description: Verdicts that need none go on. nvidia-smi shows who holds the memory.
+
+      - alert: LaunchgateLeftDrained
+        expr: count by (job, instance) (launchgate_device_state{state="drained"} == 1)
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has been drained for two hours."
+          description: Run `launchgate resume` there once the maintenance is over.
+
+      - alert: LaunchgateDriverDisagrees
+        expr: increase(launchgate_driver_disagreements_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The driver on {{ $labels.instance }} gave other figures than launchgate."
+          description: Verdicts that the driver did not confirm may be wrong on this GPU and driver.
+
+      - alert: LaunchgateWorkersFailing
+        expr: sum by (job, instance, reason) (increase(launchgate_worker_failures_total[15m])) > 2.5
+        labels: {severity: warning}
+        annotations:
+          summary: "Workers on {{ $labels.instance }} keep failing: {{ $labels.reason }}."
+          description: Their requests get unknown verdicts. Read the daemon's log.

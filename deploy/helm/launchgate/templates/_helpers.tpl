@@ -1,0 +1,56 @@
+{{- define "launchgate.name" -}}
+{{- if contains "launchgate" .Release.Name -}}
+{{- .Release.Name -}}
+{{- else -}}
+{{- printf "%s-launchgate" .Release.Name | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "launchgate.selector" -}}
+app.kubernetes.io/name: launchgate
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{/* Takes the root context and further labels. */}}
+{{- define "launchgate.metadata" -}}
+{{- $root := index . 0 -}}
+name: {{ include "launchgate.name" $root }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "launchgate.selector" $root | nindent 2 }}
+  app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
+  app.kubernetes.io/managed-by: {{ $root.Release.Service }}
+  {{- with index . 1 }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end -}}
+
+{{/* Not empty when the API is served on TCP. */}}
+{{- define "launchgate.tcp" -}}
+{{- if and .Values.tls.secretName .Values.grpc.insecure -}}
+{{- fail "set tls.secretName or grpc.insecure, not both" -}}
+{{- else if and .Values.tls.requireClientCert (not .Values.tls.secretName) -}}
+{{- fail "tls.requireClientCert needs tls.secretName" -}}
+{{- else if or .Values.tls.secretName .Values.grpc.insecure -}}
+true
+{{- end -}}
+{{- end -}}
+
+{{- define "launchgate.container" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end -}}
+
+{{- define "launchgate.unprivileged" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities: {drop: [ALL]}
+{{- end -}}
+
+{{/* The Unix socket never has TLS, so one probe serves every setting. Takes further arguments. */}}
+{{- define "launchgate.probe" -}}
+exec:
+  command: {{ concat (list "launchgate" "health" "--server=unix:/run/launchgate/launchgate.sock" "--timeout=8") . | toJson }}
+timeoutSeconds: 10
+{{- end -}}

@@ -1,0 +1,86 @@
+image:
+  # Build it from the Dockerfile and push it to a registry of yours.
+  repository: launchgate
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Empty where NVIDIA's runtime is the default one.
+runtimeClassName: nvidia
+# The GPU Operator sets this label. Remove it with `nvidia.com/gpu.present: null`.
+nodeSelector:
+  nvidia.com/gpu.present: "true"
+tolerations:
+  - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+affinity: {}
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+maxUnavailable: 10%
+
+# The compiler pool is sized from these limits.
+resources:
+  requests: {cpu: 100m, memory: 512Mi}
+  limits: {cpu: "2", memory: 5Gi}
+
+# on-demand or hold. hold keeps a context, and its memory, on every GPU.
+contexts: on-demand
+# More flags for launchgated, such as ["--cache-bytes=256MiB"].
+extraArgs: []
+extraEnv: []
+
+runAsUser: 65532
+runAsGroup: 65532
+# An init container lets runAsGroup write to the two host folders below. It is user 0 with no
+# capabilities. Turn it off where the nodes already have those folders so.
+prepareHostPaths: true
+
+# For pods on the same node: launchgate.sock in this host folder.
+socket:
+  hostPath: /run/launchgate
+  # Callers put this in their supplementalGroups.
+  group: 9474
+  mode: "0660"
+
+# Node labels under launchgate.io/, through Node Feature Discovery. `launchgate place` needs them.
+nfd:
+  enabled: true
+  hostPath: /etc/kubernetes/node-feature-discovery/features.d
+
+# "[::]" on a cluster with IPv6.
+bindAddress: 0.0.0.0
+# The API is served on TCP only with tls.secretName or insecure.
+grpc:
+  port: 9475
+  insecure: false
+tls:
+  # A Secret with tls.crt and tls.key, read again when it changes.
+  secretName: ""
+  # Take only callers with a certificate signed by the Secret's ca.crt.
+  requireClientCert: false
+metrics:
+  port: 9474
+
+# These two need the Prometheus Operator. `labels` are what its selectors look for.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+# No egress, and ingress only from these NetworkPolicy peers. An empty list lets nobody in.
+networkPolicy:
+  enabled: false
+  grpcFrom:
+    - podSelector: {}
+  metricsFrom:
+    - namespaceSelector: {}

@@ -1,0 +1,1 @@
+../helm/launchgate/files/alerts.yaml

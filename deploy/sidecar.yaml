@@ -1,0 +1,81 @@
+# A workload with a launchgated of its own, for Kubernetes 1.29 or later. It mounts nothing of the
+# host. Put in your own images, and the folder where yours keeps its kernels and launches.jsonl.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: gated-workload
+spec:
+  # With any other policy the kubelet would run a failed check again and again.
+  restartPolicy: Never
+  runtimeClassName: nvidia
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    seccompProfile: {type: RuntimeDefault}
+  initContainers:
+    - name: copy-kernels
+      image: &workload workload:1.0
+      command: [cp, -RL, /app/kernels/., /kernels]
+      securityContext: &unprivileged
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL]}
+      volumeMounts:
+        - &kernels {name: kernels, mountPath: /kernels}
+
+    # restartPolicy makes it a sidecar: it runs for the pod's life, and does not keep a Job going.
+    - name: launchgated
+      image: &launchgate launchgate:0.1.0
+      restartPolicy: Always
+      command: [launchgated]
+      args:
+        - --listen=unix:/run/launchgate/launchgate.sock
+        - --socket-mode=0666
+        - --metrics-listen=off
+        - --contexts=on-demand
+      env:
+        - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+        - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
+      startupProbe:
+        exec:
+          command: [launchgate, health, "--server=unix:/run/launchgate/launchgate.sock", --timeout=8]
+        timeoutSeconds: 10
+        periodSeconds: 1
+        failureThreshold: 120
+      resources:
+        requests: {cpu: 100m, memory: 256Mi}
+        limits: {cpu: "1", memory: 3Gi}
+      securityContext: *unprivileged
+      volumeMounts:
+        - &socket {name: socket, mountPath: /run/launchgate}
+
+    # Anything but an admit fails the pod, and the end of the verdicts becomes its status message.
+    - name: check-kernels
+      image: *launchgate
+      command: [launchgate, admit]
+      args:
+        - --server=unix:/run/launchgate/launchgate.sock
+        - --batch=/kernels/launches.jsonl
+        - --device=all
+      env:
+        - {name: NVIDIA_VISIBLE_DEVICES, value: void}
+      terminationMessagePolicy: FallbackToLogsOnError
+      resources:
+        requests: {cpu: 100m, memory: 64Mi}
+        limits: {cpu: "1", memory: 1Gi}
+      securityContext: *unprivileged
+      volumeMounts: [*kernels, *socket]
+
+  containers:
+    - name: workload
+      image: *workload
+      resources:
+        limits: {nvidia.com/gpu: 1}
+      securityContext: *unprivileged
+      volumeMounts: [*socket]
+  volumes:
+    - {name: socket, emptyDir: {}}
+    - {name: kernels, emptyDir: {}}

@@ -1,0 +1,73 @@
+# For `promtool test rules`. Node "good" never alerts; each other node has one fault.
+rule_files: [../../deploy/monitoring/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: daemons that are down
+    input_series:
+      - {series: 'up{job="launchgate",instance="good"}', values: 1 1 0 0 1x30}
+      - {series: 'up{job="launchgate",instance="down"}', values: 1 0x30}
+      - {series: 'up{job="other",instance="down"}', values: 0x30}
+    promql_expr_test:
+      - {eval_time: 3m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: LaunchgateAbsent, exp_alerts: []}
+      - eval_time: 7m
+        alertname: LaunchgateDown
+        exp_alerts:
+          - exp_labels: {job: launchgate, instance: down, severity: critical}
+            exp_annotations:
+              summary: launchgated on down does not answer.
+              description: Read its log. It exits at start when it finds no driver or no GPU.
+
+  - name: no daemon at all
+    input_series:
+      - {series: 'up{job="other",instance="a"}', values: 1x30}
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="LaunchgateAbsent"}', value: 1}]
+
+  - name: devices
+    input_series:
+      - {series: 'up{job="launchgate",instance="good"}', values: 1x130}
+      - {series: 'launchgate_devices{instance="good"}', values: 1x130}
+      - {series: 'launchgate_device_state{instance="good",gpu="0",state="ready"}', values: 1x130}
+      - {series: 'launchgate_device_state{instance="good",gpu="0",state="unhealthy"}', values: 0 1 0x130}
+      - {series: 'launchgate_device_state{instance="good",gpu="0",state="drained"}', values: 1x60 0x70}
+      - {series: 'launchgate_device_state{instance="good",gpu="0",state="context_failed"}', values: 0x130}
+      - {series: 'launchgate_devices{instance="none"}', values: 0x130}
+      - {series: 'launchgate_devices{instance="one-lost"}', values: 2x130}
+      - {series: 'launchgate_device_state{instance="one-lost",gpu="0",state="unhealthy"}', values: 0x130}
+      - {series: 'launchgate_device_state{instance="one-lost",gpu="1",state="unhealthy"}', values: 1x130}
+      - {series: 'launchgate_devices{instance="all-lost"}', values: 2x130}
+      - {series: 'launchgate_device_state{instance="all-lost",gpu="0",state="unhealthy"}', values: 1x130}
+      - {series: 'launchgate_device_state{instance="all-lost",gpu="1",state="unhealthy"}', values: 1x130}
+      - {series: 'launchgate_device_state{instance="full",gpu="0",state="context_failed"}', values: 1x130}
+      - {series: 'launchgate_device_state{instance="drained",gpu="0",state="drained"}', values: 1x130}
+    promql_expr_test:
+      - {eval_time: 1m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - {eval_time: 60m, expr: 'ALERTS{alertstate="firing",instance=~"good|drained"}', exp_samples: []}
+      - eval_time: 125m
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="LaunchgateNoDevice",instance="none"}', value: 1}
+          - {labels: '{alertname="LaunchgateNoDevice",instance="all-lost"}', value: 1}
+          - {labels: '{alertname="LaunchgateDeviceUnhealthy",instance="all-lost"}', value: 2}
+          - {labels: '{alertname="LaunchgateDeviceUnhealthy",instance="one-lost"}', value: 1}
+          - {labels: '{alertname="LaunchgateContextFailed",instance="full"}', value: 1}
+          - {labels: '{alertname="LaunchgateLeftDrained",instance="drained"}', value: 1}
+
+  - name: counters, which a restart resets
+    input_series:
+      - {series: 'up{job="launchgate",instance="good"}', values: 1x100}
+      - {series: 'launchgate_driver_disagreements_total{instance="good"}', values: 4x10 0x90}
+      - {series: 'launchgate_driver_disagreements_total{instance="differs"}', values: 0x10 1x90}
+      - {series: 'launchgate_worker_failures_total{instance="good",reason="crash"}', values: 0x10 2x90}
+      - {series: 'launchgate_worker_failures_total{instance="crashes",reason="crash"}', values: 0x10 3x90}
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="LaunchgateDriverDisagrees",instance="differs"}', value: 1}
+          - {labels: '{alertname="LaunchgateWorkersFailing",instance="crashes"}', value: 1}
+      - {eval_time: 90m, expr: ALERTS, exp_samples: []}

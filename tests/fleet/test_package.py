@@ -1,0 +1,115 @@
+"""The tarball and the CMake package, used outside the checkout."""
+
+import fnmatch
+import os
+import re
+import shutil
+from pathlib import Path
+
+from harness import BUILD, ROOT, json_lines, ptx
+from tools import attempt, full_only, make_cubin, run
+
+BARE = {"PATH": "/usr/bin:/bin"}
+PROGRAMS = ["launchgate", "launchgate-worker", "launchgated"]
+LAUNCH = ["--grid=1", "--block=32", "--profile=h100-sxm", "--json"]
+
+
+def test_the_programs_need_only_glibc(package):
+    assert sorted(os.listdir(package / "bin")) == PROGRAMS
+    glibc = r"lib(c|m|dl|rt|pthread)\.so"
+    for program in PROGRAMS:
+        found = re.findall(
+            r"(\S+) => (.*?)(?: \(0x.*)?$", run("ldd", package / "bin" / program), re.M
+        )
+        assert any(name.startswith("libstdc++") for name, _ in found)
+        outside = [name for name, path in found if not Path(path).resolve().is_relative_to(package)]
+        assert [name for name in outside if not re.match(glibc, name)] == []
+
+
+def test_no_path_of_the_build_is_left(package):
+    paths = [ROOT, BUILD, Path(shutil.which("cmake")).parents[1]]
+    patterns = [f"-e{path}/" for path in paths]
+    # The static libraries name headers in their assertions' messages.
+    assert attempt("grep", "-rlF", "--exclude=*.a", *patterns, package).stdout == ""
+
+
+def test_every_bundled_library_has_its_licence(package):
+    folder = package / "share/doc/launchgate"
+    notice = (folder / "NOTICE").read_text()
+    names = re.findall(r"(?<= )lib[\w+*-]+", notice)
+    for library in os.listdir(package / "lib/launchgate"):
+        assert any(fnmatch.fnmatch(library.partition(".so")[0], name) for name in names), library
+    assert set(re.findall(r"[\w.-]+\.txt", notice)) == set(os.listdir(folder / "licenses"))
+
+
+def test_the_tarball_judges_a_cubin_and_holds_no_ptxas(package, tmp_path):
+    assert not list(package.rglob("ptxas*"))
+    cubin = make_cubin(tmp_path / "k.cubin")
+    (verdict,) = json_lines(run(package / "bin/launchgate", "admit", cubin, *LAUNCH, env=BARE))
+    assert verdict["decision"] == "DECISION_ADMIT"
+
+
+def test_a_local_install_has_ptxas_and_judges_ptx(tmp_path):
+    run("cmake", "--install", BUILD, "--prefix=/opt/gate", env=os.environ | {"DESTDIR": tmp_path})
+    prefix = tmp_path / "opt/gate"
+    assert sorted(os.listdir(prefix / "bin")) == PROGRAMS
+    assert not (prefix / "libexec/launchgate/ptxas").is_symlink()
+    (tmp_path / "k.ptx").write_bytes(ptx())
+    output = run(prefix / "bin/launchgate", "admit", tmp_path / "k.ptx", *LAUNCH, env=BARE)
+    assert json_lines(output)[0]["basis"]["compiler"] == "ptxas"
+
+
+def test_versions_agree(package):
+    chart = (ROOT / "deploy/helm/launchgate/Chart.yaml").read_text()
+    version = re.search(r"appVersion: (\S+)", chart)[1]
+    for program in ("launchgate", "launchgated"):
+        assert version in run(package / "bin" / program, "--version", env=BARE)
+    assert f"launchgate:{version}\n" in (ROOT / "deploy/sidecar.yaml").read_text()
+
+
+def test_completion_is_where_the_shells_look(package):
+    script = package / "share/bash-completion/completions/launchgate"
+    assert "launchgate" in run("bash", "-c", '. "$0" && complete -p launchgate', script)
+    assert (package / "share/zsh/site-functions/_launchgate").read_text().startswith("#compdef")
+
+
+def test_systemd_takes_the_unit_and_makes_its_user(package, tmp_path):
+    installed = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", package, "/usr/local"]
+    done = attempt(*installed, "systemd-analyze", "verify", "launchgated.service")
+    assert done.returncode == 0, done.stderr
+    assert "launchgate" not in done.stderr
+    (tmp_path / "etc").mkdir()
+    run("systemd-sysusers", f"--root={tmp_path}", package / "lib/sysusers.d/launchgate.conf")
+    assert "launchgate:" in (tmp_path / "etc/passwd").read_text()
+
+
+def check_consumer(prefix, daemon, folder):
+    """Builds the C++ example against an install, beside a user of every header and of place."""
+    source, build = folder / "consumer", folder / "consumer-build"
+    shutil.copytree(ROOT / "examples/cpp", source)
+    headers = sorted(prefix.glob("include/launchgate/*.h"))
+    includes = "".join(f"#include <launchgate/{header.name}>\n" for header in headers)
+    (source / "all.cc").write_text(includes + "int main() {}\n")
+    with open(source / "CMakeLists.txt", "a") as lists:
+        lists.write("add_executable(all all.cc)\n")
+        lists.write("target_link_libraries(all $<LINK_LIBRARY:WHOLE_ARCHIVE,launchgate::place>)\n")
+    run("cmake", "-GNinja", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", build)
+    (folder / "k.ptx").write_bytes(ptx(directives=".maxntid 192, 1, 1"))
+    assert run(build / "largest_block", daemon.address, folder / "k.ptx", "k") == "192 threads\n"
+
+
+def test_another_project_links_the_client_from_the_tarball(package, daemon, tmp_path):
+    check_consumer(package, daemon, tmp_path)
+
+
+@full_only
+def test_another_project_links_the_client_from_a_git_url(daemon, tmp_path):
+    """This one builds the last commit, not the working tree."""
+    clone, prefix = tmp_path / "clone", tmp_path / "prefix"
+    run("git", "clone", ROOT.as_uri(), clone)
+    script = ". scripts/env.sh && use_toolchain && build build -DLAUNCHGATE_TESTS=OFF"
+    script += ' && cmake --install build --prefix "$0"'
+    run("bash", "-c", script, prefix, cwd=clone, timeout=3600)
+    shutil.rmtree(clone)
+    check_consumer(prefix, daemon, tmp_path)
