@@ -1,0 +1,84 @@
+#include "client/cli/library_file.h"
+
+#include <algorithm>
+
+#include "lib/base/arithmetic.h"
+#include "lib/base/status.h"
+#include "lib/module/elf.h"
+
+namespace launchgate::cli {
+namespace {
+
+auto ReaderFrom(const Fd& fd, uint64_t start) {
+  return [&fd, start](uint64_t offset, uint64_t size) {
+    return ReadAt(fd.get(), start + offset, size);
+  };
+}
+
+}  // namespace
+
+bool LibraryFile::IsOne(const std::string& path) {
+  if (std::error_code unreadable; !std::filesystem::is_regular_file(path, unreadable)) return false;
+  const absl::StatusOr<Fd> fd = OpenToRead(path);
+  if (!fd.ok()) return false;
+  const absl::StatusOr<std::string> head = ReadAt(fd->get(), 0, 64);
+  return head.ok() && IsElf(*head) && !IsCubin(*head);
+}
+
+absl::StatusOr<LibraryFile> LibraryFile::Open(const std::string& path) {
+  LG_ASSIGN_OR_RETURN(Fd fd, OpenToRead(path));
+  const auto sections = FindSections(fd.get(), ".nv_fatbin");
+  LG_RETURN_IF_ERROR(Within(path, sections.status()));
+  const uint64_t file_bytes = std::filesystem::file_size(path);
+  LibraryFile library(path, std::move(fd));
+  for (const FileRange& section : *sections) {
+    const uint64_t end = SaturatingSum(section.offset, section.bytes);
+    if (end > file_bytes) {
+      return absl::DataLossError(path + " is cut short: its GPU code runs past its end");
+    }
+    LG_RETURN_IF_ERROR(Within(path, library.IndexSection(section.offset, end)));
+  }
+  if (library.fatbins_.empty()) {
+    return absl::InvalidArgumentError(
+        path +
+        " is host code with no fatbin in a .nv_fatbin section; its kernels, if any, are in a "
+        "library that it loads or are compiled at run time");
+  }
+  return library;
+}
+
+absl::Status LibraryFile::IndexSection(uint64_t offset, uint64_t end) {
+  constexpr uint64_t kPeekBytes = 512;
+  while (offset < end) {
+    // The linker pads between fatbins with zeros.
+    LG_ASSIGN_OR_RETURN(const std::string next,
+                        ReadAt(fd_.get(), offset, std::min(kPeekBytes, end - offset)));
+    if (next.empty()) return absl::DataLossError("the file shrank while it was read");
+    if (next[0] == '\0') {
+      offset += std::min(next.find_first_not_of('\0'), next.size());
+      continue;
+    }
+    absl::StatusOr<FatbinIndex> index = IsFatbin(next)
+                                            ? IndexFatbin(ReaderFrom(fd_, offset), end - offset)
+                                            : absl::DataLossError("these bytes are no fatbin");
+    LG_RETURN_IF_ERROR(Within(absl::StrCat("damaged at byte ", offset), index.status()));
+    const uint64_t start = std::exchange(offset, offset + index->bytes);
+    if (!index->entries.empty()) fatbins_.push_back({start, *std::move(index)});
+  }
+  return absl::OkStatus();
+}
+
+size_t LibraryFile::image_count() const {
+  size_t count = 0;
+  for (const Fatbin& fatbin : fatbins_) count += fatbin.index.entries.size();
+  return count;
+}
+
+absl::StatusOr<Module> LibraryFile::Slice(size_t fatbin, int compute_capability) const {
+  const Fatbin& whole = fatbins_[fatbin];
+  LG_ASSIGN_OR_RETURN(std::string slice,
+                      SliceFatbin(ReaderFrom(fd_, whole.offset), whole.index, compute_capability));
+  return Module(std::move(slice));
+}
+
+}  // namespace launchgate::cli

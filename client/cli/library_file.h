@@ -1,0 +1,45 @@
+// The fatbins of an executable or a shared library, read a piece at a time.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "launchgate/client.h"
+#include "lib/base/file.h"
+#include "lib/module/fatbin.h"
+
+namespace launchgate::cli {
+
+// Safe from many threads.
+class LibraryFile {
+ public:
+  struct Fatbin {
+    uint64_t offset = 0;
+    FatbinIndex index;
+  };
+
+  // Whether this is a regular file of host code. A pipe is left unread.
+  static bool IsOne(const std::string& path);
+
+  // Reads only headers. A file with no fatbin is an error.
+  static absl::StatusOr<LibraryFile> Open(const std::string& path);
+
+  const std::string& path() const { return path_; }
+  const std::vector<Fatbin>& fatbins() const { return fatbins_; }
+  size_t image_count() const;
+
+  // As much of a fatbin as this GPU's driver would look at.
+  absl::StatusOr<Module> Slice(size_t fatbin, int compute_capability) const;
+
+ private:
+  LibraryFile(std::string path, Fd fd) : path_(std::move(path)), fd_(std::move(fd)) {}
+
+  absl::Status IndexSection(uint64_t offset, uint64_t end);
+
+  std::string path_;
+  Fd fd_;
+  std::vector<Fatbin> fatbins_;
+};
+
+}  // namespace launchgate::cli

@@ -1,0 +1,216 @@
+// The command line. This is the only file that includes CLI11.
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "client/cli/commands.h"
+#include "client/cli/completion.h"
+#include "client/cli/launch_fields.h"
+#include "client/cli/terminal.h"
+#include "lib/base/text.h"
+
+namespace launchgate::cli {
+namespace {
+
+constexpr int kNoAnswer = 2;
+
+int Fail(std::string_view message) {
+  PrintAside(absl::StrCat("launchgate: ", Printable(message), "\n"));
+  return kNoAnswer;
+}
+
+CLI::Option* AddList(CLI::App* app, const std::string& flag, std::vector<std::string>* list,
+                     const std::string& help) {
+  return app->add_option(flag, *list, help)->allow_extra_args(false)->delimiter(',');
+}
+
+void AddTransportFlags(CLI::App* app, Options* options) {
+  constexpr double kLongestTimeoutSeconds = 1e6;
+  ClientOptions& client = options->client;
+  app->add_option("--timeout", options->timeout_seconds, "For each request; for place, for all")
+      ->option_text("SECONDS")
+      ->check([](const std::string& text) {
+        const double seconds = std::strtod(text.c_str(), nullptr);
+        return seconds > 0 && seconds <= kLongestTimeoutSeconds ? "" : "give seconds, above 0";
+      });
+  app->add_flag("--tls", client.tls, "Use TLS over TCP, with the system's roots by default");
+  app->add_option("--tls-ca", client.tls_ca, "Roots to trust")->option_text("FILE");
+  app->add_option("--tls-cert", client.tls_cert, "A client certificate")->option_text("FILE");
+  app->add_option("--tls-key", client.tls_key, "Its key")->option_text("FILE");
+  app->add_option("--tls-server-name", client.tls_server_name, "The name in the certificate")
+      ->option_text("NAME");
+  app->add_option("--ptxas", options->local.ptxas, "The compiler for PTX on a profile")
+      ->option_text("PATH");
+  app->add_flag("--json", options->json, "Print JSON, one object a line");
+}
+
+void AddCommonFlags(CLI::App* app, Options* options) {
+  app->add_option("--server", options->server,
+                  absl::StrCat("The daemon; by default $LAUNCHGATE_SERVER, or ", kDefaultAddress))
+      ->option_text("ADDRESS");
+  AddList(app, "--profile", &options->profiles, "Use no daemon, but these profiles")
+      ->option_text("NAME|FILE|all");
+  app->add_option("--device", options->device, "By default the first, or all of several profiles")
+      ->option_text("UUID|ORDINAL|all");
+  AddTransportFlags(app, options);
+}
+
+void AddLaunchFlag(CLI::App* app, const LaunchField& field, v1::Launch* launch) {
+  std::string flag = "--" + absl::StrReplaceAll(field.key, {{"_", "-"}, {".", "-"}});
+  if (field.key == "contract.min_occupancy") flag += ",--min-occupancy";
+  if (field.key == "contract.max_spill_bytes") flag += ",--max-spill-bytes";
+  const auto set = [launch, key = field.key](const std::string& text) {
+    const absl::Status status = SetLaunchField(key, {text}, launch);
+    if (!status.ok()) throw CLI::ValidationError(std::string(status.message()));
+  };
+  const std::string help(field.help);
+  CLI::Option* option = field.placeholder.empty()
+                            ? app->add_flag_function(
+                                  flag, [set](int64_t on) { set(on > 0 ? "1" : "0"); }, help)
+                            : app->add_option_function<std::string>(flag, set, help)
+                                  ->option_text(std::string(field.placeholder));
+  option->group(field.key.starts_with("contract.") ? "CONTRACT" : "LAUNCH");
+}
+
+void AddLaunchFlags(CLI::App* app, Options* options) {
+  for (const LaunchField& field : LaunchFields()) AddLaunchFlag(app, field, &options->launch);
+}
+
+void AddWorkFlags(CLI::App* app, Options* options) {
+  app->add_option("path", options->path,
+                  "PTX, a cubin, a fatbin, an executable, a shared library or a Triton cache")
+      ->option_text(" ");
+  app->add_option("--batch", options->batch, "One JSON launch a line; - is standard input")
+      ->option_text("FILE");
+  AddLaunchFlags(app, options);
+}
+
+void AddPlaceFlags(CLI::App* app, Options* options) {
+  AddList(app, "--node", &options->nodes, "A daemon to ask")->option_text("ADDRESS");
+  app->add_option("--nodes-file", options->nodes_file, "One address a line")->option_text("FILE");
+  AddList(app, "--dns", &options->dns, "Ask every address of this name")->option_text("NAME:PORT");
+  AddList(app, "--pool", &options->pools, "A profile that stands for a pool with no node up")
+      ->option_text("NAME|FILE|all");
+  app->add_flag("--affinity", options->affinity, "Print a pod's affinity");
+  app->add_option("--manifest", options->manifest, "Print this YAML with the affinity added")
+      ->option_text("FILE");
+  app->add_flag("--dra", options->dra, "Print a CEL selector for NVIDIA's DRA driver");
+  AddTransportFlags(app, options);
+  AddWorkFlags(app, options);
+}
+
+std::vector<CommandFlags> FlagsByCommand(const CLI::App& app) {
+  std::vector<CommandFlags> commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    commands.push_back({command->get_name(), {}});
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames()) {
+        commands.back().flags.push_back("--" + name);
+      }
+    }
+  }
+  return commands;
+}
+
+// Backwards, as CLI11 takes them, and with --shared_opt_in spelled --shared-opt-in.
+std::vector<std::string> Arguments(int argc, char** argv) {
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  for (std::string& argument : arguments) {
+    if (argument == "--") break;
+    if (!argument.starts_with("--")) continue;
+    std::replace(argument.begin(), std::ranges::find(argument, '='), '_', '-');
+  }
+  std::ranges::reverse(arguments);
+  return arguments;
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Tells whether a CUDA kernel will launch, and what to change if not.", "launchgate");
+  app.set_version_flag("--version", "launchgate " LAUNCHGATE_VERSION);
+  app.footer(
+      "Exit status: 0 all admitted, 1 some rejected, 2 bad usage or no answer, 3 some unknown.");
+  app.require_subcommand(0, 1);
+  Options options;
+  AddCommonFlags(&app, &options);
+
+  using Runner = absl::StatusOr<int> (*)(const Options&);
+  Runner run = nullptr;
+  const auto bare = [&](const char* name, const char* help, Runner runner) {
+    return app.add_subcommand(name, help)->callback([&run, runner] { run = runner; });
+  };
+  const auto command = [&](const char* name, const char* help, Runner runner) {
+    CLI::App* added = bare(name, help, runner);
+    AddCommonFlags(added, &options);
+    return added;
+  };
+  const auto add_module = [&](CLI::App* to) {
+    to->add_option("module", options.path, "PTX, a cubin, a fatbin, an executable or a library")
+        ->required()
+        ->option_text(" ");
+  };
+
+  AddWorkFlags(command("admit", "Will these launches succeed?", RunAdmit), &options);
+  CLI::App* inspect = command("inspect", "List a module's images and kernels", RunInspect);
+  add_module(inspect);
+  for (const LaunchField& field : LaunchFields()) {
+    if (field.key == "kernel" || field.key == "driver_cuda_version") {
+      AddLaunchFlag(inspect, field, &options.launch);
+    }
+  }
+  CLI::App* plan = command("plan", "Show what a kernel can ask of a GPU", RunPlan);
+  add_module(plan);
+  plan->add_option("--html", options.html, "Also write a web page")->option_text("FILE");
+  AddLaunchFlags(plan, &options);
+  AddPlaceFlags(bare("place", "Where in the fleet does this job run?", RunPlace), &options);
+  command("devices", "List the GPUs; with --json, save them as a profile", RunDevices);
+  bare("profiles", "List the built-in profiles", RunProfiles)
+      ->add_flag("--json", options.json, "Print JSON");
+  command("health", "Exit with 0 if the daemon serves, and 1 if not", RunHealth)
+      ->add_option("--service", options.service, "liveness, or a GPU's UUID")
+      ->option_text("NAME");
+  command("drain", "Have the daemon close every driver handle", RunDrain);
+  command("resume", "Have the daemon probe its GPUs afresh", RunResume);
+  std::string shell;
+  bare("completion", "Print a shell's completion script", nullptr)
+      ->add_option("shell", shell)
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh"}));
+
+  try {
+    app.parse(Arguments(argc, argv));
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::Error& error) {
+    return Fail(absl::StrCat(error.what(), " (see --help)"));
+  }
+  if (!shell.empty()) {
+    Print(CompletionScript(shell, FlagsByCommand(app)));
+    return 0;
+  }
+  if (run == nullptr) {
+    PrintAside(app.help());
+    return kNoAnswer;
+  }
+  if (options.timeout_seconds.has_value()) {
+    options.client.timeout = std::chrono::ceil<std::chrono::milliseconds>(
+        std::chrono::duration<double>(*options.timeout_seconds));
+  }
+  const absl::StatusOr<int> status = run(options);
+  if (!status.ok()) return Fail(status.status().message());
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return Fail("cannot write the output");
+  return *status;
+}
+
+}  // namespace
+}  // namespace launchgate::cli
+
+int main(int argc, char** argv) {
+  try {
+    return launchgate::cli::Main(argc, argv);
+  } catch (const std::exception& error) {
+    return launchgate::cli::Fail(error.what());
+  }
+}

@@ -1,0 +1,72 @@
+#include "client/cli/session.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+
+namespace launchgate::cli {
+
+absl::StatusOr<Client> MakeClient(const Options& options) {
+  if (!options.profiles.empty()) {
+    if (!options.server.empty()) {
+      return absl::InvalidArgumentError("give --server or --profile, not both");
+    }
+    return Client::ForProfiles(options.profiles, options.local);
+  }
+  std::string_view address = options.server;
+  if (const char* variable = std::getenv("LAUNCHGATE_SERVER");
+      address.empty() && variable != nullptr) {
+    address = variable;
+  }
+  return Client::Connect(address.empty() ? kDefaultAddress : address, options.client);
+}
+
+absl::StatusOr<Session> OpenSession(const Options& options) {
+  LG_ASSIGN_OR_RETURN(const Client client, MakeClient(options));
+  LG_ASSIGN_OR_RETURN(const v1::ListDevicesResponse node, client.ListDevices());
+  Session session{client, options.device, {}, static_cast<size_t>(node.devices_size())};
+  const bool several = options.profiles.size() > 1 ||
+                       (options.profiles.size() == 1 && options.profiles[0] == kAllDevices);
+  if (session.selector.empty() && several) session.selector = kAllDevices;
+
+  const std::string& wanted = session.selector;
+  std::vector<std::string> known;
+  for (const v1::Device& device : node.devices()) {
+    const bool named = wanted.empty() || wanted == SelectorOf(device) ||
+                       wanted == device.profile() ||
+                       absl::EqualsIgnoreCase(wanted, device.caps().uuid());
+    if (wanted == kAllDevices || (named && session.devices.empty())) {
+      session.devices.push_back(device);
+    }
+    known.push_back(absl::StrCat(SelectorOf(device), " (", device.caps().uuid(), ")"));
+  }
+  if (session.devices.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat("there is no device \"", wanted,
+                                                   "\"; there are ", absl::StrJoin(known, ", ")));
+  }
+  if (wanted != kAllDevices) session.selector = SelectorOf(session.devices.front());
+  return session;
+}
+
+std::string SelectorOf(const v1::Device& device) { return absl::StrCat(device.caps().ordinal()); }
+
+std::vector<std::string> ShortNames(const std::vector<v1::Device>& devices) {
+  std::vector<std::string> names;
+  for (const v1::Device& device : devices) {
+    const std::string profile = Printable(device.profile(), 60);
+    if (profile.empty()) {
+      names.push_back("gpu" + SelectorOf(device));
+    } else if (std::ranges::count(devices, device.profile(), &v1::Device::profile) > 1) {
+      names.push_back(profile + "/" + SelectorOf(device));
+    } else {
+      names.push_back(profile);
+    }
+  }
+  return names;
+}
+
+}  // namespace launchgate::cli

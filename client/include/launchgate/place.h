@@ -1,0 +1,78 @@
+// Where in a fleet does a job run?
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "launchgate/client.h"
+
+namespace launchgate {
+
+// The decision, had nobody else held the GPU's memory.
+v1::Decision DecisionWhenIdle(const v1::Verdict& verdict);
+
+// How all of a job's launches fit one idle GPU.
+struct Fit {
+  // Takes in one launch's verdict. `what` names the launch in a reason, and may be empty.
+  void Add(const v1::Verdict& verdict, std::string_view what);
+
+  // The worst, where a reject is worse than an unknown.
+  v1::Decision decision = v1::DECISION_ADMIT;
+  // For the first launch with that decision, unless it is an admit.
+  std::string reason;
+  // The most that one launch needs for globals and local memory.
+  uint64_t required_bytes = 0;
+  // The lowest. Absent where no verdict had one.
+  std::optional<double> occupancy;
+};
+
+// Asks one node, and gives a Fit for each of its devices, in order. Called from many threads, once
+// for each fingerprint unless it fails. INVALID_ARGUMENT says that the job itself is wrong.
+using Job = std::function<absl::StatusOr<std::vector<Fit>>(const Client& client,
+                                                           const v1::ListDevicesResponse& node)>;
+
+Job LaunchJob(Module module, v1::Launch launch);
+// Items index into `modules`. Their `device` is ignored.
+Job BatchJob(std::vector<Module> modules, std::vector<v1::BatchItem> items);
+
+struct PlaceOptions {
+  // Daemons, as Client::Connect takes them.
+  std::vector<std::string> nodes;
+  // Built-in or saved profiles, each standing for a pool of nodes that need not be up.
+  std::vector<std::string> pools;
+  // For all of the nodes together. Pools are judged in this process, within its compile limit.
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);
+  // How many nodes are asked at once.
+  size_t parallelism = 128;
+  // TLS settings. Its time limits are not used.
+  ClientOptions client;
+  LocalOptions local;
+};
+
+struct Placement {
+  // One of PlaceOptions' nodes or pools.
+  std::string address;
+  bool is_pool = false;
+  // Empty where the node did not answer.
+  v1::ListDevicesResponse node;
+  // An admit holds for every GPU of the node, since a pod can be given any of them.
+  v1::Decision decision = v1::DECISION_UNKNOWN;
+  std::string reason;
+  // Nodes of this fingerprint take the job, though this one may be busy, drained or unhealthy.
+  bool fingerprint_fits = false;
+  // The lowest of any launch on any GPU, and the least of any GPU.
+  std::optional<double> occupancy;
+  std::optional<uint64_t> free_memory_bytes;
+};
+
+// Every node and pool, best first: those that take the job, then the unknown, then those that
+// refuse; among equals, nodes before pools, then by occupancy, then by free memory. A node that is
+// slow or down is unknown. It is an error if the job or a pool's profile is wrong.
+absl::StatusOr<std::vector<Placement>> Place(const Job& job, const PlaceOptions& options);
+
+}  // namespace launchgate
