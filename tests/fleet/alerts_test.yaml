@@ -3,6 +3,7 @@ rule_files: [../../deploy/monitoring/alerts.yaml]
 evaluation_interval: 1m
 tests:
   - name: daemons that are down
+    interval: 1m
     input_series:
       - {series: 'up{job="launchgate",instance="good"}', values: 1 1 0 0 1x30}
       - {series: 'up{job="launchgate",instance="down"}', values: 1 0x30}
@@ -20,6 +21,7 @@ tests:
               description: Read its log. It exits at start when it finds no driver or no GPU.
 
   - name: no daemon at all
+    interval: 1m
     input_series:
       - {series: 'up{job="other",instance="a"}', values: 1x30}
     promql_expr_test:
@@ -28,6 +30,7 @@ tests:
         exp_samples: [{labels: '{alertname="LaunchgateAbsent"}', value: 1}]
 
   - name: devices
+    interval: 1m
     input_series:
       - {series: 'up{job="launchgate",instance="good"}', values: 1x130}
       - {series: 'launchgate_devices{instance="good"}', values: 1x130}
@@ -58,6 +61,7 @@ tests:
           - {labels: '{alertname="LaunchgateLeftDrained",instance="drained"}', value: 1}
 
   - name: counters, which a restart resets
+    interval: 1m
     input_series:
       - {series: 'up{job="launchgate",instance="good"}', values: 1x100}
       - {series: 'launchgate_driver_disagreements_total{instance="good"}', values: 4x10 0x90}

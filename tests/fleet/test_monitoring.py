@@ -1,0 +1,140 @@
+"""The dashboard and the alerts, on a real Prometheus that scrapes real daemons."""
+
+import contextlib
+import json
+import math
+import re
+import shutil
+import urllib.parse
+import urllib.request
+
+import grpc
+import pytest
+import yaml
+
+from fake_gpus import gpu, old_gpu
+from harness import PATIENCE, ROOT, ptx, wait_until
+from tools import free_ports, run, server
+
+MONITORING = ROOT / "deploy/monitoring"
+# What Grafana would put in.
+VARIABLES = {"$instance": ".*", "$__rate_interval": "1m", "$__range": "6h"}
+
+
+@contextlib.contextmanager
+def prometheus(folder, daemons):
+    """Runs the shipped configuration on these daemons, and gives a function that queries it."""
+    config = yaml.safe_load((MONITORING / "prometheus.yaml").read_text())
+    config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    config["scrape_configs"][0]["static_configs"] = [
+        {"targets": [daemon.metrics_address], "labels": {"instance": name}}
+        for name, daemon in daemons.items()
+    ]
+    (folder / "config.yaml").write_text(yaml.dump(config))
+    shutil.copy(MONITORING / "alerts.yaml", folder)
+    address = f"127.0.0.1:{free_ports(1)[0]}"
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def query(expression):
+        for variable, value in VARIABLES.items():
+            expression = expression.replace(variable, value)
+        url = f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': expression})}"
+        with direct.open(url, timeout=PATIENCE) as response:
+            found = json.load(response)["data"]["result"]
+        samples = [(series["metric"], float(series["value"][1])) for series in found]
+        return [(labels, value) for labels, value in samples if not math.isnan(value)]
+
+    log = folder / "log"
+    command = ["prometheus", f"--config.file={folder}/config.yaml"]
+    command += [f"--storage.tsdb.path={folder}/data", f"--web.listen-address={address}"]
+    with server(command, log, lambda: "ready to receive web requests" in log.read_text()):
+        wait_until(lambda: len(query("up == 1")) == len(daemons), "the first scrapes")
+        yield query
+
+
+def test_promtool_takes_the_configuration_and_the_rules_pass_their_tests():
+    assert "SUCCESS" in run("promtool", "check", "config", MONITORING / "prometheus.yaml")
+    assert "SUCCESS" in run("promtool", "test", "rules", ROOT / "tests/fleet/alerts_test.yaml")
+
+
+def test_promtool_takes_the_metrics_and_the_rules_name_only_those(start_daemon, fake_gpus):
+    daemon = start_daemon(env=fake_gpus().env)
+    daemon.admit(ptx(), block=[2048])
+    metrics = daemon.metrics()
+    # modelName is dcgm-exporter's spelling, kept so that the series of the two can be joined.
+    run("promtool", "check", "metrics", input=metrics.text.replace("modelName=", "model_name="))
+    used = set(re.findall(r"launchgate_\w+", (MONITORING / "alerts.yaml").read_text()))
+    assert used <= {name for name, _, _ in metrics.samples}
+
+
+def test_every_panel_has_data(start_daemon, fake_gpus, tmp_path):
+    older = fake_gpus()
+    older.set(driver_version="570.86.15")
+    daemons = {
+        "mixed": start_daemon(env=fake_gpus(gpu(), old_gpu()).env),
+        "older": start_daemon(env=older.env),
+        "profile": start_daemon("--profile", "l4"),
+    }
+    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
+    with prometheus(tmp_path, daemons) as query:
+        for daemon in daemons.values():
+            daemon.admit(ptx(), confirm=True)
+            daemon.admit(ptx(), grid=[0])
+            with pytest.raises(grpc.RpcError):
+                daemon.admit("0" * 64)
+        seen = "sum(launchgate_rpc_errors_total)"
+        wait_until(lambda: query(seen)[0][1] == len(daemons), "a scrape after the requests")
+
+        results = {}
+        for panel in panels:
+            for target in panel["targets"]:
+                found = query(target["expr"])
+                assert found, f"{panel['title']}: {target['expr']}"
+                legend = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))
+                assert all(legend <= labels.keys() for labels, _ in found), target
+                results.setdefault(panel["title"], found)
+    figures = {"Daemons up": 3, "GPUs": 4, "GPUs not ready": 0, "Driver versions": 2}
+    assert {title: results[title][0][1] for title in figures} == figures
+    assert [labels for labels, _ in results["Top reasons for rejects"]] == [
+        {"code": "CODE_GRID_DIM"}
+    ]
+
+
+def test_real_faults_raise_their_alerts(start_daemon, fake_gpus, tmp_path):
+    machines = {
+        "good": fake_gpus(),
+        "down": fake_gpus(),
+        "lost": fake_gpus(),
+        "full": fake_gpus(gpu(fault="context_out_of_memory")),
+        "differs": fake_gpus(gpu(fault="half_occupancy")),
+        "crashes": fake_gpus(),
+        "drained": fake_gpus(),
+    }
+    flags = ["--contexts", "on-demand"]
+    daemons = {name: start_daemon(*flags, env=each.env) for name, each in machines.items()}
+    expected = {
+        ("LaunchgateDown", "down"),
+        ("LaunchgateNoDevice", "lost"),
+        ("LaunchgateDeviceUnhealthy", "lost"),
+        ("LaunchgateContextFailed", "full"),
+        ("LaunchgateDriverDisagrees", "differs"),
+        ("LaunchgateWorkersFailing", "crashes"),
+        ("LaunchgateLeftDrained", "drained"),
+    }
+    with prometheus(tmp_path, daemons) as query:
+        daemons["good"].admit(ptx(), confirm=True)
+        daemons["down"].stop()
+        machines["lost"].change(0, fault="lost")
+        daemons["differs"].admit(ptx(), confirm=True)
+        machines["crashes"].set(fault="jit_crash")
+        for tag in "abc":
+            daemons["crashes"].admit(ptx(tag=tag))
+        assert daemons["drained"].cli("drain").returncode == 0
+
+        def raised():
+            """Pending or firing: alerts_test.yaml tests how long each one waits."""
+            return {(labels["alertname"], labels.get("instance")) for labels, _ in query("ALERTS")}
+
+        with contextlib.suppress(TimeoutError):
+            wait_until(lambda: raised() == expected)
+        assert raised() == expected
