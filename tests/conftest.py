@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 
+from bad_compiler import BadCompiler
 from fake_gpus import FakeGpus, gpu
 from harness import Daemon
 
@@ -30,3 +31,11 @@ def fake_gpus(tmp_path_factory):
         return FakeGpus(tmp_path_factory.mktemp("gpus"), *gpus or [gpu()], fault=fault)
 
     return make
+
+
+@pytest.fixture
+def compiler(tmp_path_factory):
+    """A BadCompiler, which lets go of whatever hangs when the test ends."""
+    bad = BadCompiler(tmp_path_factory.mktemp("compiler"))
+    yield bad
+    bad.cure()

@@ -140,6 +140,15 @@ def admit_request(module, device="", **launch):
     return pb.AdmitRequest(module=module_message(module), device=device, launch=launch)
 
 
+def refusal(method, request):
+    """The gRPC status code and message of a call that has to fail."""
+    try:
+        response = method(request, timeout=PATIENCE)
+    except grpc.RpcError as error:
+        return error.code(), error.details()
+    raise AssertionError(f"the request was answered: {response}")
+
+
 class Metrics:
     """One scrape: `text`, and `samples` as (name, labels, value)."""
 
@@ -187,17 +196,18 @@ class Daemon:
 
     `address` is the socket's, `admin_address` its administrators', and `tcp_address` that of a
     further "--listen", "127.0.0.1:0". With `listen=False` neither flag is added. With `wait=False`
-    the caller calls wait_ready() or wait_exit(). `options` go to subprocess.Popen.
+    the caller calls wait_ready() or wait_exit(). `under` is a command that runs it, and
+    `options` go to subprocess.Popen.
     """
 
-    def __init__(self, *flags, env=None, socket=None, listen=True, wait=True, **options):
+    def __init__(self, *flags, env=None, socket=None, listen=True, wait=True, under=(), **options):
         # Not pytest's tmp_path: a socket's path has to fit in 108 bytes.
         self.folder = Path(tempfile.mkdtemp(prefix="lg-", dir="/tmp"))
         self.socket = Path(socket or self.folder / "s")
         self.address = f"unix:{self.socket}"
         self.admin_address = f"{self.address}.admin"
         self._channels = []
-        command = [BIN / "launchgated", *map(str, flags)]
+        command = [*under, BIN / "launchgated", *map(str, flags)]
         if listen:
             command += ["--listen", self.address]
             if "--metrics-listen" not in flags:
@@ -282,6 +292,14 @@ class Daemon:
         request = admit_request(module, device, **launch)
         (verdict,) = self.stub.Admit(request, timeout=PATIENCE).verdicts
         return verdict
+
+    def admit_later(self, module, stub=None, **launch):
+        """A future of the AdmitResponse."""
+        request = admit_request(module, **launch)
+        return (stub or self.stub).Admit.future(request, timeout=PATIENCE)
+
+    def metric(self, name, /, **labels):
+        return self.metrics().value(f"launchgate_{name}", **labels)
 
     def devices(self):
         return list(self.stub.ListDevices(pb.ListDevicesRequest(), timeout=PATIENCE).devices)

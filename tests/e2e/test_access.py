@@ -1,0 +1,202 @@
+"""Who may connect and who may drain, TLS, and text that has to stay text."""
+
+import grp
+import json
+import os
+import re
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import grpc
+import pytest
+from grpc import StatusCode
+
+from harness import BIN, cli, open_channel, open_files, pb, ptx, refusal, wait_until
+
+PROFILE = ("--profile", "h100-sxm")
+TCP = ("--listen", "127.0.0.1:0")
+STRANGER = 54321
+
+
+def listening_ports(pid):
+    """The local address of each TCP socket on which a process listens, as the kernel writes it."""
+    inodes = re.findall(r"socket:\[(\d+)\]", " ".join(open_files(pid)))
+    tables = Path(f"/proc/{pid}/net").glob("tcp*")
+    rows = [line.split() for table in tables for line in table.read_text().splitlines()]
+    return [row[1] for row in rows if row[3] == "0A" and row[9] in inodes]
+
+
+def test_by_default_there_is_a_unix_socket_and_metrics_on_loopback(start_daemon):
+    text = subprocess.run([BIN / "launchgated", "--help"], capture_output=True, text=True).stdout
+    assert "unix:/run/launchgate/launchgate.sock" in text and "127.0.0.1:9474" in text
+    daemon = start_daemon(*PROFILE)
+    assert [address.split(":")[0] for address in listening_ports(daemon.pid)] == ["0100007F"]
+    assert stat.S_IMODE(daemon.socket.stat().st_mode) == 0o660
+    assert listening_ports(start_daemon(*PROFILE, "--metrics-listen", "off").pid) == []
+
+
+def test_the_sockets_mode_and_group_are_settable(start_daemon):
+    group = grp.getgrgid(os.getgid())
+    daemon = start_daemon(*PROFILE, "--socket-mode", "0666", "--socket-group", group.gr_name)
+    assert stat.S_IMODE(daemon.socket.stat().st_mode) == 0o666
+    assert daemon.socket.stat().st_gid == group.gr_gid
+    assert stat.S_IMODE(os.stat(f"{daemon.socket}.admin").st_mode) == 0o600
+    unknown = start_daemon(*PROFILE, "--socket-group", "no-such-group", wait=False)
+    assert unknown.wait_exit() != 0 and "no-such-group" in unknown.log
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_the_group_reaches_the_socket_but_not_the_administrators(start_daemon):
+    daemon = start_daemon(*PROFILE, "--socket-group", STRANGER)
+    daemon.folder.chmod(0o755)
+
+    def connects(path, group):
+        program = (
+            f"import os, socket; os.setgroups([]); os.setgid({group}); os.setuid({STRANGER});"
+            f"exit(socket.socket(socket.AF_UNIX).connect_ex({str(path)!r}))"
+        )
+        return subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+    assert connects(daemon.socket, STRANGER)
+    assert not connects(daemon.socket, STRANGER + 1)
+    assert not connects(f"{daemon.socket}.admin", STRANGER)
+
+
+def test_only_the_administrators_socket_drains_and_resumes(daemon):
+    for stub in (daemon.stub, daemon.connect(daemon.tcp_address)):
+        assert refusal(stub.Drain, pb.DrainRequest())[0] == StatusCode.PERMISSION_DENIED
+        assert refusal(stub.Resume, pb.ResumeRequest())[0] == StatusCode.PERMISSION_DENIED
+    assert cli("drain", "--server", daemon.tcp_address).returncode == 2
+    assert daemon.serving()
+    assert daemon.admin.Drain(pb.DrainRequest()).devices[0].state == pb.DEVICE_STATE_DRAINED
+    assert daemon.admin.Resume(pb.ResumeRequest()).devices[0].state == pb.DEVICE_STATE_READY
+
+
+class Authority:
+    """A certificate authority, and one certificate of its own for 127.0.0.1."""
+
+    def __init__(self, folder, name):
+        self.ca, ca_key = folder / f"{name}-ca.pem", folder / f"{name}-ca.key"
+        self.cert, self.key = folder / f"{name}.pem", folder / f"{name}.key"
+        make = "openssl req -x509 -noenc -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+        leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE".split()
+        for options in (
+            ["-subj", f"/CN={name}-ca", "-out", self.ca, "-keyout", ca_key],
+            ["-subj", f"/CN={name}", "-out", self.cert, "-keyout", self.key, *leaf]
+            + ["-CA", self.ca, "-CAkey", ca_key],
+        ):
+            subprocess.run([*make.split(), *options], check=True, capture_output=True)
+        self.flags = ("--tls-cert", self.cert, "--tls-key", self.key)
+
+
+@pytest.fixture
+def ours(tmp_path):
+    return Authority(tmp_path, "ours")
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    return Authority(tmp_path, "theirs")
+
+
+def answers(daemon, trusting=None, showing=None):
+    identity = (showing.key.read_bytes(), showing.cert.read_bytes()) if showing else ()
+    credentials = trusting and grpc.ssl_channel_credentials(trusting.ca.read_bytes(), *identity)
+    with open_channel(daemon.tcp_address, credentials) as channel:
+        call = pb.LaunchGateServiceStub(channel).Ping.future(pb.PingRequest(), timeout=30)
+        return call.code() == StatusCode.OK
+
+
+@pytest.fixture(scope="module")
+def no_network():
+    """A command that runs another where "every address" reaches nothing."""
+    command = ["unshare", "--map-root-user", "--net"]
+    if subprocess.run([*command, "true"]).returncode != 0:
+        pytest.skip("network namespaces are not to be had here")
+    return command
+
+
+def test_tcp_beyond_loopback_needs_tls_or_the_insecure_flag(start_daemon, no_network, ours):
+    def start(address, *flags):
+        flags = (*PROFILE, "--metrics-listen", "off", "--listen", address, *flags)
+        return start_daemon(*flags, under=no_network, wait=False)
+
+    for address in ("0.0.0.0:0", "[::]:0"):
+        refused = start(address)
+        assert refused.wait_exit() != 0
+        assert "--insecure" in refused.log and "--tls-cert" in refused.log
+    assert start("0.0.0.0:0", "--insecure").wait_ready().tcp_address
+    assert start("0.0.0.0:0", *ours.flags).wait_ready().tcp_address
+
+
+def test_tls(start_daemon, ours, theirs):
+    daemon = start_daemon(*PROFILE, *TCP, *ours.flags)
+    assert answers(daemon, trusting=ours)
+    assert not answers(daemon, trusting=theirs) and not answers(daemon)
+    assert daemon.serving(), "the Unix socket stays plain"
+    assert cli("health", "--server", daemon.tcp_address, "--tls-ca", ours.ca).returncode == 0
+
+
+def test_client_certificates(start_daemon, ours, theirs):
+    daemon = start_daemon(*PROFILE, *TCP, *ours.flags, "--tls-client-ca", theirs.ca)
+    assert answers(daemon, trusting=ours, showing=theirs)
+    assert not answers(daemon, trusting=ours, showing=ours)
+    assert not answers(daemon, trusting=ours)
+    done = cli("health", "--server", daemon.tcp_address, "--tls-ca", ours.ca, *theirs.flags)
+    assert done.returncode == 0
+
+
+def test_certificates_are_reloaded_when_they_rotate(start_daemon, ours, theirs, tmp_path):
+    clients = tmp_path / "clients.pem"
+    clients.write_bytes(ours.ca.read_bytes())
+    flags = (*ours.flags, "--tls-client-ca", clients, "--tls-reload-seconds", 1)
+    daemon = start_daemon(*PROFILE, *TCP, *flags)
+    assert answers(daemon, trusting=ours, showing=ours)
+    for path, source in ((ours.cert, theirs.cert), (ours.key, theirs.key), (clients, theirs.ca)):
+        path.write_bytes(source.read_bytes())
+    wait_until(lambda: answers(daemon, trusting=theirs, showing=theirs), "the new certificates")
+    assert not answers(daemon, trusting=ours, showing=theirs)
+
+
+def test_unusable_tls_files_stop_the_start(start_daemon, ours, theirs, tmp_path):
+    for flags in (
+        ("--tls-cert", ours.cert),
+        ("--tls-client-ca", ours.ca),
+        ("--tls-cert", ours.cert, "--tls-key", tmp_path / "absent"),
+        ("--tls-cert", ours.cert, "--tls-key", theirs.key),
+        (*ours.flags, "--tls-client-ca", ours.key),
+    ):
+        assert start_daemon(*PROFILE, *TCP, *flags, wait=False).wait_exit() in (1, 2), flags
+
+
+def test_a_kernel_name_stays_text(daemon, tmp_path):
+    name = "k|status=ok\nI0101 forged\x1b[2J<script>alert(1)</script>\u2028"
+    summary = daemon.admit(ptx(), kernel=name).summary
+    assert summary.isprintable()
+    assert [field for field in summary.split("|") if field.startswith("status=")] == [
+        "status=blocked"
+    ]
+    (tmp_path / "k.ptx").write_bytes(ptx())
+    launch = (tmp_path / "k.ptx", "--kernel", name, "--grid", 1, "--block", 32)
+    shown = daemon.cli("admit", *launch)
+    assert shown.returncode == 1
+    for text in (shown.stdout, shown.stderr, daemon.log):
+        assert "\x1b" not in text and "\nI0101 forged" not in text
+    assert json.loads(daemon.cli("admit", *launch, "--json").stdout)["summary"] == summary
+    daemon.cli("plan", *launch, "--html", tmp_path / "plan.html")
+    assert "<script>alert" not in (tmp_path / "plan.html").read_text()
+
+
+def test_a_compiler_message_stays_text(start_daemon, compiler, tmp_path):
+    daemon = start_daemon(*compiler.flags)
+    (tmp_path / "k.ptx").write_bytes(compiler.module("escapes"))
+    launch = (tmp_path / "k.ptx", "--grid", 1, "--block", 32)
+    shown = daemon.cli("admit", *launch)
+    assert shown.returncode == 1 and "<b>bad" in shown.stdout
+    assert not re.search("[\x1b\a]", shown.stdout + shown.stderr + daemon.log)
+    verdict = json.loads(daemon.cli("admit", *launch, "--json").stdout)
+    assert "<b>bad" in verdict["violations"][0]["message"]
+    daemon.cli("plan", *launch, "--html", tmp_path / "plan.html")
+    assert "&lt;b&gt;bad" in (tmp_path / "plan.html").read_text()

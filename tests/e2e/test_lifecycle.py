@@ -1,0 +1,180 @@
+"""Starting and stopping: flags, sockets, signals and the label file."""
+
+import datetime
+import re
+import signal
+import subprocess
+
+import pytest
+from grpc import RpcError
+
+from fake_gpus import gpu, old_gpu
+from harness import BIN, alive, pb, wait_until
+
+PROFILE = ("--profile", "h100-sxm")
+
+
+def test_sigterm_finishes_the_requests_in_flight(start_daemon, compiler):
+    daemon = start_daemon(*compiler.flags, "--shutdown-seconds", 60)
+    pending = daemon.admit_later(compiler.module("hang"))
+    compiler.wait_for("hang")
+    workers = daemon.workers()
+    daemon.process.send_signal(signal.SIGTERM)
+
+    def turns_callers_away():
+        try:
+            return not daemon.serving()
+        except RpcError:
+            return True
+
+    wait_until(turns_callers_away, "the daemon to start stopping")
+    compiler.cure()
+    assert pending.result().verdicts[0].decision == pb.DECISION_ADMIT
+    assert daemon.wait_exit() == 0
+    assert not any(map(alive, workers)) and not daemon.socket.exists()
+
+
+def test_sigterm_keeps_its_deadline(start_daemon, compiler):
+    flags = ("--shutdown-seconds", 0.3, "--compile-timeout-seconds", 1000)
+    daemon = start_daemon(*compiler.flags, *flags)
+    pending = daemon.admit_later(compiler.module("hang"))
+    (ptxas,) = compiler.wait_for("hang")
+    assert daemon.stop() == 0
+    assert pending.exception() or pending.result().verdicts[0].decision == pb.DECISION_UNKNOWN
+    wait_until(lambda: not alive(ptxas), "ptxas to end")
+
+
+def test_a_watcher_does_not_hold_up_sigterm(start_daemon):
+    daemon = start_daemon(*PROFILE, "--shutdown-seconds", 1000)
+    stream = daemon.stub.WatchDevices(pb.WatchDevicesRequest())
+    next(stream)
+    assert daemon.stop() == 0
+
+
+def test_a_stale_socket_does_not_stop_a_restart(start_daemon):
+    old = start_daemon(*PROFILE)
+    generation = old.devices()[0].generation
+    old.process.kill()
+    old.wait_exit()
+    assert old.socket.is_socket()
+    assert start_daemon(*PROFILE, socket=old.socket).devices()[0].generation != generation
+
+
+def test_a_second_daemon_does_not_steal_a_live_socket(start_daemon):
+    first = start_daemon(*PROFILE)
+    second = start_daemon("--profile", "t4", socket=first.socket, wait=False)
+    assert second.wait_exit() == 1 and str(first.socket) in second.log
+    assert first.devices()[0].profile == "h100-sxm"
+    assert first.admin.Ping(pb.PingRequest()) == pb.PingResponse()
+
+
+@pytest.mark.parametrize("flag", ["--listen", "--metrics-listen"])
+def test_a_second_daemon_does_not_share_a_port(start_daemon, daemon, flag):
+    address = daemon.tcp_address if flag == "--listen" else daemon.metrics_address
+    second = start_daemon(*PROFILE, flag, address, wait=False)
+    assert second.wait_exit() == 1 and address in second.log
+
+
+def test_a_file_in_the_sockets_place_is_left_alone(start_daemon, tmp_path_factory):
+    path = tmp_path_factory.mktemp("f") / "s"
+    path.write_text("precious")
+    assert start_daemon(*PROFILE, socket=path, wait=False).wait_exit() == 1
+    assert path.read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--contexts", "never"),
+        ("--workers", "-1"),
+        ("--cache-bytes", "plenty"),
+        ("--socket-mode", "0999"),
+        ("--max-batch", "0"),
+        ("--no-such-flag",),
+    ],
+    ids=lambda flags: flags[0],
+)
+def test_bad_usage_names_the_flag(start_daemon, flags):
+    daemon = start_daemon(*PROFILE, *flags, wait=False)
+    assert daemon.wait_exit() == 2 and flags[0] in daemon.log
+
+
+def test_an_unknown_profile_lists_the_known(start_daemon):
+    daemon = start_daemon("--profile", "h1000", wait=False)
+    assert daemon.wait_exit() != 0 and "h1000" in daemon.log and "h100-sxm" in daemon.log
+
+
+def test_each_flag_has_a_variable():
+    text = subprocess.run([BIN / "launchgated", "--help"], capture_output=True, text=True).stdout
+    flags = set(re.findall(r"^\s+--([a-z-]+)", text, re.MULTILINE)) - {"help", "version"}
+    assert len(flags) > 25
+    for flag in flags:
+        assert f"LAUNCHGATE_{flag.upper().replace('-', '_')}" in text
+
+
+def test_variables_set_flags_and_flags_win(start_daemon):
+    env = {
+        "LAUNCHGATE_PROFILE": "t4,l4",
+        "LAUNCHGATE_CACHE_BYTES": "3MiB",
+        "LAUNCHGATE_NODE_NAME": "from-variable",
+    }
+    daemon = start_daemon("--node-name", "from-flag", env=env)
+    listed = daemon.stub.ListDevices(pb.ListDevicesRequest())
+    assert [device.profile for device in listed.devices] == ["t4", "l4"]
+    assert listed.node_name == "from-flag"
+    assert daemon.metric("cache_limit_bytes") == 3 << 20
+
+
+def labels(path):
+    text = wait_until(lambda: path.exists() and path.read_text(), "the label file")
+    pairs = [line.split("=") for line in text.splitlines() if not line.startswith("#")]
+    for key, value in pairs:
+        assert key.startswith("launchgate.io/")
+        assert re.fullmatch(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", value)
+    return {key.removeprefix("launchgate.io/"): value for key, value in pairs}
+
+
+def test_labels_of_a_node_with_one_kind_of_gpu(start_daemon, fake_gpus, tmp_path):
+    name = "Odd/GPU (rev. 2) " + "x" * 70
+    path = tmp_path / "launchgate"
+    daemon = start_daemon("--nfd-file", path, env=fake_gpus(gpu(name=name), gpu(name=name)).env)
+    found = labels(path)
+    assert found["fingerprint"] == daemon.stub.ListDevices(pb.ListDevicesRequest()).fingerprint
+    assert found["product"].startswith("Odd")
+    expected = {"gpu-count": "2", "mixed": "false", "ready": "true", "cluster-launch": "true"}
+    assert expected.items() <= found.items()
+    expiry = re.search(r"^# \+expiry-time=(\S+)$", path.read_text(), re.MULTILINE)[1]
+    assert datetime.datetime.fromisoformat(expiry) > datetime.datetime.now(datetime.UTC)
+
+
+def test_labels_of_a_mixed_node_hold_for_every_gpu(start_daemon, fake_gpus, tmp_path):
+    machine, path = fake_gpus(gpu(), old_gpu()), tmp_path / "launchgate"
+    start_daemon("--nfd-file", path, "--poll-interval-ms", 50, env=machine.env)
+    expected = {
+        "mixed": "true",
+        "min-compute-capability": "75",
+        "max-compute-capability": "90",
+        "min-shared-opt-in-bytes": "65536",
+        "min-memory-mib": "16384",
+        "min-sm-count": "40",
+        "cluster-launch": "false",
+        "cooperative-launch": "false",
+        "tensor-cores": "true",
+        "bf16": "false",
+        "driver-cuda-version": "13.0",
+    }
+    assert expected.items() <= labels(path).items() and "product" not in labels(path)
+    machine.change(1, fault="lost")
+    wait_until(lambda: labels(path)["ready"] == "false", "the label to follow")
+
+
+def test_the_fingerprint_follows_the_kinds_of_gpu_and_the_driver(start_daemon, fake_gpus):
+    def fingerprint(*gpus, **driver):
+        machine = fake_gpus(*gpus)
+        machine.set(**driver)
+        return start_daemon(env=machine.env).stub.ListDevices(pb.ListDevicesRequest()).fingerprint
+
+    mixed = fingerprint(gpu(), old_gpu())
+    assert mixed == fingerprint(old_gpu(), gpu(free_memory=1 << 30))
+    assert mixed != fingerprint(gpu(), old_gpu(multiprocessor_count=20))
+    assert mixed != fingerprint(gpu(), old_gpu(), driver_api_version=12080, driver_version="570.1")
