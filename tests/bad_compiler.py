@@ -1,11 +1,9 @@
 """A ptxas that misbehaves as the first line of the module tells it to."""
 
-import sys
-
 from harness import PTXAS, ptx, wait_until
 
 SCRIPT = r"""#!/bin/bash
-folder={folder} ptxas={ptxas} python={python}
+folder={folder} ptxas={ptxas}
 [ "$1" = --version ] && exec "$ptxas" --version
 read -r _ act detail <"${{@: -1}}"
 output=${{@: -2:1}}
@@ -15,7 +13,6 @@ case $act in
   crash) kill -KILL $$ ;;
   kill_worker) kill -KILL $PPID ;;
   hang) while [ ! -e "$folder/cured" ]; do sleep 0.05; done ;;
-  eat) exec "$python" -Sc 'import time; eaten = b"x" * (1 << 30); time.sleep(60)' ;;
   no_memory) ulimit -v 200000 ;;
   no_file) exec "$ptxas" "${{@:1:$#-3}}" -o "$folder/absent/out" "${{@: -1}}" ;;
   short_file) "$ptxas" "$@" && exec truncate -s 0 "$output" ;;
@@ -34,7 +31,7 @@ class BadCompiler:
     def __init__(self, folder):
         self.folder = folder
         self.path = folder / "ptxas"
-        self.path.write_text(SCRIPT.format(folder=folder, ptxas=PTXAS, python=sys.executable))
+        self.path.write_text(SCRIPT.format(folder=folder, ptxas=PTXAS))
         self.path.chmod(0o755)
         (folder / "calls").touch()
         self.flags = ("--profile", "h100-sxm", "--ptxas", self.path)

@@ -23,7 +23,6 @@ def assert_unknown(verdict, *words):
         ("crash", (), "crash", ""),
         ("kill_worker", (), "crash", ""),
         ("hang", ("--compile-timeout-seconds", 3), "timeout", "--compile-timeout-seconds"),
-        ("eat", ("--worker-memory-bytes", "400MiB"), "memory", "--worker-memory-bytes"),
         ("large_file", ("--max-output-bytes", "1MiB"), "", "--max-output-bytes"),
         ("no_file", (), "resources", ""),
         ("short_file", (), "", ""),
@@ -49,6 +48,14 @@ def test_ptxas_out_of_memory_is_not_taken_for_a_syntax_error(start_daemon, compi
     assert_unknown(daemon.admit(module), "memory")
     assert_unknown(daemon.admit(module), "memory")
     assert len(compiler.calls("no_memory")) == 2
+
+
+def test_ptxas_is_held_to_the_memory_bound(start_daemon):
+    daemon = start_daemon("--profile", "h100-sxm", "--worker-memory-bytes", "400MiB")
+    verdict = daemon.admit(ptx() + b".global .b8 table[1000000000] = {1};\n")
+    assert_unknown(verdict, "--worker-memory-bytes")
+    assert daemon.metric("worker_failures_total", reason="memory") == 1
+    assert daemon.admit(ptx()).decision == pb.DECISION_ADMIT
 
 
 def test_a_syntax_error_is_kept_whatever_words_it_quotes(start_daemon, compiler):

@@ -10,7 +10,8 @@ foreach(target launchgate_fake_control launchgate_fake_cuda launchgate_fake_nvml
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden SUFFIX .so.1
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes)
 endforeach()
-target_link_libraries(launchgate_fake_cuda PRIVATE launchgate_fake_control)
+target_link_libraries(launchgate_fake_cuda PRIVATE launchgate_fake_control launchgate::lz4
+                      launchgate::zstd)
 target_link_libraries(launchgate_fake_nvml PRIVATE launchgate_fake_control)
 set_target_properties(launchgate_fake_cuda PROPERTIES OUTPUT_NAME cuda)
 set_target_properties(launchgate_fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml)

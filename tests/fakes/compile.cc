@@ -1,10 +1,12 @@
 #include "tests/fakes/compile.h"
 
 #include <elf.h>
+#include <lz4.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -149,9 +151,62 @@ Program CompilePtx(const std::string& ptxas, int major, int minor, std::string_v
   return {too_new ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : CUDA_ERROR_INVALID_PTX, "", errors};
 }
 
+struct FatbinEntry {
+  uint16_t kind;
+  uint16_t version;
+  uint32_t header_bytes;
+  uint64_t payload_bytes;
+  uint32_t compressed_bytes;
+  uint64_t : 32;
+  uint32_t code_version;
+  int32_t sm;
+  uint64_t : 64;
+  uint64_t flags;
+  uint64_t : 64;
+  uint64_t plain_bytes;
+};
+static_assert(sizeof(FatbinEntry) == 64);
+
+std::string Unpack(const char* at) {
+  constexpr uint64_t kLz4 = 0x2000;
+  constexpr uint64_t kZstd = 0x8000;
+  const auto entry = At<FatbinEntry>(at);
+  const char* payload = at + entry.header_bytes;
+  if ((entry.flags & (kLz4 | kZstd)) == 0) return {payload, entry.payload_bytes};
+  std::string plain(entry.plain_bytes, '\0');
+  if ((entry.flags & kZstd) != 0) {
+    ZSTD_decompress(plain.data(), plain.size(), payload, entry.compressed_bytes);
+  } else {
+    LZ4_decompress_safe(payload, plain.data(), static_cast<int>(entry.compressed_bytes),
+                        static_cast<int>(plain.size()));
+  }
+  return plain;
+}
+
+// The newest cubin that fits, or else the newest PTX. Empty if there is neither.
+std::string ChooseImage(const char* fatbin, int major, int minor) {
+  constexpr int kPtx = 1;
+  constexpr int kCubin = 2;
+  std::map<std::pair<int, int>, const char*> fitting;
+  const char* at = fatbin + At<uint16_t>(fatbin, 3);
+  for (const char* end = at + At<uint64_t>(fatbin, 1); at < end;) {
+    const auto entry = At<FatbinEntry>(at);
+    const bool usable = entry.kind == kPtx || (entry.kind == kCubin && entry.sm / 10 == major);
+    if (usable && entry.sm <= (major * 10) + minor) fitting[{entry.kind, entry.sm}] = at;
+    at += entry.header_bytes + entry.payload_bytes;
+  }
+  return fitting.empty() ? "" : Unpack(fitting.rbegin()->second);
+}
+
 }  // namespace
 
 Program Compile(const std::string& ptxas, int major, int minor, const char* image) {
+  std::string chosen;
+  if (std::strncmp(image, "\x50\xed\x55\xba", 4) == 0) {
+    chosen = ChooseImage(image, major, minor);
+    if (chosen.empty()) return {CUDA_ERROR_NO_BINARY_FOR_GPU};
+    image = chosen.c_str();
+  }
   if (std::strncmp(image, ELFMAG, SELFMAG) != 0) return CompilePtx(ptxas, major, minor, image);
   Cubin cubin(image);
   if (cubin.Sm() / 10 != major || cubin.Sm() % 10 > minor) return {CUDA_ERROR_NO_BINARY_FOR_GPU};

@@ -29,7 +29,7 @@ struct Program {
   std::vector<Kernel> kernels;
 };
 
-// `image` is a cubin, or PTX that ends with a NUL.
+// `image` is a cubin, a fatbin, or PTX that ends with a NUL.
 Program Compile(const std::string& ptxas, int major, int minor, const char* image);
 
 }  // namespace launchgate::fakes

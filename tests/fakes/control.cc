@@ -29,7 +29,7 @@ Gpu ParseGpu(const nlohmann::json& json) {
   }
   for (const auto& row : json.at("cluster_occupancy")) {
     row.at("active_clusters_for_size_1_to_16")
-        .get_to(gpu.active_clusters[std::min<int>(row.at("blocks_per_sm"), 8)]);
+        .get_to(gpu.active_clusters[std::min(row.at("blocks_per_sm").get<int>(), 8)]);
   }
   return gpu;
 }
