@@ -13,9 +13,6 @@ cmake_path(SET environment NORMALIZE ${gRPC_DIR}/../../..)
 function(install_programs)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "TARGETS;OPTIONS")
   foreach(target IN LISTS arg_TARGETS)
-    if(NOT TARGET ${target})  # GUARD
-      return()  # GUARD
-    endif()  # GUARD
     string(APPEND programs " \"$<TARGET_FILE:${target}>\"")
   endforeach()
   install(TARGETS ${arg_TARGETS} RUNTIME DESTINATION bin ${arg_OPTIONS})
@@ -31,7 +28,7 @@ function(install_programs)
 endfunction()
 
 install_programs(TARGETS launchgated launchgate launchgate-worker OPTIONS COMPONENT runtime)
-if(LAUNCHGATE_TESTS)
+if(TARGET launchgate_bench)
   install_programs(TARGETS launchgate_bench OPTIONS COMPONENT bench EXCLUDE_FROM_ALL)
 endif()
 
@@ -46,10 +43,8 @@ function(install_completion shell folder name)
     COMPONENT runtime)
   install(FILES ${script} DESTINATION ${folder} RENAME ${name} COMPONENT runtime)
 endfunction()
-if(TARGET launchgate)  # GUARD
 install_completion(bash share/bash-completion/completions launchgate)
 install_completion(zsh share/zsh/site-functions _launchgate)
-endif()  # GUARD
 
 install(FILES deploy/systemd/launchgated.service DESTINATION lib/systemd/system COMPONENT runtime)
 install(FILES deploy/systemd/launchgate.sysusers DESTINATION lib/sysusers.d RENAME launchgate.conf
@@ -58,15 +53,11 @@ install(FILES LICENSE NOTICE DESTINATION share/doc/launchgate COMPONENT runtime)
 install(DIRECTORY deploy/licenses DESTINATION share/doc/launchgate COMPONENT runtime)
 
 foreach(name IN ITEMS client place rpc admission worker device module policy base messages)
-  if(TARGET launchgate_client AND TARGET launchgate_${name})  # GUARD
   install(TARGETS launchgate_${name} EXPORT launchgate ARCHIVE DESTINATION lib COMPONENT dev
           INCLUDES DESTINATION include)
-  endif()  # GUARD
 endforeach()
-if(TARGET launchgate_client)  # GUARD
 install(EXPORT launchgate NAMESPACE launchgate:: FILE launchgateTargets.cmake
         DESTINATION lib/cmake/launchgate COMPONENT dev)
-endif()  # GUARD
 write_basic_package_version_file(launchgateConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/launchgateConfig.cmake cmake/Libraries.cmake
               ${PROJECT_BINARY_DIR}/launchgateConfigVersion.cmake
