@@ -1,7 +1,7 @@
 # Each library may use only those above it, and none of them gRPC.
 
 launchgate_library(base
-  SOURCES base/digest.cc base/file.cc base/json.cc base/text.cc
+  SOURCES base/address.cc base/digest.cc base/file.cc base/json.cc base/text.cc
   LINKS launchgate::messages absl::statusor absl::strings absl::str_format absl::log
         utf8_range::utf8_validity OpenSSL::Crypto Threads::Threads)
 
@@ -12,3 +12,32 @@ launchgate_library(policy
   LINKS launchgate::base $<BUILD_LOCAL_INTERFACE:launchgate_cuda_headers>)
 target_include_directories(launchgate_policy
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/policy/include>)
+
+launchgate_library(module
+  SOURCES module/analyse.cc module/compiler_log.cc module/cubin.cc module/elf.cc module/fatbin.cc
+          module/image.cc module/not_a_module.cc module/ptx.cc module/ptxas.cc
+  LINKS launchgate::policy absl::flat_hash_map launchgate::elf launchgate::lz4 launchgate::zstd)
+
+launchgate_library(device SOURCES device/caps.cc device/profiles.cc LINKS launchgate::base)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS device/builtin_profiles.txtpb)
+file(READ device/builtin_profiles.txtpb profiles)
+file(CONFIGURE OUTPUT builtin_profiles.inc CONTENT "R\"pb(@profiles@)pb\"" @ONLY)
+target_include_directories(launchgate_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+launchgate_library(cuda
+  SOURCES cuda/context.cc cuda/driver.cc cuda/jit.cc cuda/nvml.cc cuda/probe.cc
+  LINKS launchgate::module launchgate_cuda_headers ${CMAKE_DL_LIBS})
+
+launchgate_library(worker
+  SOURCES worker/frames.cc worker/host.cc worker/pool.cc worker/process.cc
+  LINKS launchgate::base absl::flat_hash_map)
+
+# Unlike the worker program, it links neither the driver's table nor the module parsers.
+launchgate_library(admission
+  SOURCES admission/admission.cc admission/confirmer.cc admission/inquiry.cc admission/judge.cc
+          admission/live_gpu.cc admission/module_cache.cc admission/registry.cc
+  LINKS launchgate::policy launchgate::device launchgate::worker)
+
+launchgate_program(launchgate-worker
+  SOURCES worker/child/gpu_keeper.cc worker/child/main.cc worker/child/sandbox.cc
+  LINKS launchgate::cuda launchgate::device launchgate::worker)

@@ -19,7 +19,8 @@ constexpr uint64_t SaturatingSum(uint64_t a, uint64_t b) {
 
 constexpr uint64_t DivideUp(uint64_t a, uint64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
 
-// The largest value in [low, high] that passes, where every smaller one passes too; low - 1 if none.
+// The largest value in [low, high] that passes, where every smaller one passes too; low - 1 if
+// none.
 template <typename Test>
 constexpr int64_t LargestPassing(int64_t low, int64_t high, Test passes) {
   while (low <= high) {

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+
+struct Elf;
 
 namespace launchgate {
 
@@ -20,5 +23,43 @@ struct FileRange {
 
 // Where an executable or a library keeps the sections of this name. Reads only its headers.
 absl::StatusOr<std::vector<FileRange>> FindSections(int fd, std::string_view name);
+
+struct ElfSection {
+  std::string_view name;
+  uint32_t type = 0;
+  uint64_t flags = 0;
+  uint32_t link = 0;
+  uint32_t info = 0;
+  FileRange range;
+};
+
+struct ElfSymbol {
+  std::string_view name;
+  uint8_t type = 0;
+  uint8_t binding = 0;
+  uint8_t other = 0;
+  // 0 where the symbol is undefined.
+  uint32_t section = 0;
+  uint64_t bytes = 0;
+};
+
+// libelf's reading of a file. The names that it gives out live as long as it does.
+// Damage is DATA_LOSS.
+class ElfFile {
+ public:
+  static absl::StatusOr<ElfFile> Open(int fd);
+  // `bytes` must outlive the result, and is not changed.
+  static absl::StatusOr<ElfFile> Open(std::string_view bytes);
+
+  // By their index.
+  const std::vector<ElfSection>& sections() const { return sections_; }
+  absl::StatusOr<std::vector<ElfSymbol>> Symbols() const;
+
+ private:
+  static absl::StatusOr<ElfFile> Read(Elf* elf);
+
+  std::shared_ptr<Elf> elf_;
+  std::vector<ElfSection> sections_;
+};
 
 }  // namespace launchgate

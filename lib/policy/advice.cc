@@ -9,7 +9,9 @@
 namespace launchgate {
 namespace {
 
-uint32_t Narrow(uint64_t value) { return static_cast<uint32_t>(std::min<uint64_t>(value, UINT32_MAX)); }
+uint32_t Narrow(uint64_t value) {
+  return static_cast<uint32_t>(std::min<uint64_t>(value, UINT32_MAX));
+}
 
 int LongestAxis(const Dim3& shape) {
   const int longer = shape.y > shape.x ? 1 : 0;
@@ -21,8 +23,8 @@ Dim3 Shrink(Dim3 shape, uint64_t limit, const Dim3& unit = {}) {
   for (int round = 0; round < 3 && Volume(shape) > limit; ++round) {
     const int axis = LongestAxis({shape.x / unit.x, shape.y / unit.y, shape.z / unit.z});
     shape[axis] = unit[axis];
-    shape[axis] = Narrow(std::max<uint64_t>(limit / std::max<uint64_t>(Volume(shape), 1), 1) *
-                         unit[axis]);
+    shape[axis] =
+        Narrow(std::max<uint64_t>(limit / std::max<uint64_t>(Volume(shape), 1), 1) * unit[axis]);
   }
   return shape;
 }
@@ -108,7 +110,8 @@ class Mender {
         return SetBlock(Shrink(now.block, model_.max_threads), now);
       case v1::CODE_SHARED_MEMORY_LIMIT:
       case v1::CODE_CONTRACT_SHARED_BYTES: {
-        const uint64_t alignment = launch_.contract ? launch_.contract->dynamic_shared_alignment : 0;
+        const uint64_t alignment =
+            launch_.contract ? launch_.contract->dynamic_shared_alignment : 0;
         launch_.dynamic_shared_bytes = f.limit - f.limit % std::max<uint64_t>(alignment, 1);
         return true;
       }

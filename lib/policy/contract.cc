@@ -30,8 +30,8 @@ void CheckAxes(const ContractSpec& contract, const KernelModel& model, const Lau
 }
 
 void CheckSharedBytes(const ContractSpec& contract, uint64_t bytes, Findings& findings) {
-  const uint64_t nearest =
-      std::min(std::max(bytes, contract.min_dynamic_shared_bytes), contract.max_dynamic_shared_bytes);
+  const uint64_t nearest = std::min(std::max(bytes, contract.min_dynamic_shared_bytes),
+                                    contract.max_dynamic_shared_bytes);
   if (nearest != bytes) findings.Add(v1::CODE_CONTRACT_SHARED_BYTES, kCallersRule, bytes, nearest);
   const uint64_t alignment = contract.dynamic_shared_alignment;
   if (alignment != 0 && bytes % alignment != 0) {
@@ -50,7 +50,8 @@ void CheckThresholds(const ContractSpec& contract, const KernelModel& model,
   }
   if (!contract.max_spill_bytes.has_value() || !model.has_kernel) return;
   if (!model.kernel.has_spill_bytes()) {
-    findings.Doubt("the kernel uses local memory, and a binary does not say how much of it is spills");
+    findings.Doubt(
+        "the kernel uses local memory, and a binary does not say how much of it is spills");
   } else if (model.kernel.spill_bytes() > *contract.max_spill_bytes) {
     findings.Add(v1::CODE_CONTRACT_SPILLS, kCallersRule, model.kernel.spill_bytes(),
                  *contract.max_spill_bytes);

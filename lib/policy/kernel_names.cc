@@ -81,14 +81,15 @@ absl::StatusOr<const v1::KernelFacts*> FindKernel(const v1::ModuleFacts& module,
                                                   std::string_view name) {
   if (name.empty()) {
     if (module.kernels_size() <= 1) return module.kernels().empty() ? nullptr : &module.kernels(0);
-    return absl::InvalidArgumentError(absl::StrCat("name a kernel; the module has ",
-                                                   module.kernels_size(), ": ", ListKernels(module)));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "name a kernel; the module has ", module.kernels_size(), ": ", ListKernels(module)));
   }
   const auto matches = KernelsNamed(module, name);
   if (matches.size() <= 1) return matches.empty() ? nullptr : matches.front();
   const auto pointed_to = [](const v1::KernelFacts* k) -> const v1::KernelFacts& { return *k; };
-  return absl::InvalidArgumentError(absl::StrCat("\"", Printable(name, 200), "\" could be any of ",
-                                                 List(matches | std::views::transform(pointed_to))));
+  return absl::InvalidArgumentError(
+      absl::StrCat("\"", Printable(name, 200), "\" could be any of ",
+                   List(matches | std::views::transform(pointed_to))));
 }
 
 const v1::KernelFacts* NearestKernel(const v1::ModuleFacts& module, std::string_view name) {
@@ -105,7 +106,8 @@ const v1::KernelFacts* NearestKernel(const v1::ModuleFacts& module, std::string_
         nearest = &kernel;
       }
       // Triton appends its specialisation to a name, and C++ wraps one in scopes and arguments.
-      if (containing == nullptr && name.size() >= 3 && absl::StrContainsIgnoreCase(candidate, name)) {
+      if (containing == nullptr && name.size() >= 3 &&
+          absl::StrContainsIgnoreCase(candidate, name)) {
         containing = &kernel;
       }
     }

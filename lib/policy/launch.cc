@@ -28,12 +28,13 @@ absl::Status ReadVersion(std::string_view name, std::string_view text, int* vers
   if (text.empty()) return absl::OkStatus();
   *version = ParseVersion(text);
   if (*version != 0) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(name, " is \"", Printable(text, 32),
-                                                 R"("; write MAJOR.MINOR, such as "9.0")"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(name, " is \"", Printable(text, 32), R"("; write MAJOR.MINOR, such as "9.0")"));
 }
 
 absl::Status ReadContract(const v1::Contract& in, ContractSpec* out) {
-  LG_RETURN_IF_ERROR(ReadContractShape("contract.exact_block", in.exact_block(), &out->exact_block));
+  LG_RETURN_IF_ERROR(
+      ReadContractShape("contract.exact_block", in.exact_block(), &out->exact_block));
   LG_RETURN_IF_ERROR(ReadContractShape("contract.max_block", in.max_block(), &out->max_block));
   LG_RETURN_IF_ERROR(ReadContractShape("contract.cluster", in.cluster(), &out->cluster));
   if (in.rank() > 3) return absl::InvalidArgumentError("contract.rank is 1, 2 or 3");
@@ -51,7 +52,8 @@ absl::Status ReadContract(const v1::Contract& in, ContractSpec* out) {
     out->max_dynamic_shared_bytes = std::min(out->max_dynamic_shared_bytes, exact);
   }
   if (out->min_dynamic_shared_bytes > out->max_dynamic_shared_bytes) {
-    return absl::InvalidArgumentError("the contract's bounds on dynamic shared bytes allow no size");
+    return absl::InvalidArgumentError(
+        "the contract's bounds on dynamic shared bytes allow no size");
   }
   out->dynamic_shared_alignment = in.dynamic_shared_alignment();
   if (in.has_cooperative()) out->cooperative = in.cooperative();

@@ -56,7 +56,8 @@ class Planner {
       while (size > 0 && model_.ActiveClusters(blocks_per_sm, size) == 0) --size;
       return size;
     };
-    if (spec_.sm_count != 0 && spec_.sm_count < static_cast<uint32_t>(model_.caps.sm_count())) return;
+    if (spec_.sm_count != 0 && spec_.sm_count < static_cast<uint32_t>(model_.caps.sm_count()))
+      return;
     plan->set_max_portable_cluster_size(largest(false));
     if (!model_.caps.cluster_launch() || model_.measured_cluster_size != 0) {
       plan->set_max_cluster_size(largest(true));
@@ -98,7 +99,9 @@ class Planner {
     return model_.Demand(threads, spec_.dynamic_shared_bytes, spec_.shared_carveout_percent);
   }
 
-  uint32_t Blocks(const BlockDemand& demand) const { return BlocksPerSm(model_.caps, demand).blocks; }
+  uint32_t Blocks(const BlockDemand& demand) const {
+    return BlocksPerSm(model_.caps, demand).blocks;
+  }
 
   void Point(uint32_t value, const BlockDemand& demand, v1::OccupancyPoint* point) const {
     point->set_value(value);

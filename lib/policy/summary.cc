@@ -61,7 +61,8 @@ void AppendFault(const Finding& f, const LaunchSpec& launch, std::string* line) 
     case v1::CODE_COOPERATIVE_UNSUPPORTED:
       return StrAppend(line, "cooperative_launch");
     case v1::CODE_COOPERATIVE_RESIDENCY:
-      return StrAppend(line, "cooperative_residency(required=", f.requested, ",limit=", f.limit, ")");
+      return StrAppend(line, "cooperative_residency(required=", f.requested, ",limit=", f.limit,
+                       ")");
     case v1::CODE_GRID_DIM:
     case v1::CODE_BLOCK_DIM:
     case v1::CODE_CONTRACT_MAX_BLOCK:

@@ -72,10 +72,12 @@ void WriteEnvelope(const KernelModel& model, const Assessment& a, v1::Envelope* 
 void WriteOccupancy(const KernelModel& model, const Assessment& a, uint32_t blocks_per_sm,
                     v1::Occupancy* occupancy) {
   occupancy->set_blocks_per_sm(blocks_per_sm);
-  occupancy->set_warps_per_sm(blocks_per_sm * DivideUp(a.threads_per_block, model.caps.warp_size()));
+  occupancy->set_warps_per_sm(blocks_per_sm *
+                              DivideUp(a.threads_per_block, model.caps.warp_size()));
   occupancy->set_fraction(model.OccupancyFraction(blocks_per_sm, a.threads_per_block));
   for (int limiter = v1::LIMITER_WARPS; limiter <= v1::Limiter_MAX; ++limiter) {
-    if ((a.limiters >> limiter & 1) != 0) occupancy->add_limited_by(static_cast<v1::Limiter>(limiter));
+    if ((a.limiters >> limiter & 1) != 0)
+      occupancy->add_limited_by(static_cast<v1::Limiter>(limiter));
   }
   if (const uint64_t resident = a.resident_blocks.value_or(0); resident != 0) {
     occupancy->set_waves(static_cast<double>(a.grid_blocks) / static_cast<double>(resident));
@@ -85,7 +87,8 @@ void WriteOccupancy(const KernelModel& model, const Assessment& a, uint32_t bloc
 void WriteResidency(const KernelModel& model, const Assessment& a, v1::Residency* residency) {
   if (a.resident_blocks.has_value()) {
     residency->set_resident_blocks(*a.resident_blocks);
-    residency->set_cooperative_block_limit(model.caps.cooperative_launch() ? *a.resident_blocks : 0);
+    residency->set_cooperative_block_limit(model.caps.cooperative_launch() ? *a.resident_blocks
+                                                                           : 0);
   }
   if (a.active_clusters.has_value()) residency->set_active_clusters(*a.active_clusters);
   residency->set_global_bytes(model.module.global_bytes());
@@ -117,10 +120,10 @@ void WriteWarnings(const Judged& judged, v1::Verdict* verdict) {
                verdict);
   }
   if (a.block != judged.launch.block) {
-    AddWarning(v1::HAZARD_BLOCK_REPLACED,
-               StrCat("the driver puts the required block ", ShapeText(a.block),
-                      " in place of [1, 1, 1]"),
-               verdict);
+    AddWarning(
+        v1::HAZARD_BLOCK_REPLACED,
+        StrCat("the driver puts the required block ", ShapeText(a.block), " in place of [1, 1, 1]"),
+        verdict);
   }
   if (model.caps.compute_mode() == v1::COMPUTE_MODE_EXCLUSIVE_PROCESS && !model.caps.mps()) {
     AddWarning(v1::HAZARD_EXCLUSIVE_PROCESS,

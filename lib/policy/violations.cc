@@ -70,8 +70,8 @@ Words TooManyRegisters(const KernelModel& model, const Finding& f) {
   });
   if (target > 0 && target < registers) {
     absl::StrAppend(&words.fix, ", or rebuild with at most ", target,
-                    " registers a thread (__launch_bounds__(", f.requested, ") or -maxrregcount=",
-                    target, ")");
+                    " registers a thread (__launch_bounds__(", f.requested,
+                    ") or -maxrregcount=", target, ")");
   }
   return words;
 }
@@ -108,13 +108,14 @@ Words CooperativeResidency(const Judged& judged, const Finding& f) {
             "mend the other violations first"};
   }
   const uint64_t blocks_per_sm = std::max(a.blocks_per_sm.value_or(1), 1U);
-  return {StrCat("a cooperative launch needs all ", f.requested,
-                 " blocks resident at once, and at most ", f.limit, " fit (",
-                 a.cluster != kNoShape
-                     ? StrCat("in clusters of ", Volume(a.cluster))
-                     : StrCat(blocks_per_sm, " on each of ", f.limit / blocks_per_sm, " SMs"),
-                 ")"),
-          StrCat("use at most ", f.limit, " blocks, and loop over the rest of the work in the kernel")};
+  return {
+      StrCat("a cooperative launch needs all ", f.requested,
+             " blocks resident at once, and at most ", f.limit, " fit (",
+             a.cluster != kNoShape
+                 ? StrCat("in clusters of ", Volume(a.cluster))
+                 : StrCat(blocks_per_sm, " on each of ", f.limit / blocks_per_sm, " SMs"),
+             ")"),
+      StrCat("use at most ", f.limit, " blocks, and loop over the rest of the work in the kernel")};
 }
 
 Words AboutModule(const Judged& judged, const Finding& f) {
@@ -190,9 +191,10 @@ Words AboutBlock(const Judged& judged, const Finding& f) {
                      " percent, outside 0 to 100"),
               "give 0 to 100, or leave shared_carveout_percent out"};
     case v1::CODE_LOCAL_MEMORY_PER_THREAD:
-      return {StrCat(f.requested, " bytes of local memory a thread are over the limit of ", f.limit),
-              StrCat("rebuild with ", f.requested - f.limit,
-                     " bytes less: move large arrays to global memory")};
+      return {
+          StrCat(f.requested, " bytes of local memory a thread are over the limit of ", f.limit),
+          StrCat("rebuild with ", f.requested - f.limit,
+                 " bytes less: move large arrays to global memory")};
     default:
       return LocalReservation(judged, f);
   }
@@ -223,8 +225,8 @@ Words AboutCluster(const Judged& judged, const Finding& f) {
                   : StrCat("use at most ", f.limit, " blocks a cluster")};
     }
     case v1::CODE_CLUSTER_RANK:
-      return {StrCat("a cluster of ", f.requested, " blocks is over the kernel's limit of ", f.limit,
-                     " (.maxclusterrank)"),
+      return {StrCat("a cluster of ", f.requested, " blocks is over the kernel's limit of ",
+                     f.limit, " (.maxclusterrank)"),
               StrCat("use at most ", f.limit, " blocks a cluster")};
     case v1::CODE_CLUSTER_GRID:
       return {StrCat("grid.", Axis(f), " is ", f.requested, ", which cluster.", Axis(f), " of ",
@@ -250,8 +252,8 @@ Words AboutDevice(const Judged& judged, const Finding& f) {
                      " threads of ", model.kernel.registers_per_thread(), " registers, ",
                      model.kernel.static_shared_bytes(), " static and ",
                      judged.launch.dynamic_shared_bytes, " dynamic shared bytes"),
-              StrCat("use a smaller block, and at most ", model.caps.shared_bytes_per_block_opt_in(),
-                     " shared bytes in all")};
+              StrCat("use a smaller block, and at most ",
+                     model.caps.shared_bytes_per_block_opt_in(), " shared bytes in all")};
     case v1::CODE_COMPUTE_PROHIBITED:
       return {"the GPU's compute mode is prohibited, so no job can make a context",
               "use another GPU, or have an administrator change the compute mode"};
@@ -291,8 +293,9 @@ Words AboutContract(const ContractSpec& contract, const Assessment& a, const Fin
               StrCat("give ", bound, f.limit, " dynamic shared bytes")};
     }
     case v1::CODE_CONTRACT_SHARED_ALIGNMENT:
-      return {StrCat(f.requested, " dynamic shared bytes are no multiple of the contract's ", f.limit),
-              StrCat("round up to ", SaturatingProduct(DivideUp(f.requested, f.limit), f.limit))};
+      return {
+          StrCat(f.requested, " dynamic shared bytes are no multiple of the contract's ", f.limit),
+          StrCat("round up to ", SaturatingProduct(DivideUp(f.requested, f.limit), f.limit))};
     case v1::CODE_CONTRACT_CLUSTER:
       return {StrCat("the cluster is ", a.cluster == kNoShape ? "missing" : ShapeText(a.cluster),
                      ", and the contract wants ", ShapeText(contract.cluster)),
@@ -315,7 +318,9 @@ Words AboutContract(const ContractSpec& contract, const Assessment& a, const Fin
 }
 
 v1::Scope ScopeOf(const Judged& judged, const Finding& f) {
-  const auto any_gpu_if = [](bool always) { return always ? v1::SCOPE_ANY_GPU : v1::SCOPE_THIS_GPU; };
+  const auto any_gpu_if = [](bool always) {
+    return always ? v1::SCOPE_ANY_GPU : v1::SCOPE_THIS_GPU;
+  };
   switch (f.code) {
     case v1::CODE_GLOBAL_MEMORY:
     case v1::CODE_LOCAL_MEMORY_RESERVATION:
@@ -340,11 +345,14 @@ v1::Scope ScopeOf(const Judged& judged, const Finding& f) {
     case v1::CODE_CONTRACT_SPILLS:
       return v1::SCOPE_THIS_GPU;
     default:
-      return any_gpu_if(f.code < v1::CODE_COOPERATIVE_UNSUPPORTED || f.code > v1::CODE_TENSOR_MEMORY);
+      return any_gpu_if(f.code < v1::CODE_COOPERATIVE_UNSUPPORTED ||
+                        f.code > v1::CODE_TENSOR_MEMORY);
   }
 }
 
-int64_t Figure(uint64_t value) { return static_cast<int64_t>(std::min<uint64_t>(value, INT64_MAX)); }
+int64_t Figure(uint64_t value) {
+  return static_cast<int64_t>(std::min<uint64_t>(value, INT64_MAX));
+}
 
 }  // namespace
 

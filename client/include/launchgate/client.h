@@ -34,6 +34,8 @@ class Module {
 struct ClientOptions {
   // For each request with its retries. The default outlasts the daemon's limit on a compile.
   std::chrono::milliseconds timeout = std::chrono::seconds(120);
+  // No request of this client outlasts it.
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
   // How long to keep trying a daemon that cannot be reached, as during its restart.
   std::chrono::milliseconds reconnect_for = std::chrono::seconds(2);
   // PEM files. TCP uses TLS if `tls` or any of them is set, by default with the system's roots.
@@ -59,7 +61,8 @@ class Transport;
 class Client {
  public:
   // `address` is unix:PATH or HOST:PORT. Nothing is sent until the first call.
-  static absl::StatusOr<Client> Connect(std::string_view address, const ClientOptions& options = {});
+  static absl::StatusOr<Client> Connect(std::string_view address,
+                                        const ClientOptions& options = {});
 
   // Needs no daemon. Each profile is a built-in name, "all" or a saved file.
   static absl::StatusOr<Client> ForProfiles(const std::vector<std::string>& profiles,

@@ -1,0 +1,235 @@
+#include <unistd.h>
+
+#include <future>
+#include <mutex>
+#include <random>
+#include <thread>
+
+#include "absl/strings/match.h"
+#include "client/transport.h"
+#include "grpc/health/v1/health.grpc.pb.h"
+#include "grpcpp/grpcpp.h"
+#include "launchgate/v1/service.grpc.pb.h"
+#include "lib/base/address.h"
+#include "lib/base/file.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+
+namespace launchgate {
+namespace {
+
+using Stub = v1::LaunchGateService::Stub;
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
+
+absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
+    std::string_view address, const ClientOptions& options) {
+  if (options.tls_cert.empty() != options.tls_key.empty()) {
+    return absl::InvalidArgumentError("a client certificate needs both its chain and its key");
+  }
+  const bool tls = options.tls || !options.tls_ca.empty() || !options.tls_cert.empty() ||
+                   !options.tls_server_name.empty();
+  if (!tls || UnixPath(address).has_value()) return grpc::InsecureChannelCredentials();
+  grpc::SslCredentialsOptions pem;
+  for (const auto& [file, text] : {std::pair(&options.tls_ca, &pem.pem_root_certs),
+                                   std::pair(&options.tls_cert, &pem.pem_cert_chain),
+                                   std::pair(&options.tls_key, &pem.pem_private_key)}) {
+    if (file->empty()) continue;
+    LG_ASSIGN_OR_RETURN(*text, ReadFile(*file));
+  }
+  return grpc::SslCredentials(pem);
+}
+
+grpc::ChannelArguments Arguments(const ClientOptions& options) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  // A connection of its own, since that is what the daemon shares its queue by.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
+  // How a watch stream learns of a daemon that is gone without a word.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10000);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 10000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  if (!options.tls_server_name.empty()) arguments.SetSslTargetNameOverride(options.tls_server_name);
+  return arguments;
+}
+
+class StreamFeed final : public DeviceFeed {
+ public:
+  explicit StreamFeed(const std::shared_ptr<grpc::Channel>& channel)
+      : stub_(channel), reader_([this] { Read(); }) {}
+  ~StreamFeed() override { context_.TryCancel(); }
+
+  bool AwaitFirst(Clock::time_point deadline) {
+    std::future<bool> first = first_.get_future();
+    return first.wait_until(deadline) == std::future_status::ready && first.get();
+  }
+
+ private:
+  void Read() {
+    const auto stream = stub_.WatchDevices(&context_, {});
+    v1::WatchDevicesResponse update;
+    const auto next = [&] { return stream->Read(&update) && Take(update.devices()); };
+    bool going = next();
+    first_.set_value(going);
+    while (going) going = next();
+    End();
+    context_.TryCancel();
+    stream->Finish();
+  }
+
+  Stub stub_;
+  grpc::ClientContext context_;
+  std::promise<bool> first_;
+  std::jthread reader_;
+};
+
+class GrpcTransport final : public Transport {
+ public:
+  GrpcTransport(std::string address, ClientOptions options,
+                const std::shared_ptr<grpc::ChannelCredentials>& credentials)
+      : address_(std::move(address)),
+        options_(std::move(options)),
+        channel_(grpc::CreateCustomChannel(address_, credentials, Arguments(options_))),
+        stub_(channel_) {}
+
+  absl::Status Call(const v1::ListDevicesRequest& in, v1::ListDevicesResponse* out) override {
+    return Retry(stub_, &Stub::ListDevices, in, out);
+  }
+  absl::Status Call(const v1::InspectRequest& in, v1::InspectResponse* out) override {
+    return Retry(stub_, &Stub::Inspect, in, out);
+  }
+  absl::Status Call(const v1::AdmitRequest& in, v1::AdmitResponse* out) override {
+    return Retry(stub_, &Stub::Admit, in, out);
+  }
+  absl::Status Call(const v1::AdmitBatchRequest& in, v1::AdmitBatchResponse* out) override {
+    return Retry(stub_, &Stub::AdmitBatch, in, out);
+  }
+  absl::Status Call(const v1::PlanRequest& in, v1::PlanResponse* out) override {
+    return Retry(stub_, &Stub::Plan, in, out);
+  }
+  absl::Status Call(const v1::DrainRequest& in, v1::DrainResponse* out) override {
+    return AsAdministrator(&Stub::Drain, in, out);
+  }
+  absl::Status Call(const v1::ResumeRequest& in, v1::ResumeResponse* out) override {
+    return AsAdministrator(&Stub::Resume, in, out);
+  }
+
+  absl::StatusOr<bool> IsServing(std::string_view service) override {
+    namespace health = grpc::health::v1;
+    health::Health::Stub stub(channel_);
+    health::HealthCheckRequest request;
+    health::HealthCheckResponse response;
+    request.set_service(service);
+    LG_RETURN_IF_ERROR(Retry(stub, &health::Health::Stub::Check, request, &response));
+    return response.status() == health::HealthCheckResponse::SERVING;
+  }
+
+  absl::StatusOr<std::shared_ptr<const DeviceFeed>> Watch() override {
+    const std::scoped_lock lock(feed_mutex_);
+    if (feed_ != nullptr && !feed_->ended()) return feed_;
+    // A call with retries first, to wait out a restart.
+    LG_RETURN_IF_ERROR(IsServing("liveness").status());
+    auto feed = std::make_shared<StreamFeed>(channel_);
+    if (!feed->AwaitFirst(Deadline())) {
+      return absl::UnavailableError(absl::StrCat(Printable(address_), " gave no watch stream"));
+    }
+    return feed_ = std::move(feed);
+  }
+
+ private:
+  Clock::time_point Deadline() const {
+    return std::min(Clock::now() + options_.timeout, options_.deadline);
+  }
+
+  template <typename Request, typename Response>
+  absl::Status AsAdministrator(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                            Response*),
+                               const Request& request, Response* response) {
+    std::optional<std::string> path = UnixPath(address_);
+    if (!path.has_value()) return Retry(stub_, method, request, response);
+    if (!path->ends_with(kAdminSuffix)) *path += kAdminSuffix;
+    if (access(path->c_str(), W_OK) != 0 && errno == EACCES) {
+      return absl::PermissionDeniedError(
+          absl::StrCat("only an administrator (root, or the daemon's own user) may drain or "
+                       "resume: no access to ",
+                       Printable(*path)));
+    }
+    Stub stub(grpc::CreateCustomChannel("unix:" + *path, grpc::InsecureChannelCredentials(),
+                                        Arguments({})));
+    return Retry(stub, method, request, response);
+  }
+
+  // Every call of the service may safely be made twice.
+  template <typename AnyStub, typename Request, typename Response>
+  absl::Status Retry(AnyStub& stub,
+                     grpc::Status (AnyStub::*method)(grpc::ClientContext*, const Request&,
+                                                     Response*),
+                     const Request& request, Response* response) {
+    const Clock::time_point deadline = Deadline();
+    Clock::time_point give_up = Clock::time_point::max();
+    for (milliseconds pause(20);; pause = std::min(2 * pause, milliseconds(500))) {
+      grpc::ClientContext context;
+      context.set_deadline(std::chrono::system_clock::now() + (deadline - Clock::now()));
+      const grpc::Status status = (stub.*method)(&context, request, response);
+      if (status.ok()) return absl::OkStatus();
+      // A daemon that is stopping cancels what it has not begun.
+      if (status.error_code() != grpc::UNAVAILABLE && status.error_code() != grpc::CANCELLED)
+        return Explain(status);
+      // An overloaded daemon is worth waiting for to the end; a missing one only for a restart.
+      give_up = IsShed(status) ? Clock::time_point::max()
+                               : std::min(give_up, Clock::now() + options_.reconnect_for);
+      thread_local std::minstd_rand jitter(std::random_device{}());
+      const Clock::time_point again =
+          Clock::now() + pause / 2 + milliseconds(jitter() % pause.count());
+      if (again >= std::min(deadline, give_up)) return Explain(status);
+      std::this_thread::sleep_until(again);
+    }
+  }
+
+  static bool IsShed(const grpc::Status& status) {
+    return status.error_message().ends_with("; try again");
+  }
+
+  absl::Status Explain(const grpc::Status& status) const {
+    const auto code = static_cast<absl::StatusCode>(status.error_code());
+    const std::string message = Printable(status.error_message());
+    if (code == absl::StatusCode::kUnavailable && !IsShed(status)) {
+      return {code, absl::StrCat("cannot reach a daemon at ", Printable(address_), ": ", message)};
+    }
+    if (code == absl::StatusCode::kDeadlineExceeded) {
+      return {code, absl::StrCat(Printable(address_), " gave no answer by the deadline")};
+    }
+    if (code == absl::StatusCode::kResourceExhausted &&
+        absl::StrContains(message, "larger than max")) {
+      return {code,
+              absl::StrCat("the request is far over the daemon's --max-module-bytes: ", message)};
+    }
+    return {code, message};
+  }
+
+  const std::string address_;
+  const ClientOptions options_;
+  const std::shared_ptr<grpc::Channel> channel_;
+  Stub stub_;
+  std::mutex feed_mutex_;
+  std::shared_ptr<const DeviceFeed> feed_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Transport>> MakeGrpcTransport(std::string_view address,
+                                                             const ClientOptions& options) {
+  if (!UnixPath(address).has_value() && !ParseHostPort(address).has_value()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("\"", Printable(address), "\" is neither unix:PATH nor HOST:PORT"));
+  }
+  LG_ASSIGN_OR_RETURN(const auto credentials, Credentials(address, options));
+  return std::make_shared<GrpcTransport>(std::string(address), options, credentials);
+}
+
+}  // namespace launchgate

@@ -1,0 +1,78 @@
+#include "launchgate/prepared.h"
+
+#include "client/transport.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/policy/assess.h"
+#include "lib/policy/kernel_names.h"
+#include "lib/policy/verdict.h"
+
+namespace launchgate {
+namespace {
+
+constexpr std::string_view kStale =
+    "the device has changed or the daemon has gone: prepare the kernel again";
+
+}  // namespace
+
+struct PreparedKernel::State {
+  State(std::unique_ptr<const v1::Inspection> facts, const v1::KernelFacts* kernel,
+        std::string_view asked, std::shared_ptr<const DeviceFeed> watch)
+      : inspection(std::move(facts)),
+        name(Printable(asked)),
+        model(inspection->device(), inspection->module(), kernel, name),
+        feed(std::move(watch)),
+        reading(feed->readings()[model.caps.ordinal()]) {}
+
+  bool valid() const {
+    return reading.generation.load(std::memory_order_acquire) <= model.device.generation();
+  }
+
+  Conditions Now() const {
+    if (model.device.source() != v1::SOURCE_LIVE) return {};
+    const uint64_t free = reading.free_bytes.load(std::memory_order_relaxed);
+    return {.free_bytes = free != DeviceFeed::kNoReading ? std::optional(free) : std::nullopt};
+  }
+
+  const std::unique_ptr<const v1::Inspection> inspection;
+  const std::string name;
+  const KernelModel model;
+  const std::shared_ptr<const DeviceFeed> feed;
+  const DeviceFeed::Reading& reading;
+};
+
+absl::StatusOr<PreparedKernel> PreparedKernel::Make(v1::Inspection inspection,
+                                                    std::string_view kernel,
+                                                    std::shared_ptr<const DeviceFeed> feed) {
+  if (!inspection.has_module()) return absl::UnavailableError(inspection.verdict().reason());
+  if (std::cmp_greater_equal(inspection.device().caps().ordinal(), feed->readings().size())) {
+    return absl::UnavailableError(kStale);
+  }
+  auto facts = std::make_unique<const v1::Inspection>(std::move(inspection));
+  LG_ASSIGN_OR_RETURN(const v1::KernelFacts* found, FindKernel(facts->module(), kernel));
+  return PreparedKernel(
+      std::make_shared<const State>(std::move(facts), found, kernel, std::move(feed)));
+}
+
+bool PreparedKernel::valid() const { return state_->valid(); }
+
+Assessment PreparedKernel::Check(const LaunchSpec& launch) const {
+  if (!state_->valid()) [[unlikely]] {
+    return {.unknown_reason = kStale};
+  }
+  return Assess(state_->model, launch, state_->Now());
+}
+
+absl::StatusOr<v1::Verdict> PreparedKernel::Explain(const v1::Launch& launch) const {
+  LG_ASSIGN_OR_RETURN(const LaunchSpec spec, ParseLaunch(launch));
+  const KernelModel& model = state_->model;
+  v1::Verdict verdict;
+  if (state_->valid()) {
+    WriteVerdict(model, launch, spec, state_->Now(), &verdict);
+  } else {
+    WriteUnknownVerdict(model.device, model.module.digest(), model.name, &spec, kStale, &verdict);
+  }
+  return verdict;
+}
+
+}  // namespace launchgate

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/strings/str_format.h"
+#include "lib/base/text.h"
+#include "lib/worker/process.h"
+
+namespace launchgate {
+
+// Keeps a module that goes on killing workers away from them for a while. Not thread-safe.
+class Backoff {
+ public:
+  explicit Backoff(Seconds first) : first_(first) {}
+
+  // An error while the module is backed off.
+  absl::Status Check(const std::string& key) const {
+    const auto found = records_.find(key);
+    if (found == records_.end() || Clock::now() >= found->second.until) return absl::OkStatus();
+    const Record& record = found->second;
+    return absl::AbortedError(absl::StrFormat(
+        "the module is backed off for %.1f s more, after %d failures (--backoff-seconds). The "
+        "last: %s",
+        Seconds(record.until - Clock::now()).count(), record.failures, record.last));
+  }
+
+  void Note(const std::string& key, const absl::Status& outcome) {
+    if (outcome.ok()) records_.erase(key);
+    if (!absl::IsAborted(outcome) && !absl::IsDeadlineExceeded(outcome) &&
+        !absl::IsResourceExhausted(outcome)) {
+      return;
+    }
+    if (records_.size() >= kMaxRecords && !records_.contains(key)) {
+      records_.erase(
+          std::ranges::min_element(records_, {}, [](const auto& r) { return r.second.until; }));
+    }
+    Record& record = records_[key];
+    record.last = Printable(outcome.message(), 256);
+    // One failure can be bad luck. From the second on, the pause doubles.
+    ++record.failures;
+    record.until =
+        After(record.failures < 2 ? Seconds(0) : first_ * (1 << std::min(record.failures - 2, 8)));
+  }
+
+ private:
+  static constexpr size_t kMaxRecords = 1024;
+
+  struct Record {
+    int failures = 0;
+    Clock::time_point until;
+    std::string last;
+  };
+
+  const Seconds first_;
+  absl::flat_hash_map<std::string, Record> records_;
+};
+
+}  // namespace launchgate

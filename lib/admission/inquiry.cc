@@ -1,0 +1,135 @@
+#include "lib/admission/inquiry.h"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "lib/base/digest.h"
+#include "lib/base/status.h"
+#include "lib/device/caps.h"
+
+namespace launchgate {
+namespace {
+
+constexpr std::string_view kWouldWait = "the request would wait for a worker";
+// More than this is not hashed on a thread that serves warm requests.
+constexpr size_t kQuickHashBytes = 256 << 10;
+constexpr size_t kDigestLength = 64;
+
+// The client library looks for its digests in this message, and for "more".
+absl::Status Missing(const std::set<std::string_view>& digests) {
+  // gRPC's metadata has room for 8 KiB.
+  constexpr size_t kListed = 48;
+  std::string message = "send the bytes, which are not cached, of";
+  size_t count = 0;
+  for (const std::string_view digest : digests) {
+    if (++count <= kListed) absl::StrAppend(&message, " ", digest);
+  }
+  if (count > kListed) absl::StrAppend(&message, " and ", count - kListed, " more");
+  return absl::NotFoundError(message);
+}
+
+}  // namespace
+
+absl::Status WouldWait() { return absl::AbortedError(kWouldWait); }
+
+bool IsWouldWait(const absl::Status& status) {
+  return absl::IsAborted(status) && status.message() == kWouldWait;
+}
+
+absl::Status Inquiry::Add(const v1::Module& module) {
+  if (module.has_data()) {
+    const std::string& bytes = module.data();
+    if (bytes.size() > options_.max_module_bytes) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the module is ", bytes.size(), " bytes, over the limit of ",
+                       options_.max_module_bytes, " (--max-module-bytes)"));
+    }
+    if (!caller_.may_wait && (bytes.size() > kQuickHashBytes || !modules_.empty()))
+      return WouldWait();
+    modules_.push_back({Sha256(bytes), &bytes});
+    return absl::OkStatus();
+  }
+  const std::string_view digest = absl::StripPrefix(module.digest(), "sha256:");
+  if (digest.size() != kDigestLength || !std::ranges::all_of(digest, absl::ascii_isxdigit)) {
+    return absl::InvalidArgumentError(
+        "a module needs its data, or its digest: SHA-256 in 64 hexadecimal digits");
+  }
+  modules_.push_back({absl::AsciiStrToLower(digest)});
+  return absl::OkStatus();
+}
+
+void Inquiry::Want(size_t module, size_t device) {
+  const auto [slot, is_new] = facts_.try_emplace(Pair{module, device}, nullptr);
+  if (!is_new) return;
+  const Snapshot::Entry& entry = snapshot_->entries[device];
+  if (!IsUsable(entry.device)) {
+    const bool drained = entry.device.state() == v1::DEVICE_STATE_DRAINED;
+    slot->second = absl::UnavailableError(
+        absl::StrCat("the GPU is ", drained ? "" : "unhealthy: ", entry.device.state_reason()));
+  } else if (auto facts = cache_.Find(digest(module), entry.target)) {
+    slot->second = std::move(facts);
+    ++hits_;
+  } else {
+    cold_.push_back(slot->first);
+  }
+}
+
+absl::StatusOr<std::shared_ptr<const std::string>> Inquiry::Bytes(size_t module) {
+  Source& source = modules_[module];
+  if (source.bytes == nullptr) {
+    source.bytes = source.sent != nullptr ? cache_.KeepBytes(source.digest, *source.sent)
+                                          : cache_.FindBytes(source.digest);
+  }
+  if (source.bytes == nullptr) return Missing({source.digest});
+  return source.bytes;
+}
+
+absl::Status Inquiry::Fetch() {
+  std::set<std::string_view> missing;
+  for (const auto& [module, device] : cold_) {
+    if (modules_[module].sent == nullptr && !Bytes(module).ok()) missing.insert(digest(module));
+  }
+  if (!missing.empty()) return Missing(missing);
+  if (!cold_.empty() && !caller_.may_wait) return WouldWait();
+  stats_.cache_hits.Add(hits_);
+  if (cold_.empty()) return absl::OkStatus();
+  stats_.cache_misses.Add(cold_.size());
+  return CompileAll();
+}
+
+absl::Status Inquiry::CompileAll() {
+  std::deque<std::pair<Pair, std::shared_future<FactsOrFault>>> pending;
+  for (size_t next = 0; next < cold_.size() || !pending.empty();) {
+    // Enough to keep every worker busy, and no more, so that a long batch leaves room in the queue.
+    if (next < cold_.size() && std::cmp_less(pending.size(), 4 * options_.workers)) {
+      const auto& [module, device] = cold_[next];
+      LG_ASSIGN_OR_RETURN(std::shared_ptr<const std::string> bytes, Bytes(module));
+      auto result = cache_.Compile(digest(module), std::move(bytes),
+                                   snapshot_->entries[device].device, caller_.client);
+      if (result.ok()) {
+        pending.emplace_back(cold_[next++], *std::move(result));
+        continue;
+      }
+      // The end of one of its own compiles makes room.
+      if (pending.empty()) return result.status();
+    }
+    LG_RETURN_IF_ERROR(Await(pending.front().first, pending.front().second));
+    pending.pop_front();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Inquiry::Await(const Pair& pair, const std::shared_future<FactsOrFault>& result) {
+  while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+    if (caller_.gone && caller_.gone()) return absl::CancelledError("the caller has gone");
+  }
+  const FactsOrFault& facts = facts_[pair] = result.get();
+  // An image over its limit is the request's fault, not a doubt about the launch.
+  return absl::IsOutOfRange(facts.status()) ? absl::InvalidArgumentError(facts.status().message())
+                                            : absl::OkStatus();
+}
+
+}  // namespace launchgate

@@ -1,0 +1,135 @@
+#include "lib/admission/live_gpu.h"
+
+#include "absl/time/clock.h"
+#include "lib/base/status.h"
+
+namespace launchgate {
+namespace {
+
+// A context is tried again only every so many polls, since each try takes memory for its moment.
+constexpr int kPollsBetweenContextTries = 10;
+
+}  // namespace
+
+LiveGpu::LiveGpu(const Options& options, Stats& stats, int ordinal, std::string uuid,
+                 std::unique_ptr<WorkerProcess> worker)
+    : options_(options), stats_(stats), worker_(std::move(worker)) {
+  device_.set_source(v1::SOURCE_LIVE);
+  device_.mutable_caps()->set_ordinal(ordinal);
+  device_.mutable_caps()->set_uuid(std::move(uuid));
+}
+
+v1::Device LiveGpu::Probe() {
+  const std::scoped_lock lock(mutex_);
+  ProbeLocked();
+  return device_;
+}
+
+void LiveGpu::StartWatching(Publish publish) {
+  const std::scoped_lock lock(mutex_);
+  publish_ = std::move(publish);
+  next_poll_ = After(options_.poll_interval);
+  watcher_ = std::thread([this] { Watch(); });
+}
+
+void LiveGpu::Close() {
+  closed_ = true;
+  {
+    const std::scoped_lock lock(mutex_);
+    worker_.reset();
+  }
+  wake_.notify_all();
+  if (watcher_.joinable()) watcher_.join();
+}
+
+void LiveGpu::Watch() {
+  std::unique_lock lock(mutex_);
+  while (!closed_) {
+    wake_.wait_until(lock, Clock::time_point(next_poll_), [this] { return closed_.load(); });
+    if (Clock::now() >= next_poll_) Poll();
+  }
+}
+
+absl::StatusOr<worker::v1::Reply> LiveGpu::Ask(const worker::v1::Request& request,
+                                               std::string_view module) {
+  if (closed_) return absl::CancelledError("the GPU is drained");
+  if (worker_ == nullptr) {
+    LG_ASSIGN_OR_RETURN(
+        worker_, WorkerProcess::Start(options_.worker_program, "device", device_.caps().uuid()));
+  }
+  auto reply = worker_->Call(request, module,
+                             {options_.device_timeout, "--device-timeout-seconds",
+                              options_.worker_memory_bytes, [this] { return closed_.load(); }});
+  if (!worker_->alive()) {
+    stats_.CountWorkerFailure(reply.status());
+    worker_.reset();
+  }
+  return reply;
+}
+
+void LiveGpu::ProbeLocked() {
+  worker::v1::Request request;
+  request.mutable_probe()->set_hold_context(options_.hold_contexts);
+  absl::StatusOr<worker::v1::Reply> reply = Ask(request);
+  next_probe_ = After(options_.poll_interval * kPollsBetweenContextTries);
+  if (!reply.ok()) return SetUnhealthy(reply.status());
+  reply->mutable_device()->mutable_caps()->set_ordinal(device_.caps().ordinal());
+  device_ = reply->device();
+  SetReading(reply->device());
+}
+
+void LiveGpu::Poll() {
+  const bool retry =
+      device_.state() == v1::DEVICE_STATE_CONTEXT_FAILED && Clock::now() >= next_probe_;
+  if (worker_ == nullptr || retry) {
+    ProbeLocked();
+  } else {
+    worker::v1::Request request;
+    request.mutable_poll();
+    const absl::StatusOr<worker::v1::Reply> reply = Ask(request);
+    if (!reply.ok()) {
+      SetUnhealthy(reply.status());
+    } else if (reply->device().caps().compute_mode() != device_.caps().compute_mode()) {
+      ProbeLocked();
+    } else {
+      SetReading(reply->device());
+    }
+  }
+  next_poll_ = After(options_.poll_interval);
+  if (!closed_) publish_(device_);
+}
+
+void LiveGpu::SetReading(const v1::Device& reading) {
+  device_.clear_free_memory_bytes();
+  if (!reading.has_free_memory_bytes()) return;
+  device_.set_free_memory_bytes(reading.free_memory_bytes());
+  device_.set_free_memory_unix_ms(absl::ToUnixMillis(absl::Now()));
+}
+
+void LiveGpu::SetUnhealthy(const absl::Status& why) {
+  device_.set_state(v1::DEVICE_STATE_UNHEALTHY);
+  device_.set_state_reason(why.message());
+  device_.set_context_held(false);
+  device_.clear_free_memory_bytes();
+  // Before the worker is ended, which can take a while on a GPU that hangs.
+  if (publish_ && !closed_) publish_(device_);
+  // The driver's errors stick to a process, so the next probe needs a new one.
+  worker_.reset();
+}
+
+absl::StatusOr<worker::v1::Reply> LiveGpu::Confirm(const worker::v1::Confirm& question,
+                                                   std::string_view module) {
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + options_.device_timeout);
+  if (!lock.owns_lock()) return absl::UnavailableError("the device worker is busy");
+  // A stream of confirmations must not keep the GPU from being watched.
+  if (Clock::now() >= next_poll_) Poll();
+  if (worker_ == nullptr) return absl::UnavailableError("the GPU is unhealthy or drained");
+  worker::v1::Request request;
+  *request.mutable_confirm() = question;
+  absl::StatusOr<worker::v1::Reply> reply = Ask(request, module);
+  // A module that kills the worker says nothing of the GPU, so a new worker takes over at once.
+  if (worker_ == nullptr) Poll();
+  return reply;
+}
+
+}  // namespace launchgate

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/worker/process.h"
+
+namespace launchgate {
+
+// The core's settings. Each is a flag of launchgated, which says what it means.
+struct Options {
+  // Empty for the node's own GPUs.
+  std::vector<std::string> profiles;
+  bool hold_contexts = true;
+  std::string node_name;
+  // Each of these three is worked out when it is left empty or 0.
+  std::string worker_program;
+  std::string ptxas;
+  int workers = 0;
+
+  Seconds worker_idle{30};
+  Seconds compile_timeout{60};
+  Seconds backoff{10};
+  Seconds poll_interval{1};
+  Seconds device_timeout{30};
+
+  uint64_t worker_memory_bytes = uint64_t{2} << 30;
+  uint64_t max_output_bytes = 256 << 20;
+  uint64_t max_log_bytes = 4096;
+  uint64_t max_module_bytes = 64 << 20;
+  uint64_t max_image_bytes = 256 << 20;
+  uint64_t max_batch = 10000;
+  uint64_t max_name_bytes = 16384;
+  uint64_t max_queue_jobs = 256;
+  uint64_t max_queue_bytes = 512 << 20;
+  uint64_t cache_bytes = 64 << 20;
+};
+
+}  // namespace launchgate

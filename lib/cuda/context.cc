@@ -1,0 +1,134 @@
+#include "lib/cuda/context.h"
+
+#include "lib/base/arithmetic.h"
+#include "lib/base/status.h"
+#include "lib/policy/shape.h"
+
+namespace launchgate {
+namespace {
+
+constexpr char kStandIn[] = R"(.version 7.8
+.target sm_90
+.address_size 64
+.extern .shared .align 16 .b8 dynamic[];
+.visible .entry k() { ret; }
+)";
+// With clusters, no more blocks than this share an SM.
+constexpr int kClusterTableRows = 8;
+constexpr uint32_t kLargestClusterTried = 64;
+
+CUresult ActiveClusters(const Driver& driver, CUfunction function, const Dim3& block,
+                        const Dim3& cluster, uint32_t dynamic_shared_bytes, int* clusters) {
+  CUlaunchAttribute attribute{};
+  attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+  attribute.value.clusterDim = {cluster.x, cluster.y, cluster.z};
+  const CUlaunchConfig config{
+      cluster.x, cluster.y,  cluster.z, block.x, block.y, block.z, dynamic_shared_bytes,
+      nullptr,   &attribute, 1};
+  return driver.cuOccupancyMaxActiveClusters(clusters, function, &config);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Context>> Context::Retain(const Driver& driver, CUdevice device) {
+  CUcontext handle = nullptr;
+  LG_RETURN_IF_ERROR(LG_CUDA(driver, cuDevicePrimaryCtxRetain, &handle, device));
+  std::unique_ptr<Context> context(new Context(driver, device));
+  LG_RETURN_IF_ERROR(LG_CUDA(driver, cuCtxSetCurrent, handle));
+  // The default stack, 1 KiB for every thread that the GPU can hold, is half of a context.
+  LG_RETURN_IF_ERROR(LG_CUDA(driver, cuCtxSetLimit, CU_LIMIT_STACK_SIZE, 0));
+  return context;
+}
+
+Context::~Context() {
+  driver_.cuCtxSetCurrent(nullptr);
+  driver_.cuDevicePrimaryCtxRelease(device_);
+}
+
+absl::StatusOr<uint64_t> Context::FreeBytes() const {
+  size_t free = 0;
+  size_t total = 0;
+  LG_RETURN_IF_ERROR(LG_CUDA(driver_, cuCtxSynchronize));
+  LG_RETURN_IF_ERROR(LG_CUDA(driver_, cuMemGetInfo, &free, &total));
+  return free;
+}
+
+absl::Status Context::WithFunction(const char* module, const char* kernel,
+                                   absl::FunctionRef<absl::Status(CUfunction)> use) const {
+  CUmodule loaded = nullptr;
+  CUfunction function = nullptr;
+  LG_RETURN_IF_ERROR(LG_CUDA(driver_, cuModuleLoadData, &loaded, module));
+  absl::Status status = LG_CUDA(driver_, cuModuleGetFunction, &function, loaded, kernel);
+  if (status.ok()) status = use(function);
+  status.Update(LG_CUDA(driver_, cuModuleUnload, loaded));
+  return status;
+}
+
+absl::Status Context::MeasureClusters(v1::CudaDeviceCaps* caps) const {
+  if (!caps->cluster_launch()) return absl::OkStatus();
+  const int most_bytes = caps->shared_bytes_per_block_opt_in();
+  return WithFunction(kStandIn, "k", [&](CUfunction function) {
+    absl::Status status = LG_CUDA(driver_, cuFuncSetAttribute, function,
+                                  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most_bytes);
+    status.Update(LG_CUDA(driver_, cuFuncSetAttribute, function,
+                          CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+    for (int row = 1; row <= std::min(kClusterTableRows, caps->max_blocks_per_sm()); ++row) {
+      // Shared memory is what holds the stand-in to `row` blocks an SM.
+      const int64_t bytes = LargestPassing(0, most_bytes, [&](int64_t size) {
+        int blocks = 0;
+        status.Update(LG_CUDA(driver_, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks,
+                              function, 32, size));
+        return blocks >= row;
+      });
+      if (!status.ok() || bytes < 0) break;
+      v1::ClusterOccupancy* entry = caps->add_cluster_table();
+      entry->set_blocks_per_sm(row);
+      for (uint32_t size = 1; size <= kLargestClusterTried; ++size) {
+        int clusters = 0;
+        const CUresult result = ActiveClusters(driver_, function, {32}, {size}, bytes, &clusters);
+        if (size > 1 &&
+            (result == CUDA_ERROR_INVALID_CLUSTER_SIZE || result == CUDA_ERROR_INVALID_VALUE))
+          break;
+        status.Update(driver_.Check(result, "cuOccupancyMaxActiveClusters"));
+        if (clusters == 0) break;
+        entry->add_active_clusters(clusters);
+      }
+    }
+    return status;
+  });
+}
+
+absl::Status Context::Occupancy(const std::string& module, const worker::v1::Confirm& question,
+                                worker::v1::Reply* reply) const {
+  absl::Status status =
+      WithFunction(module.c_str(), question.kernel().c_str(), [&](CUfunction function) {
+        const auto set = [&](bool wanted, CUfunction_attribute attribute, int value) {
+          return wanted ? LG_CUDA(driver_, cuFuncSetAttribute, function, attribute, value)
+                        : absl::OkStatus();
+        };
+        const uint32_t bytes = question.dynamic_shared_bytes();
+        const int carveout = question.shared_carveout_percent();
+        const Dim3 block = ShapeOf(question.block());
+        LG_RETURN_IF_ERROR(set(question.shared_opt_in(),
+                               CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                               static_cast<int>(bytes)));
+        LG_RETURN_IF_ERROR(
+            set(carveout != -1, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout));
+        LG_RETURN_IF_ERROR(set(question.non_portable_cluster(),
+                               CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+        int count = 0;
+        LG_RETURN_IF_ERROR(LG_CUDA(driver_, cuOccupancyMaxActiveBlocksPerMultiprocessor, &count,
+                                   function, static_cast<int>(Volume(block)), bytes));
+        reply->set_blocks_per_sm(count);
+        if (question.cluster().empty()) return absl::OkStatus();
+        const CUresult result =
+            ActiveClusters(driver_, function, block, ShapeOf(question.cluster()), bytes, &count);
+        reply->set_active_clusters(count);
+        return driver_.Check(result, "cuOccupancyMaxActiveClusters");
+      });
+  // Loading a kernel can grow the stack again.
+  status.Update(LG_CUDA(driver_, cuCtxSetLimit, CU_LIMIT_STACK_SIZE, 0));
+  return status;
+}
+
+}  // namespace launchgate

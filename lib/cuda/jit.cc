@@ -1,0 +1,145 @@
+#include "lib/cuda/jit.h"
+
+#include <array>
+#include <cstdlib>
+#include <memory>
+
+#include "absl/cleanup/cleanup.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+
+namespace launchgate {
+namespace {
+
+constexpr size_t kErrorLogBytes = 1 << 16;
+
+bool IsAboutTheModule(CUresult result) {
+  return result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
+         result == CUDA_ERROR_INVALID_IMAGE || result == CUDA_ERROR_NO_BINARY_FOR_GPU ||
+         result == CUDA_ERROR_INVALID_SOURCE;
+}
+
+// A JIT option's value is a number passed as a pointer.
+void* OptionValue(size_t number) {
+  return reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+absl::Status Jit::ReadKernels(CUlibrary library, v1::ModuleFacts* facts) {
+  CUdevice device = 0;
+  unsigned count = 0;
+  LG_RETURN_IF_ERROR(LG_CUDA(driver_, cuDeviceGet, &device, 0));
+  LG_RETURN_IF_ERROR(LG_CUDA(driver_, cuLibraryGetKernelCount, &count, library));
+  if (count == 0) return absl::OkStatus();
+  std::vector<CUkernel> handles(count);
+  LG_RETURN_IF_ERROR(LG_CUDA(driver_, cuLibraryEnumerateKernels, handles.data(), count, library));
+  for (CUkernel handle : handles) {
+    const char* name = nullptr;
+    absl::Status status = LG_CUDA(driver_, cuKernelGetName, &name, handle);
+    const auto attribute = [&](CUfunction_attribute which) {
+      int value = 0;
+      status.Update(LG_CUDA(driver_, cuKernelGetAttribute, &value, which, handle, device));
+      return static_cast<uint32_t>(value);
+    };
+    v1::KernelFacts* kernel = facts->add_kernels();
+    kernel->set_registers_per_thread(attribute(CU_FUNC_ATTRIBUTE_NUM_REGS));
+    kernel->set_static_shared_bytes(attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+    kernel->set_local_bytes_per_thread(attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+    kernel->set_driver_max_threads(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+    LG_RETURN_IF_ERROR(status);
+    kernel->set_name(Printable(name));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Load(const std::string& module,
+                                                         size_t log_bytes, CompilerLog* log) {
+  // calloc's pages cost nothing until the driver writes to them.
+  const std::unique_ptr<char, decltype(&std::free)> info(
+      static_cast<char*>(std::calloc(log_bytes + 1, 1)), &std::free);
+  if (info == nullptr) return absl::ResourceExhaustedError("no memory for the compiler's log");
+  std::vector<char> errors(kErrorLogBytes + 1);
+  std::array options = {CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
+                        CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                        CU_JIT_LOG_VERBOSE};
+  std::array<void*, options.size()> values = {info.get(), OptionValue(log_bytes), errors.data(),
+                                              OptionValue(kErrorLogBytes), OptionValue(1)};
+  CUlibrary library = nullptr;
+  CUresult result = driver_.cuLibraryLoadData(&library, module.c_str(), options.data(),
+                                              values.data(), options.size(), nullptr, nullptr, 0);
+  const absl::Cleanup unload = [&] {
+    if (library != nullptr) driver_.cuLibraryUnload(library);
+  };
+  if (result == CUDA_SUCCESS) {
+    // Loading succeeds for any bytes. Only a look-up compiles, and tells how that went.
+    CUkernel none = nullptr;
+    result = driver_.cuLibraryGetKernel(&none, library, "no such kernel");
+    if (result == CUDA_ERROR_NOT_FOUND) result = CUDA_SUCCESS;
+  }
+  v1::ModuleFacts facts;
+  if (result == CUDA_SUCCESS) LG_RETURN_IF_ERROR(ReadKernels(library, &facts));
+  for (const char* text : {errors.data(), info.get()}) {
+    log->Feed(text);
+    log->Finish();
+  }
+  if (IsAboutTheModule(result)) return std::nullopt;
+  LG_RETURN_IF_ERROR(driver_.Check(result, "cuLibraryLoadData"));
+  return facts;
+}
+
+absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Compile(const PtxSource& source,
+                                                            CompilerLog* log) {
+  // Room for every function's report, and for a warning on every line.
+  const size_t log_bytes = std::min<size_t>(
+      (1 << 20) + 16 * source.text.size() + 1024 * source.directives.function_count, 1 << 30);
+  LG_ASSIGN_OR_RETURN(std::optional<v1::ModuleFacts> facts, Load(source.module, log_bytes, log));
+  if (!facts.has_value()) return facts;
+  facts->set_global_bytes(log->global_bytes());
+  for (v1::KernelFacts& kernel : *facts->mutable_kernels()) {
+    const CompilerLog::Function* logged = log->Find(kernel.name());
+    const auto declared = source.directives.entries.find(kernel.name());
+    if (logged == nullptr || !logged->barriers.has_value() ||
+        declared == source.directives.entries.end()) {
+      return absl::UnimplementedError(absl::StrCat("the barriers or launch directives of ",
+                                                   Printable(kernel.name(), 200),
+                                                   " could not be read"));
+    }
+    kernel.set_barriers(*logged->barriers);
+    kernel.MergeFrom(declared->second);
+  }
+  return facts;
+}
+
+absl::Status Jit::CheckBinary(const std::string& module, v1::ModuleFacts* facts) {
+  CompilerLog log(1024);
+  LG_ASSIGN_OR_RETURN(const std::optional<v1::ModuleFacts> loaded, Load(module, 4096, &log));
+  if (!loaded.has_value()) {
+    if (ParseVersion(facts->toolkit_version()) / 10 > ParseVersion(version()) / 10) {
+      return absl::OkStatus();  // The policy has a rule of its own for that.
+    }
+    return absl::DataLossError(absl::StrCat("the driver refuses the binary. ", log.Errors()));
+  }
+  absl::flat_hash_map<std::string_view, const v1::KernelFacts*> by_name;
+  for (const v1::KernelFacts& kernel : loaded->kernels()) by_name[kernel.name()] = &kernel;
+  for (v1::KernelFacts& kernel : *facts->mutable_kernels()) {
+    const auto found = by_name.find(kernel.name());
+    if (found == by_name.end()) {
+      return absl::UnimplementedError(absl::StrCat(
+          "the binary holds ", Printable(kernel.name(), 200), ", and the driver does not list it"));
+    }
+    const v1::KernelFacts& drivers = *found->second;
+    if (kernel.registers_per_thread() != drivers.registers_per_thread() ||
+        kernel.static_shared_bytes() != drivers.static_shared_bytes() ||
+        kernel.local_bytes_per_thread() != drivers.local_bytes_per_thread()) {
+      facts->set_driver_disagreements(facts->driver_disagreements() + 1);
+    }
+    kernel.set_registers_per_thread(drivers.registers_per_thread());
+    kernel.set_static_shared_bytes(drivers.static_shared_bytes());
+    kernel.set_local_bytes_per_thread(drivers.local_bytes_per_thread());
+    kernel.set_driver_max_threads(drivers.driver_max_threads());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace launchgate

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "lib/cuda/driver.h"
+#include "lib/module/compiler.h"
+
+namespace launchgate {
+
+// The driver's own compiler and loader, for the first visible GPU. It makes no context, and so
+// takes none of the GPU's memory whatever the module declares.
+class Jit : public Compiler {
+ public:
+  explicit Jit(const Driver& driver) : driver_(driver) {}
+
+  std::string name() const override { return "driver-jit"; }
+  std::string version() const override { return driver_.cuda_version; }
+  absl::StatusOr<std::optional<v1::ModuleFacts>> Compile(const PtxSource& source,
+                                                         CompilerLog* log) override;
+  absl::Status CheckBinary(const std::string& module, v1::ModuleFacts* facts) override;
+
+ private:
+  // The kernels with their function attributes; nothing where the driver refuses the module.
+  absl::StatusOr<std::optional<v1::ModuleFacts>> Load(const std::string& module, size_t log_bytes,
+                                                      CompilerLog* log);
+  absl::Status ReadKernels(CUlibrary library, v1::ModuleFacts* facts);
+
+  const Driver& driver_;
+};
+
+}  // namespace launchgate

@@ -1,0 +1,131 @@
+#include "lib/device/caps.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "lib/base/arithmetic.h"
+#include "lib/base/digest.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+
+namespace launchgate {
+namespace {
+
+// Far above any GPU's limits, and low enough that no `int` arithmetic on them overflows.
+constexpr int64_t kMostThreads = 1 << 13;
+constexpr int64_t kMostBytes = 1 << 24;
+
+absl::Status CheckRanges(v1::Source source, const v1::CudaDeviceCaps& caps) {
+  absl::Status status;
+  const auto within = [&](std::string_view name, int64_t value, int64_t low, int64_t high) {
+    if (value >= low && value <= high) return;
+    status.Update(absl::InvalidArgumentError(
+        absl::StrCat(name, " is ", value, ", and must be from ", low, " to ", high)));
+  };
+  const int64_t informative = source == v1::SOURCE_LIVE && !caps.mig() ? 1 : 0;
+  within("compute_major", caps.compute_major(), 1, 99);
+  within("compute_minor", caps.compute_minor(), 0, 9);
+  within("total_memory_bytes", static_cast<int64_t>(caps.total_memory_bytes()), 1, INT64_MAX);
+  within("warp_size", caps.warp_size(), 1, 1024);
+  within("max_threads_per_block", caps.max_threads_per_block(), caps.warp_size(), kMostThreads);
+  within("max_threads_per_sm", caps.max_threads_per_sm(), caps.warp_size(), 8 * kMostThreads);
+  within("the number of axes of max_block", caps.max_block_size(), 3, 3);
+  within("the number of axes of max_grid", caps.max_grid_size(), 3, 3);
+  for (const int extent : caps.max_block()) within("an axis of max_block", extent, 1, INT32_MAX);
+  for (const int extent : caps.max_grid()) within("an axis of max_grid", extent, 1, INT32_MAX);
+  within("max_blocks_per_sm", caps.max_blocks_per_sm(), 1, 1024);
+  within("sm_count", caps.sm_count(), 1, 1 << 16);
+  within("shared_bytes_per_block", caps.shared_bytes_per_block(), 1, kMostBytes);
+  within("shared_bytes_per_block_opt_in", caps.shared_bytes_per_block_opt_in(),
+         caps.shared_bytes_per_block(), kMostBytes);
+  within("reserved_shared_bytes_per_block", caps.reserved_shared_bytes_per_block(), 0, kMostBytes);
+  within("shared_bytes_per_sm", caps.shared_bytes_per_sm(), 1, kMostBytes);
+  within("registers_per_block", caps.registers_per_block(), 1, kMostBytes);
+  within("registers_per_sm", caps.registers_per_sm(), 1, kMostBytes);
+  within("registers_per_thread", caps.registers_per_thread(), 1, 1024);
+  within("copy_engines", caps.copy_engines(), 0, INT32_MAX);
+  within("l2_bytes", caps.l2_bytes(), informative, INT32_MAX);
+  within("memory_clock_khz", caps.memory_clock_khz(), informative, INT32_MAX);
+  within("memory_bus_bits", caps.memory_bus_bits(), informative, INT32_MAX);
+  for (int row = 0; row < caps.cluster_table_size(); ++row) {
+    const v1::ClusterOccupancy& entry = caps.cluster_table(row);
+    within("blocks_per_sm in a row of cluster_table", entry.blocks_per_sm(), row + 1, row + 1);
+    within("the length of a row of cluster_table", entry.active_clusters_size(), 1, 1024);
+    for (const int count : entry.active_clusters()) within("active_clusters", count, 0, INT32_MAX);
+  }
+  return status;
+}
+
+void Derive(v1::CudaDeviceCaps* caps) {
+  const int capability = caps->compute_major() * 10 + caps->compute_minor();
+  caps->clear_derived();
+  v1::DerivedCaps* derived = caps->mutable_derived();
+  derived->set_native_sm(absl::StrCat("sm_", capability));
+  derived->set_ptx_target(PtxTarget(capability));
+  // Two transfers a cycle, of eight bits a byte.
+  derived->set_peak_bandwidth_bytes_per_second(
+      SaturatingProduct(uint64_t{250} * caps->memory_clock_khz(), caps->memory_bus_bits()));
+  derived->set_f16(capability >= 53);
+  derived->set_bf16(capability >= 80);
+  derived->set_tensor_cores(capability >= 70);
+  if (caps->compute_major() == 10 || caps->compute_major() == 11)
+    derived->set_tensor_memory_columns(512);
+
+  v1::NeutralProfile* neutral = derived->mutable_neutral();
+  neutral->set_max_workgroup_invocations(caps->max_threads_per_block());
+  *neutral->mutable_max_workgroup_size() = caps->max_block();
+  *neutral->mutable_max_workgroup_count() = caps->max_grid();
+  neutral->set_max_workgroup_memory_bytes(caps->shared_bytes_per_block());
+  neutral->set_subgroup_size(caps->warp_size());
+  neutral->set_compute_units(caps->sm_count());
+  neutral->set_shared_memory_banks(32);
+  neutral->set_shared_memory_bank_bytes(4);
+}
+
+// Spelt out, so that a field added to the message does not change the label of every node.
+std::string VerdictFigures(const v1::CudaDeviceCaps& c) {
+  std::string text = absl::StrJoin(
+      std::tuple(c.name(), c.compute_major(), c.compute_minor(), c.total_memory_bytes(),
+                 c.driver_version(), c.driver_cuda_version(), static_cast<int>(c.compute_mode()),
+                 c.max_threads_per_block(), c.max_threads_per_sm(),
+                 absl::StrJoin(c.max_block(), "x"), absl::StrJoin(c.max_grid(), "x"),
+                 c.max_blocks_per_sm(), c.warp_size(), c.sm_count(), c.shared_bytes_per_block(),
+                 c.shared_bytes_per_block_opt_in(), c.reserved_shared_bytes_per_block(),
+                 c.shared_bytes_per_sm(), c.registers_per_block(), c.registers_per_sm(),
+                 c.cooperative_launch(), c.cluster_launch()),
+      ",");
+  for (const v1::ClusterOccupancy& row : c.cluster_table()) {
+    absl::StrAppend(&text, ";", absl::StrJoin(row.active_clusters(), ","));
+  }
+  return text;
+}
+
+}  // namespace
+
+absl::Status CompleteCaps(v1::Source source, v1::CudaDeviceCaps* caps) {
+  if (caps->name().empty()) return absl::InvalidArgumentError("the device's name is empty");
+  if (!caps->driver_cuda_version().empty() && ParseVersion(caps->driver_cuda_version()) == 0) {
+    return absl::InvalidArgumentError("driver_cuda_version is not MAJOR.MINOR");
+  }
+  LG_RETURN_IF_ERROR(CheckRanges(source, *caps));
+  Derive(caps);
+  return absl::OkStatus();
+}
+
+std::string PtxTarget(int compute_capability) {
+  return absl::StrCat("sm_", compute_capability, compute_capability >= 90 ? "a" : "");
+}
+
+bool IsUsable(const v1::Device& device) {
+  return device.state() == v1::DEVICE_STATE_READY ||
+         device.state() == v1::DEVICE_STATE_CONTEXT_FAILED;
+}
+
+std::string Fingerprint(const google::protobuf::RepeatedPtrField<v1::Device>& devices) {
+  std::set<std::string> kinds;
+  for (const v1::Device& device : devices) kinds.insert(VerdictFigures(device.caps()));
+  return Sha256(absl::StrJoin(kinds, "\n")).substr(0, 16);
+}
+
+}  // namespace launchgate

@@ -1,0 +1,234 @@
+#include "lib/module/analyse.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/module/cubin.h"
+#include "lib/module/elf.h"
+#include "lib/module/fatbin.h"
+#include "lib/module/not_a_module.h"
+
+namespace launchgate {
+namespace {
+
+using absl::StrCat;
+
+// The driver reads PTX as a C string.
+std::string_view UpToNul(std::string_view text) { return text.substr(0, text.find('\0')); }
+
+std::string Demangle(const std::string& name) {
+  if (!name.starts_with("_Z")) return "";
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
+  return text != nullptr ? Printable(text.get(), 1 << 16) : "";
+}
+
+// With no dot and no slash, an option can name no file outside the worker's empty folder.
+absl::StatusOr<std::vector<std::string>> SplitOptions(std::string_view options) {
+  if (!std::ranges::all_of(options, [](char c) {
+        return absl::ascii_isalnum(c) || absl::StrContains(" -_=,+", c);
+      })) {
+    return absl::UnimplementedError(
+        StrCat("the fatbin's compiler options could name a file: ", Printable(options, 200)));
+  }
+  return absl::StrSplit(options, ' ', absl::SkipEmpty());
+}
+
+class Analysis {
+ public:
+  Analysis(const std::string& module, const AnalysisOptions& options, Compiler& compiler)
+      : module_(module),
+        options_(options),
+        compiler_(compiler),
+        gpu_(StrCat("sm_", options.compute_capability)) {}
+
+  absl::StatusOr<v1::ModuleFacts> Run() {
+    const absl::Status status = Read();
+    if (absl::IsDataLoss(status)) {
+      Fail(v1::LOAD_FAULT_DAMAGED, status.message(), "copy or build the module again");
+    } else if (!status.ok()) {
+      return status;
+    }
+    for (v1::KernelFacts& kernel : *facts_.mutable_kernels()) {
+      kernel.set_demangled_name(Demangle(kernel.name()));
+      if (kernel.local_bytes_per_thread() == 0) kernel.set_spill_bytes(kernel.spill_bytes());
+    }
+    std::sort(
+        facts_.mutable_kernels()->pointer_begin(), facts_.mutable_kernels()->pointer_end(),
+        [](const v1::KernelFacts* a, const v1::KernelFacts* b) { return a->name() < b->name(); });
+    return std::move(facts_);
+  }
+
+ private:
+  absl::Status Read() {
+    if (IsFatbin(module_)) return ReadFatbin();
+    if (IsCubin(module_)) {
+      facts_.set_format(v1::MODULE_FORMAT_CUBIN);
+      LG_ASSIGN_OR_RETURN(const Cubin cubin, ReadCubin(module_));
+      return Choose({&cubin.kind, 1}).has_value() ? TakeCubin(cubin) : absl::OkStatus();
+    }
+    const std::string_view text = UpToNul(module_);
+    if (!IsPtx(text)) {
+      *facts_.mutable_failure() = ExplainNotAModule(module_);
+      return absl::OkStatus();
+    }
+    facts_.set_format(v1::MODULE_FORMAT_PTX);
+    const PtxDirectives directives = ReadPtxDirectives(text);
+    // Bare PTX goes to the compiler whatever its target, and it is the compiler that refuses it.
+    v1::Image* image = AddImage(directives.target);
+    image->set_chosen(image->excluded_because().empty());
+    return CompilePtx({module_, text, directives, {}});
+  }
+
+  absl::Status ReadFatbin() {
+    facts_.set_format(v1::MODULE_FORMAT_FATBIN);
+    LG_ASSIGN_OR_RETURN(const FatbinIndex index, IndexFatbin(module_));
+    const std::optional<size_t> chosen = Choose(index.kinds());
+    if (!chosen.has_value()) return absl::OkStatus();
+    const FatbinEntry& entry = index.entries[*chosen];
+    const auto image = UnpackImage(module_, entry, options_.max_image_bytes);
+    if (absl::IsResourceExhausted(image.status())) {
+      return absl::OutOfRangeError(StrCat(image.status().message(), " (--max-image-bytes)"));
+    }
+    LG_RETURN_IF_ERROR(image.status());
+    if (entry.kind.format == v1::MODULE_FORMAT_CUBIN) {
+      LG_ASSIGN_OR_RETURN(const Cubin cubin, ReadCubin(*image));
+      return TakeCubin(cubin);
+    }
+    LG_ASSIGN_OR_RETURN(std::vector<std::string> options, SplitOptions(entry.compiler_options));
+    const std::string_view text = UpToNul(*image);
+    return CompilePtx({module_, text, ReadPtxDirectives(text), std::move(options)});
+  }
+
+  v1::Image* AddImage(const ImageKind& kind) {
+    v1::Image* image = facts_.add_images();
+    image->set_format(kind.format);
+    image->set_target(TargetName(kind));
+    image->set_excluded_because(WhyExcluded(kind, options_.compute_capability));
+    return image;
+  }
+
+  std::optional<size_t> Choose(std::span<const ImageKind> kinds) {
+    std::vector<std::string> reasons;
+    for (const ImageKind& kind : kinds) {
+      const v1::Image* image = AddImage(kind);
+      const std::string_view what = kind.format == v1::MODULE_FORMAT_PTX ? " PTX" : " binary";
+      std::string reason =
+          StrCat("the ", image->target(), what, " is out, as ", image->excluded_because());
+      if (reasons.size() < 32 && std::ranges::find(reasons, reason) == reasons.end()) {
+        reasons.push_back(std::move(reason));
+      }
+    }
+    const std::optional<size_t> chosen = ChooseImage(kinds, options_.compute_capability);
+    if (chosen.has_value()) {
+      facts_.mutable_images(static_cast<int>(*chosen))->set_chosen(true);
+    } else {
+      Fail(v1::LOAD_FAULT_NO_IMAGE,
+           StrCat("no image runs on ", gpu_, ": ",
+                  kinds.empty() ? "the fatbin is empty" : absl::StrJoin(reasons, "; ")),
+           StrCat("rebuild with -gencode arch=compute_", options_.compute_capability,
+                  ",code=", gpu_, ", or add PTX for that target or an older one"));
+    }
+    return chosen;
+  }
+
+  absl::Status TakeCubin(const Cubin& cubin) {
+    facts_.MergeFrom(cubin.facts);
+    facts_.set_compiler("binary");
+    facts_.set_compiler_version(facts_.toolkit_version());
+    return compiler_.CheckBinary(module_, &facts_);
+  }
+
+  absl::Status CompilePtx(const PtxSource& source) {
+    const PtxDirectives& directives = source.directives;
+    facts_.set_ptx_version(directives.version);
+    CompilerLog log(options_.max_log_bytes);
+    LG_ASSIGN_OR_RETURN(const std::optional<v1::ModuleFacts> compiled,
+                        compiler_.Compile(source, &log));
+    facts_.set_compiler(compiler_.name());
+    facts_.set_compiler_version(compiler_.version());
+    if (log.starved()) {
+      return absl::ResourceExhaustedError(
+          StrCat("the compiler ran out of memory (--worker-memory-bytes) or disk: ", log.Errors()));
+    }
+    if (!compiled.has_value()) {
+      if (log.Errors().empty()) return absl::AbortedError("the compiler failed and gave no reason");
+      Refuse(directives, log);
+      return absl::OkStatus();
+    }
+    facts_.MergeFrom(*compiled);
+    facts_.clear_toolkit_version();
+    if (directives.uses_device_heap) facts_.set_uses_device_heap(true);
+    if (directives.declared_global_bytes > UINT32_MAX) {
+      facts_.set_global_bytes(std::max(facts_.global_bytes(), directives.declared_global_bytes));
+    }
+    for (v1::KernelFacts& kernel : *facts_.mutable_kernels()) {
+      if (const auto* logged = log.Find(kernel.name())) kernel.set_spill_bytes(logged->spill_bytes);
+    }
+    return absl::OkStatus();
+  }
+
+  // The fault is read from the log, not the driver's code: after one PTX version that it does not
+  // know, the JIT gives that error for some other faults too, for the rest of the process's life.
+  void Refuse(const PtxDirectives& directives, const CompilerLog& log) {
+    const std::string errors = log.Errors();
+    const auto said = [&](std::string_view text) { return absl::StrContains(errors, text); };
+    const std::string why = WhyExcluded(directives.target, options_.compute_capability);
+    const std::string message = StrCat("the PTX does not compile for ", gpu_, ": ", errors);
+    if (said("; current version is")) {
+      Fail(v1::LOAD_FAULT_PTX_VERSION, message,
+           "rebuild with an older toolkit, or use a newer driver");
+    } else if (!why.empty()) {
+      Fail(v1::LOAD_FAULT_COMPILE,
+           StrCat("the PTX targets ", TargetName(directives.target), ", and ", why, "; ", message),
+           StrCat("rebuild for ", gpu_, " or an older plain target"));
+    } else if (said("Unresolved extern")) {
+      Fail(v1::LOAD_FAULT_COMPILE, message,
+           "link in the definition before making the PTX (libdevice, for __nv_ functions)");
+    } else if (said("too much")) {
+      Fail(v1::LOAD_FAULT_COMPILE, message,
+           said("shared data")
+               ? "rebuild with the shared arrays dynamic, and launch with shared_opt_in"
+               : "rebuild within the limit, by moving data to global memory");
+    } else {
+      Fail(v1::LOAD_FAULT_COMPILE, message,
+           said("non-ASCII") ? "remove the character: the driver refuses it even in a comment"
+                             : "correct the PTX, or what generates it");
+    }
+    facts_.mutable_failure()->set_line(log.first_error_line());
+    facts_.mutable_failure()->set_on_any_gpu(
+        facts_.images_size() == 1 && why.empty() &&
+        (log.first_error_line() != 0 || said("Unresolved extern")));
+  }
+
+  void Fail(v1::LoadFault fault, std::string_view message, std::string_view fix) {
+    facts_.clear_kernels();
+    facts_.mutable_failure()->set_fault(fault);
+    facts_.mutable_failure()->set_message(message);
+    facts_.mutable_failure()->set_fix(fix);
+  }
+
+  const std::string& module_;
+  const AnalysisOptions& options_;
+  Compiler& compiler_;
+  const std::string gpu_;
+  v1::ModuleFacts facts_;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::ModuleFacts> AnalyseModule(const std::string& module,
+                                              const AnalysisOptions& options, Compiler& compiler) {
+  return Analysis(module, options, compiler).Run();
+}
+
+}  // namespace launchgate

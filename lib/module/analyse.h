@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "launchgate/v1/kernel.pb.h"
+#include "lib/module/compiler.h"
+
+namespace launchgate {
+
+struct AnalysisOptions {
+  int compute_capability = 0;
+  uint64_t max_image_bytes = 0;
+  size_t max_log_bytes = 0;
+};
+
+// What any bytes are to the driver of one GPU, with the kernels sorted by name. A module that would
+// not load has a failure in its facts. An error means that nothing is known: OUT_OF_RANGE for an
+// image over the limit, and otherwise the compiler's own.
+absl::StatusOr<v1::ModuleFacts> AnalyseModule(const std::string& module,
+                                              const AnalysisOptions& options, Compiler& compiler);
+
+}  // namespace launchgate

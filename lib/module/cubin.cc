@@ -1,0 +1,277 @@
+#include "lib/module/cubin.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <array>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/strings/strip.h"
+#include "lib/base/arithmetic.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/module/bytes.h"
+#include "lib/module/elf.h"
+#include "lib/policy/shape.h"
+
+namespace launchgate {
+namespace {
+
+// Attributes of .nv.info and .nv.info.KERNEL.
+enum Attribute : uint8_t {
+  kMaxThreads = 0x05,
+  kExterns = 0x0f,
+  kRequiredThreads = 0x10,
+  kFrameBytes = 0x11,
+  kStackBytes = 0x12,
+  kRegisters = 0x2f,
+  kToolkitVersion = 0x37,
+  kRequiredCluster = 0x3d,
+  kExplicitCluster = 0x3e,
+  kMaxClusterRank = 0x3f,
+  kBarriers = 0x4c,
+  kTensorMemory = 0x51,
+  kTensorMemoryOfPair = 0x52,
+  kBlocksAreClusters = 0x5b,
+};
+// In .nv.compat.
+constexpr uint8_t kArchitectureSpecific = 0x09;
+constexpr uint8_t kEntrySymbol = 0x10;
+// Section types that take no room in the file: in relocatable code they stand in for SHT_NOBITS.
+constexpr std::array<uint32_t, 5> kRoomless = {SHT_NOBITS, 0x70000007, 0x70000009, 0x7000000a,
+                                               0x70000015};
+// From sm_90 on, a kernel's shared section starts with the bytes that the driver reserves.
+constexpr uint64_t kReservedSharedBytes = 1024;
+
+absl::Status Damaged(std::string_view what) {
+  return absl::DataLossError(absl::StrCat("the cubin is damaged: ", what));
+}
+
+// A record is a form, an attribute and 16 bits: its value or, in form 4, the value's length.
+absl::Status ForEachAttribute(std::string_view records,
+                              absl::FunctionRef<void(uint8_t, std::string_view)> visit) {
+  while (!records.empty()) {
+    const bool sized = records[0] == 4;
+    const size_t length = 4 + (sized ? NumberAt<uint16_t>(records, 2) : 0);
+    if (length > records.size()) return Damaged("an attribute runs past its section");
+    visit(records[1], sized ? records.substr(4, length - 4) : records.substr(2, 2));
+    records.remove_prefix(length);
+  }
+  return absl::OkStatus();
+}
+
+Dim3 ShapeAt(std::string_view value) {
+  return {NumberAt<uint32_t>(value, 0), NumberAt<uint32_t>(value, 4), NumberAt<uint32_t>(value, 8)};
+}
+
+bool DriverProvides(std::string_view function) {
+  return NeedsDeviceHeap(function) || function == "vprintf" || function == "__assertfail" ||
+         function.starts_with("__cuda_") || function.starts_with("__U") ||
+         function.starts_with("cnp");
+}
+
+class Reader {
+ public:
+  Reader(std::string_view bytes, const ElfFile& elf, std::vector<ElfSymbol> symbols)
+      : bytes_(bytes), sections_(elf.sections()), symbols_(std::move(symbols)) {}
+
+  absl::StatusOr<Cubin> Read() {
+    LG_RETURN_IF_ERROR(IndexSections());
+    LG_RETURN_IF_ERROR(ReadTarget());
+    LG_RETURN_IF_ERROR(ReadKernels());
+    ReadGlobals();
+    return std::move(cubin_);
+  }
+
+ private:
+  // Many entries can point at the same bytes. No real cubin reads as more than a few times its
+  // size.
+  absl::Status Spend(uint64_t bytes) {
+    spent_ += bytes;
+    return spent_ <= 8 * bytes_.size() ? absl::OkStatus() : Damaged("its tables overlap");
+  }
+
+  absl::Status IndexSections() {
+    for (const ElfSection& section : sections_) {
+      if (std::ranges::find(kRoomless, section.type) == kRoomless.end() &&
+          SaturatingSum(section.range.offset, section.range.bytes) > bytes_.size()) {
+        return Damaged(absl::StrCat("section ", Printable(section.name, 80), " is cut short"));
+      }
+      LG_RETURN_IF_ERROR(Spend(section.name.size()));
+      by_name_.emplace(section.name, &section);
+    }
+    return absl::OkStatus();
+  }
+
+  const ElfSection& Section(std::string_view prefix, std::string_view kernel = "") const {
+    static constexpr ElfSection kMissing;
+    const auto found = by_name_.find(absl::StrCat(prefix, kernel));
+    return found != by_name_.end() ? *found->second : kMissing;
+  }
+
+  absl::Status Visit(const ElfSection& section,
+                     absl::FunctionRef<void(uint8_t, std::string_view)> visit) {
+    const auto records =
+        bytes_.substr(std::min<uint64_t>(section.range.offset, bytes_.size()), section.range.bytes);
+    LG_RETURN_IF_ERROR(Spend(records.size()));
+    return ForEachAttribute(records, visit);
+  }
+
+  absl::Status ReadTarget() {
+    const auto flags = NumberAt<uint32_t>(bytes_, offsetof(Elf64_Ehdr, e_flags));
+    old_layout_ = NumberAt<uint8_t>(bytes_, EI_ABIVERSION) <= 7;
+    ImageKind& kind = cubin_.kind;
+    kind.format = v1::MODULE_FORMAT_CUBIN;
+    kind.sm = static_cast<int>((old_layout_ ? flags : flags >> 8) & 0xff);
+    // CUDA 12 marks an `a` target in the flags, and CUDA 13 in .nv.compat.
+    if ((flags & (old_layout_ ? 0x800 : 0x8)) != 0) kind.suffix = 'a';
+    return Visit(Section(".nv.compat"), [&](uint8_t attribute, std::string_view value) {
+      if (attribute == kArchitectureSpecific && NumberAt<uint8_t>(value, 0) != 0) kind.suffix = 'a';
+    });
+  }
+
+  absl::Status ReadKernels() {
+    absl::flat_hash_map<uint32_t, v1::KernelFacts*> by_symbol;
+    for (uint32_t i = 0; i < symbols_.size(); ++i) {
+      const ElfSymbol& symbol = symbols_[i];
+      if (symbol.type != STT_FUNC) continue;
+      if (symbol.section == SHN_UNDEF) {
+        if (NeedsDeviceHeap(symbol.name)) cubin_.facts.set_uses_device_heap(true);
+      } else if ((symbol.other & kEntrySymbol) != 0) {
+        LG_RETURN_IF_ERROR(Spend(symbol.name.size()));
+        LG_RETURN_IF_ERROR(ReadKernel(symbol.name, by_symbol[i] = cubin_.facts.add_kernels()));
+      }
+    }
+    LG_RETURN_IF_ERROR(Visit(Section(".nv.info"), [&](uint8_t attribute, std::string_view value) {
+      const auto found = by_symbol.find(NumberAt<uint32_t>(value, 0));
+      if (found == by_symbol.end()) return;
+      v1::KernelFacts& kernel = *found->second;
+      const auto figure = NumberAt<uint32_t>(value, 4);
+      if (attribute == kRegisters) kernel.set_registers_per_thread(figure);
+      // All ones is the stack of recursive code, which has no bound.
+      if ((attribute == kFrameBytes || attribute == kStackBytes) && figure != UINT32_MAX) {
+        kernel.set_local_bytes_per_thread(
+            std::max<uint64_t>(kernel.local_bytes_per_thread(), figure));
+      }
+    }));
+    for (const v1::KernelFacts& kernel : cubin_.facts.kernels()) {
+      if (kernel.registers_per_thread() == 0) {
+        return Damaged(absl::StrCat(Printable(kernel.name(), 80), " has no register count"));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadKernel(std::string_view name, v1::KernelFacts* kernel) {
+    kernel->set_name(Printable(name));
+    const ElfSection& text = Section(".text.", name);
+    if (text.name.empty()) return Damaged(absl::StrCat(Printable(name, 80), " has no code"));
+    // Older toolkits keep these two only in the header of the code's section.
+    kernel->set_registers_per_thread(text.info >> 24);
+    if (old_layout_) kernel->set_barriers(text.flags >> 20 & 0x7f);
+    uint64_t shared = Section(".nv.shared.", name).range.bytes;
+    const bool linked = NumberAt<uint16_t>(bytes_, offsetof(Elf64_Ehdr, e_type)) != ET_REL;
+    if (cubin_.kind.sm >= 90 && linked) shared -= std::min(shared, kReservedSharedBytes);
+    kernel->set_static_shared_bytes(std::min<uint64_t>(shared, UINT32_MAX));
+    return Visit(Section(".nv.info.", name), [&](uint8_t attribute, std::string_view value) {
+      ReadAttribute(attribute, value, kernel);
+    });
+  }
+
+  void ReadAttribute(uint8_t attribute, std::string_view value, v1::KernelFacts* kernel) {
+    switch (attribute) {
+      case kMaxThreads:
+        return kernel->set_launch_bound_threads(
+            std::min<uint64_t>(Volume(ShapeAt(value)), UINT32_MAX));
+      case kRequiredThreads:
+        return SetShape(ShapeAt(value), kernel->mutable_required_block());
+      case kRequiredCluster:
+        return SetShape(ShapeAt(value), kernel->mutable_required_cluster());
+      case kExplicitCluster:
+        return kernel->set_explicit_cluster(true);
+      case kMaxClusterRank:
+        return kernel->set_max_cluster_rank(NumberAt<uint32_t>(value, 0));
+      case kBlocksAreClusters:
+        return kernel->set_blocks_are_clusters(true);
+      case kBarriers:
+        return kernel->set_barriers(NumberAt<uint8_t>(value, 0));
+      case kTensorMemory:
+      case kTensorMemoryOfPair:
+        return kernel->set_uses_tensor_memory(true);
+      case kToolkitVersion:
+        return cubin_.facts.set_toolkit_version(VersionText(NumberAt<uint16_t>(value, 0)));
+      case kExterns:
+        for (size_t at = 0; at < value.size(); at += 4) {
+          const auto index = NumberAt<uint32_t>(value, at);
+          if (index < symbols_.size() && Unresolved(symbols_[index])) {
+            kernel->set_unresolved_symbol(Printable(symbols_[index].name, 200));
+          }
+        }
+        return;
+      default:
+        return;
+    }
+  }
+
+  bool Unresolved(const ElfSymbol& symbol) const {
+    return NumberAt<uint16_t>(bytes_, offsetof(Elf64_Ehdr, e_type)) == ET_REL &&
+           symbol.section == SHN_UNDEF && symbol.binding == STB_GLOBAL &&
+           !DriverProvides(symbol.name);
+  }
+
+  void ReadGlobals() {
+    const auto holds_globals = [](const ElfSection& section) {
+      return section.name == ".nv.global" || section.name == ".nv.global.init";
+    };
+    uint64_t in_sections = 0;
+    for (const ElfSection& section : sections_) {
+      if (holds_globals(section)) in_sections = SaturatingSum(in_sections, section.range.bytes);
+    }
+    // ptxas cuts a section's size to 32 bits, but not a symbol's.
+    uint64_t in_symbols = 0;
+    for (const ElfSymbol& symbol : symbols_) {
+      if (symbol.type != STT_SECTION && symbol.section < sections_.size() &&
+          holds_globals(sections_[symbol.section])) {
+        in_symbols = SaturatingSum(in_symbols, symbol.bytes);
+      }
+    }
+    cubin_.facts.set_global_bytes(std::max(in_sections, in_symbols));
+  }
+
+  std::string_view bytes_;
+  const std::vector<ElfSection>& sections_;
+  const std::vector<ElfSymbol> symbols_;
+  absl::flat_hash_map<std::string_view, const ElfSection*> by_name_;
+  bool old_layout_ = false;
+  uint64_t spent_ = 0;
+  Cubin cubin_;
+};
+
+}  // namespace
+
+bool NeedsDeviceHeap(std::string_view function) {
+  return function == "malloc" || function == "free" || function == "__nv_aligned_device_malloc" ||
+         function.starts_with("cudaLaunchDevice") || function.starts_with("__cudaCDP") ||
+         function.starts_with("__cuda_syscall_cnp");
+}
+
+absl::StatusOr<Cubin> ReadCubin(std::string_view bytes) {
+  if (!IsCubin(bytes) || bytes.size() < sizeof(Elf64_Ehdr) || bytes[EI_CLASS] != ELFCLASS64 ||
+      bytes[EI_DATA] != ELFDATA2LSB) {
+    return Damaged("it has no 64-bit CUDA ELF header");
+  }
+  if (const int layout = NumberAt<uint8_t>(bytes, EI_ABIVERSION); layout > 8) {
+    return absl::UnimplementedError(
+        absl::StrCat("the cubin has ELF ABI version ", layout, ", and only 7 and 8 are known"));
+  }
+  const auto programs_end =
+      SaturatingSum(NumberAt<uint64_t>(bytes, offsetof(Elf64_Ehdr, e_phoff)),
+                    NumberAt<uint16_t>(bytes, offsetof(Elf64_Ehdr, e_phnum)) * sizeof(Elf64_Phdr));
+  if (programs_end > bytes.size()) return Damaged("it is cut short");
+  LG_ASSIGN_OR_RETURN(const ElfFile elf, ElfFile::Open(bytes));
+  LG_ASSIGN_OR_RETURN(std::vector<ElfSymbol> symbols, elf.Symbols());
+  return Reader(bytes, elf, std::move(symbols)).Read();
+}
+
+}  // namespace launchgate

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "launchgate/v1/kernel.pb.h"
+#include "lib/module/image.h"
+
+namespace launchgate {
+
+struct Cubin {
+  ImageKind kind;
+  // The kernels, the globals, the toolkit's version and whether there is a device heap.
+  v1::ModuleFacts facts;
+};
+
+// Reads the layouts of CUDA 12 (ELF ABI version 7) and 13 (version 8). Damage is DATA_LOSS, and a
+// later layout UNIMPLEMENTED.
+absl::StatusOr<Cubin> ReadCubin(std::string_view bytes);
+
+// Whether calling a function of the driver's makes it set up a heap on the device.
+bool NeedsDeviceHeap(std::string_view function);
+
+}  // namespace launchgate

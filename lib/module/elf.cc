@@ -1,0 +1,92 @@
+#include "lib/module/elf.h"
+
+#include <gelf.h>
+
+#include "lib/base/status.h"
+#include "lib/module/bytes.h"
+
+namespace launchgate {
+namespace {
+
+absl::Status Damaged(std::string_view what) {
+  return absl::DataLossError(absl::StrCat("the ELF file is damaged or cut short: ", what));
+}
+
+// libelf refuses every call until it has been told the version.
+void StartLibelf() { [[maybe_unused]] static const unsigned kVersion = elf_version(EV_CURRENT); }
+
+}  // namespace
+
+bool IsElf(std::string_view bytes) { return bytes.starts_with(ELFMAG); }
+
+bool IsCubin(std::string_view bytes) {
+  return IsElf(bytes) && NumberAt<uint16_t>(bytes, offsetof(Elf64_Ehdr, e_machine)) == EM_CUDA;
+}
+
+absl::StatusOr<ElfFile> ElfFile::Open(int fd) {
+  StartLibelf();
+  return Read(elf_begin(fd, ELF_C_READ, nullptr));
+}
+
+absl::StatusOr<ElfFile> ElfFile::Open(std::string_view bytes) {
+  StartLibelf();
+  return Read(elf_memory(const_cast<char*>(bytes.data()), bytes.size()));
+}
+
+absl::StatusOr<ElfFile> ElfFile::Read(Elf* elf) {
+  ElfFile file;
+  file.elf_.reset(elf, elf_end);
+  size_t count = 0;
+  size_t names = 0;
+  if (elf_getshdrnum(elf, &count) != 0 || count == 0 || elf_getshdrstrndx(elf, &names) != 0) {
+    return Damaged("it has no section table");
+  }
+  for (size_t i = 0; i < count; ++i) {
+    GElf_Shdr header;
+    const char* name = gelf_getshdr(elf_getscn(elf, i), &header) != nullptr
+                           ? elf_strptr(elf, names, header.sh_name)
+                           : nullptr;
+    if (name == nullptr) return Damaged(absl::StrCat("section ", i, " cannot be read"));
+    file.sections_.push_back({name, header.sh_type, header.sh_flags, header.sh_link, header.sh_info,
+                              FileRange{header.sh_offset, header.sh_size}});
+  }
+  return file;
+}
+
+absl::StatusOr<std::vector<ElfSymbol>> ElfFile::Symbols() const {
+  const auto data_of = [&](uint32_t type) -> std::pair<Elf_Data*, uint32_t> {
+    for (size_t i = 0; i < sections_.size(); ++i) {
+      if (sections_[i].type != type) continue;
+      return {elf_getdata(elf_getscn(elf_.get(), i), nullptr), sections_[i].link};
+    }
+    return {};
+  };
+  const auto [table, names] = data_of(SHT_SYMTAB);
+  // Section numbers from 65,280 on, which a cubin of many thousand kernels reaches.
+  Elf_Data* large_indices = data_of(SHT_SYMTAB_SHNDX).first;
+  if (table == nullptr) return Damaged("it has no symbol table");
+  std::vector<ElfSymbol> symbols;
+  GElf_Sym symbol;
+  Elf32_Word large_index = 0;
+  for (int i = 0; gelf_getsymshndx(table, large_indices, i, &symbol, &large_index) != nullptr;
+       ++i) {
+    const char* name = elf_strptr(elf_.get(), names, symbol.st_name);
+    if (name == nullptr) return Damaged(absl::StrCat("symbol ", i, " has no name"));
+    symbols.push_back({name, static_cast<uint8_t>(GELF_ST_TYPE(symbol.st_info)),
+                       static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)), symbol.st_other,
+                       symbol.st_shndx == SHN_XINDEX ? large_index : symbol.st_shndx,
+                       symbol.st_size});
+  }
+  return symbols;
+}
+
+absl::StatusOr<std::vector<FileRange>> FindSections(int fd, std::string_view name) {
+  LG_ASSIGN_OR_RETURN(const ElfFile file, ElfFile::Open(fd));
+  std::vector<FileRange> ranges;
+  for (const ElfSection& section : file.sections()) {
+    if (section.name == name && section.type != SHT_NOBITS) ranges.push_back(section.range);
+  }
+  return ranges;
+}
+
+}  // namespace launchgate

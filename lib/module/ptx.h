@@ -1,0 +1,32 @@
+// What PTX declares and no compiler reports. Resources never come from here.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "launchgate/v1/kernel.pb.h"
+#include "lib/module/image.h"
+
+namespace launchgate {
+
+struct PtxDirectives {
+  // "8.5"; empty if it is malformed.
+  std::string version;
+  ImageKind target{v1::MODULE_FORMAT_PTX};
+  // Each entry's launch directives.
+  absl::flat_hash_map<std::string, v1::KernelFacts> entries;
+  size_t function_count = 0;
+  // The compiler's log gives this figure cut to 32 bits.
+  uint64_t declared_global_bytes = 0;
+  bool uses_device_heap = false;
+};
+
+// The driver's own test: `.version` comes first, after any white space and comments.
+bool IsPtx(std::string_view text);
+
+// Takes any text. The result means something only for PTX that compiles.
+PtxDirectives ReadPtxDirectives(std::string_view text);
+
+}  // namespace launchgate

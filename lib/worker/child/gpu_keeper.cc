@@ -1,0 +1,74 @@
+#include "lib/worker/child/gpu_keeper.h"
+
+#include "lib/base/status.h"
+#include "lib/cuda/probe.h"
+#include "lib/device/caps.h"
+
+namespace launchgate {
+namespace {
+
+constexpr std::string_view kNoContext =
+    "no context is made on a GPU in exclusive-process or prohibited mode, since even a brief one "
+    "could lock a tenant out";
+
+}  // namespace
+
+absl::Status GpuKeeper::Probe(bool hold_context, v1::Device* device) {
+  held_.reset();
+  v1::CudaDeviceCaps& caps = *device->mutable_caps();
+  LG_RETURN_IF_ERROR(LG_CUDA(driver_, cuDeviceGet, &gpu_, 0));
+  LG_ASSIGN_OR_RETURN(caps, QueryCaps(driver_, gpu_));
+  LG_RETURN_IF_ERROR(CompleteCaps(v1::SOURCE_LIVE, &caps));
+  if (nvml_ == nullptr) nvml_ = std::make_unique<Nvml>(caps.uuid());
+  caps.set_driver_version(nvml_->driver_version());
+  device->set_source(v1::SOURCE_LIVE);
+  device->set_state(v1::DEVICE_STATE_READY);
+
+  if (caps.compute_mode() != v1::COMPUTE_MODE_DEFAULT) {
+    device->set_state_reason(kNoContext);
+    return Poll(device);
+  }
+  absl::StatusOr<std::unique_ptr<Context>> context = Context::Retain(driver_, gpu_);
+  const absl::Status status = context.ok() ? (*context)->MeasureClusters(&caps) : context.status();
+  if (!status.ok()) {
+    caps.clear_cluster_table();
+    device->set_state(v1::DEVICE_STATE_CONTEXT_FAILED);
+    device->set_state_reason(absl::StrCat(
+        "cannot make a context: ", status.message(), ". ",
+        absl::IsResourceExhausted(status)
+            ? "See which processes hold the GPU's memory with `nvidia-smi "
+              "--query-compute-apps=pid,process_name,used_memory --format=csv`, and free about "
+              "0.6 GiB, or run with --contexts=on-demand"
+            : "Check the GPU with `nvidia-smi -q`"));
+  } else if (hold_context) {
+    held_ = *std::move(context);
+  }
+  context = nullptr;
+  return Poll(device);
+}
+
+absl::Status GpuKeeper::Poll(v1::Device* device) {
+  if (nvml_ == nullptr) return absl::FailedPreconditionError("the GPU was not probed");
+  LG_ASSIGN_OR_RETURN(const v1::ComputeMode mode, QueryComputeMode(driver_, gpu_));
+  LG_ASSIGN_OR_RETURN(std::optional<uint64_t> free, nvml_->FreeBytes());
+  if (held_ != nullptr) {
+    // Under MPS a context sees only its own share, so NVML's figure goes first.
+    LG_ASSIGN_OR_RETURN(const uint64_t in_context, held_->FreeBytes());
+    free = free.value_or(in_context);
+  }
+  device->mutable_caps()->set_compute_mode(mode);
+  device->set_context_held(held_ != nullptr);
+  if (free.has_value()) device->set_free_memory_bytes(*free);
+  return absl::OkStatus();
+}
+
+absl::Status GpuKeeper::Confirm(const std::string& module, const worker::v1::Confirm& question,
+                                worker::v1::Reply* reply) {
+  if (held_ != nullptr) return held_->Occupancy(module, question, reply);
+  LG_ASSIGN_OR_RETURN(const v1::ComputeMode mode, QueryComputeMode(driver_, gpu_));
+  if (mode != v1::COMPUTE_MODE_DEFAULT) return absl::FailedPreconditionError(kNoContext);
+  LG_ASSIGN_OR_RETURN(const std::unique_ptr<Context> brief, Context::Retain(driver_, gpu_));
+  return brief->Occupancy(module, question, reply);
+}
+
+}  // namespace launchgate

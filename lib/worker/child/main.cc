@@ -1,0 +1,116 @@
+// launchgate-worker: the only process that opens the driver or parses a module. It answers its
+// parent's requests, one at a time, until the socket closes.
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
+
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/cuda/jit.h"
+#include "lib/cuda/probe.h"
+#include "lib/device/caps.h"
+#include "lib/module/analyse.h"
+#include "lib/module/ptxas.h"
+#include "lib/worker/child/gpu_keeper.h"
+#include "lib/worker/child/sandbox.h"
+#include "lib/worker/frames.h"
+
+namespace launchgate {
+namespace {
+
+using worker::v1::Reply;
+using worker::v1::Request;
+
+class Worker {
+ public:
+  absl::Status Handle(const Request& request, const std::string& module, Reply* reply) {
+    if (request.has_compile() && !request.compile().use_driver()) {
+      const worker::v1::Compile& task = request.compile();
+      ptxas_.Configure({task.ptxas(), PtxTarget(task.compute_capability()), task.max_memory_bytes(),
+                        task.max_output_bytes()});
+      return Compile(task, module, ptxas_, reply);
+    }
+    if (gpu_ == nullptr) {
+      LG_ASSIGN_OR_RETURN(driver_, Driver::Load());
+      gpu_ = std::make_unique<GpuKeeper>(driver_);
+    }
+    switch (request.task_case()) {
+      case Request::kEnumerate: {
+        LG_ASSIGN_OR_RETURN(const std::vector<std::string> uuids, ListGpus(driver_));
+        reply->mutable_uuids()->Add(uuids.begin(), uuids.end());
+        return absl::OkStatus();
+      }
+      case Request::kProbe:
+        return gpu_->Probe(request.probe().hold_context(), reply->mutable_device());
+      case Request::kPoll:
+        return gpu_->Poll(reply->mutable_device());
+      case Request::kConfirm:
+        LG_RETURN_IF_ERROR(LeaveFolder());
+        return gpu_->Confirm(module, request.confirm(), reply);
+      case Request::kCompile: {
+        Jit jit(driver_);
+        return Compile(request.compile(), module, jit, reply);
+      }
+      default:
+        return absl::UnimplementedError("the worker is of another release than its parent");
+    }
+  }
+
+ private:
+  // For one with no files, in which none can be made: a fatbin's compiler options can name files.
+  static absl::Status LeaveFolder() {
+    return chdir("/proc/self/task") == 0 ? absl::OkStatus() : absl::ErrnoToStatus(errno, "chdir");
+  }
+
+  static absl::Status Compile(const worker::v1::Compile& task, const std::string& module,
+                              Compiler& compiler, Reply* reply) {
+    LG_RETURN_IF_ERROR(LeaveFolder());
+    const AnalysisOptions options{task.compute_capability(), task.max_image_bytes(),
+                                  task.max_log_bytes()};
+    LG_ASSIGN_OR_RETURN(*reply->mutable_module(), AnalyseModule(module, options, compiler));
+    return absl::OkStatus();
+  }
+
+  Ptxas ptxas_;
+  Driver driver_;
+  std::unique_ptr<GpuKeeper> gpu_;
+};
+
+// Returns only when the parent has gone.
+absl::Status Serve(const absl::Status& confined) {
+  Worker worker;
+  const auto patient = [] { return absl::OkStatus(); };
+  for (;;) {
+    IsReadable(kWorkerSocket, -1);
+    LG_ASSIGN_OR_RETURN(const std::string header, ReceiveFrame(kWorkerSocket, INT32_MAX, patient));
+    LG_ASSIGN_OR_RETURN(const std::string module, ReceiveFrame(kWorkerSocket, INT32_MAX, patient));
+    Request request;
+    Reply reply;
+    if (!request.ParseFromString(header)) return absl::DataLossError("not a request");
+    const absl::Status status = confined.ok() ? worker.Handle(request, module, &reply) : confined;
+    reply.set_code(status.raw_code());
+    reply.set_error(Printable(status.message(), 8192));
+    LG_RETURN_IF_ERROR(SendFrame(kWorkerSocket, reply.SerializeAsString(), patient));
+  }
+}
+
+}  // namespace
+}  // namespace launchgate
+
+int main(int argc, char** argv) {
+  if (argc != 2 || fcntl(launchgate::kWorkerSocket, F_SETFD, FD_CLOEXEC) != 0) {
+    std::fputs("launchgate-worker is started by launchgated and launchgate, not by hand\n", stderr);
+    return 2;
+  }
+  if (std::string_view(argv[1]) == "compiler") {
+    // A compiler is the first to give way: to warm requests and tenants, and to the OOM killer.
+    setpriority(PRIO_PROCESS, 0, 10);
+    std::ofstream("/proc/self/oom_score_adj") << 1000;
+  }
+  launchgate::Serve(launchgate::EnterSandbox()).IgnoreError();
+  return 0;
+}

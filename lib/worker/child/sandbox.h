@@ -1,0 +1,11 @@
+#pragma once
+
+#include "absl/status/status.h"
+
+namespace launchgate {
+
+// Confines this process and its children: they die with their parent, gain no privileges, dump no
+// core, open no network socket and trace no process. Call it before any thread starts.
+absl::Status EnterSandbox();
+
+}  // namespace launchgate

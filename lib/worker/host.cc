@@ -1,0 +1,87 @@
+#include "lib/worker/host.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "lib/base/arithmetic.h"
+#include "lib/base/file.h"
+
+namespace launchgate {
+namespace {
+
+namespace fs = std::filesystem;
+
+// More than this gain little, and each one on a live GPU costs a few MiB of its memory.
+constexpr uint64_t kMostWorkersByDefault = 16;
+
+// The number in one field of a file; 0 for "max", -1 or no such file.
+uint64_t Field(const fs::path& file, size_t index = 0) {
+  const std::vector<std::string> fields = absl::StrSplit(ReadFile(file).value_or(""), ' ');
+  uint64_t value = 0;
+  return index < fields.size() && absl::SimpleAtoi(fields[index], &value) ? value : 0;
+}
+
+std::string FirstExecutable(const fs::path& own_folder, std::string_view name,
+                            std::string_view last_folder) {
+  std::vector<std::string> folders =
+      absl::StrSplit(absl::NullSafeStringView(std::getenv("PATH")), ':', absl::SkipEmpty());
+  folders.insert(folders.begin(), own_folder.string());
+  folders.emplace_back(last_folder);
+  for (const std::string& folder : folders) {
+    const fs::path path = fs::path(folder) / name;
+    std::error_code ignored;
+    if (access(path.c_str(), X_OK) == 0) return fs::absolute(path, ignored).lexically_normal();
+  }
+  return "";
+}
+
+}  // namespace
+
+int DefaultWorkerCount(int cpus, uint64_t worker_memory_bytes, const fs::path& root) {
+  uint64_t count = std::min<uint64_t>(cpus, kMostWorkersByDefault);
+  const auto by_cpu = [&](uint64_t quota, uint64_t period) {
+    if (quota != 0 && period != 0) count = std::min(count, DivideUp(quota, period));
+  };
+  const auto by_memory = [&](uint64_t bytes) {
+    if (bytes != 0) count = std::min(count, bytes / worker_memory_bytes);
+  };
+  by_memory(static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize());
+  const std::string groups = ReadFile(root / "proc/self/cgroup").value_or("");
+  for (const std::string_view line : absl::StrSplit(groups, '\n')) {
+    // "ID:CONTROLLERS:PATH", with no controllers in v2.
+    const std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (parts.size() != 3) continue;
+    for (fs::path group = fs::path(parts[2]).relative_path();; group = group.parent_path()) {
+      const fs::path folder = root / "sys/fs/cgroup" / parts[1] / group;
+      by_cpu(Field(folder / "cpu.max"), Field(folder / "cpu.max", 1));
+      by_cpu(Field(folder / "cpu.cfs_quota_us"), Field(folder / "cpu.cfs_period_us"));
+      by_memory(Field(folder / "memory.max"));
+      by_memory(Field(folder / "memory.limit_in_bytes"));
+      if (group.empty()) break;
+    }
+  }
+  return static_cast<int>(std::max<uint64_t>(count, 1));
+}
+
+int UsableCpus() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0
+             ? CPU_COUNT(&cpus)
+             : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+std::string FindWorkerProgram() {
+  return FirstExecutable(ProgramFolder(), "launchgate-worker", "/usr/local/bin");
+}
+
+std::string FindPtxas() {
+  return FirstExecutable(ProgramFolder() / "../libexec/launchgate", "ptxas", "/usr/local/cuda/bin");
+}
+
+}  // namespace launchgate

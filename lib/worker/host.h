@@ -1,0 +1,22 @@
+// What the machine, or the container, gives workers.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace launchgate {
+
+// One a CPU, as far as the memory goes, by the limits of this process's cgroup (v1 or v2) and of
+// those above it. `root` is where to find proc/ and sys/.
+int DefaultWorkerCount(int cpus, uint64_t worker_memory_bytes,
+                       const std::filesystem::path& root = "/");
+
+// The CPUs that this process may run on.
+int UsableCpus();
+
+// Absolute paths, looked for beside the running program and then on PATH; empty if not found.
+std::string FindWorkerProgram();
+std::string FindPtxas();
+
+}  // namespace launchgate

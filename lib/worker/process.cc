@@ -1,0 +1,198 @@
+#include "lib/worker/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <condition_variable>
+#include <csignal>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <thread>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/worker/frames.h"
+
+namespace launchgate {
+namespace {
+
+constexpr uint64_t kMaxReplyBytes = 256 << 20;
+
+// A child's parent-death signal fires when the *thread* that made it ends, so every child is made
+// on one thread that never does.
+int OnLastingThread(std::function<int()> work) {
+  struct Queue {
+    std::mutex mutex;
+    std::condition_variable wake;
+    std::deque<std::packaged_task<int()>> tasks;
+  };
+  static Queue* const queue = [] {
+    auto* made = new Queue;
+    std::thread([made] {
+      for (;;) {
+        std::unique_lock lock(made->mutex);
+        made->wake.wait(lock, [made] { return !made->tasks.empty(); });
+        std::packaged_task<int()> task = std::move(made->tasks.front());
+        made->tasks.pop_front();
+        lock.unlock();
+        task();
+      }
+    }).detach();
+    return made;
+  }();
+  std::future<int> result;
+  {
+    const std::scoped_lock lock(queue->mutex);
+    result = queue->tasks.emplace_back(std::move(work)).get_future();
+  }
+  queue->wake.notify_one();
+  return result.get();
+}
+
+std::vector<std::string> ChildEnvironment(const std::string& uuid) {
+  // The JIT's disk cache would keep module bytes, and a hit in it gives no log. A context that
+  // launches nothing needs only one work queue.
+  std::vector<std::string> variables = {"CUDA_CACHE_DISABLE=1", "CUDA_MODULE_LOADING=LAZY",
+                                        "CUDA_DEVICE_MAX_CONNECTIONS=1"};
+  if (!uuid.empty()) variables.push_back("CUDA_VISIBLE_DEVICES=" + uuid);
+  const size_t own = variables.size();
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const std::string_view name = variable.substr(0, variable.find('=') + 1);
+    const auto sets_it = [&](const std::string& set) { return set.starts_with(name); };
+    if (name != "CUDA_FORCE_PTX_JIT=" && name != "CUDA_DISABLE_PTX_JIT=" &&
+        std::ranges::none_of(std::span(variables).first(own), sets_it)) {
+      variables.emplace_back(variable);
+    }
+  }
+  return variables;
+}
+
+std::vector<char*> Pointers(std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  std::ranges::transform(strings, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
+}
+
+// Returns an errno. The child has its own process group, and no descriptor but its socket: what a
+// compiler prints can quote a module, and must not reach the log.
+int Spawn(std::vector<std::string> arguments, std::vector<std::string> environment, int socket,
+          pid_t* pid) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, socket, kWorkerSocket);
+  for (int fd = 0; fd < kWorkerSocket; ++fd) {
+    posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&files, kWorkerSocket + 1);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const int error = posix_spawn(pid, arguments[0].c_str(), &files, &attributes,
+                                Pointers(arguments).data(), Pointers(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  return error;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::string& program,
+                                                                    const std::string& role,
+                                                                    const std::string& uuid) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot make a worker's socket");
+  }
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  pid_t pid = 0;
+  const int error = OnLastingThread(
+      [&] { return Spawn({program, role}, ChildEnvironment(uuid), theirs.get(), &pid); });
+  if (error != 0) {
+    return absl::FailedPreconditionError(
+        absl::ErrnoToStatus(error, absl::StrCat("cannot start ", Printable(program))).message());
+  }
+  return std::unique_ptr<WorkerProcess>(new WorkerProcess(pid, std::move(ours)));
+}
+
+bool WorkerProcess::alive() const { return pid_ != 0 && !IsReadable(socket_.get(), 0); }
+
+uint64_t WorkerProcess::ResidentBytes() const {
+  const std::string text = ReadFile(absl::StrCat("/proc/", pid_, "/statm")).value_or("");
+  const std::pair<std::string_view, std::string_view> fields = absl::StrSplit(text, ' ');
+  uint64_t pages = 0;
+  return absl::SimpleAtoi(fields.second, &pages) ? pages * getpagesize() : 0;
+}
+
+int WorkerProcess::Kill() {
+  const pid_t group = std::exchange(pid_, 0);
+  if (group == 0) return 0;
+  kill(-group, SIGKILL);
+  // The group, since a daemon that is a container's first process inherits its workers' children.
+  // A process stuck in the driver may never end, so it is a thread of its own that waits.
+  std::packaged_task<int()> reap([group] {
+    int workers_status = 0;
+    int status = 0;
+    for (pid_t ended = 0; (ended = TEMP_FAILURE_RETRY(waitpid(-group, &status, 0))) > 0;) {
+      if (ended == group) workers_status = status;
+    }
+    return workers_status;
+  });
+  std::future<int> status = reap.get_future();
+  std::thread(std::move(reap)).detach();
+  return status.wait_for(std::chrono::seconds(5)) == std::future_status::ready ? status.get() : 0;
+}
+
+absl::StatusOr<worker::v1::Reply> WorkerProcess::Call(const worker::v1::Request& request,
+                                                      std::string_view module,
+                                                      const WorkerBounds& bounds) {
+  const Clock::time_point deadline = After(bounds.timeout);
+  const auto watchdog = [&] {
+    if (bounds.cancelled && bounds.cancelled())
+      return absl::CancelledError("the worker was stopped");
+    if (Clock::now() > deadline) {
+      return absl::DeadlineExceededError(absl::StrCat(
+          "the worker timed out after ", bounds.timeout.count(), " s (", bounds.timeout_flag, ")"));
+    }
+    if (ResidentBytes() > bounds.max_resident_bytes) {
+      return absl::ResourceExhaustedError(absl::StrCat("the worker took more than ",
+                                                       bounds.max_resident_bytes,
+                                                       " bytes of memory (--worker-memory-bytes)"));
+    }
+    return absl::OkStatus();
+  };
+  worker::v1::Reply reply;
+  const absl::Status exchange = [&]() -> absl::Status {
+    LG_RETURN_IF_ERROR(SendFrame(socket_.get(), request.SerializeAsString(), watchdog));
+    LG_RETURN_IF_ERROR(SendFrame(socket_.get(), module, watchdog));
+    LG_ASSIGN_OR_RETURN(const std::string bytes,
+                        ReceiveFrame(socket_.get(), kMaxReplyBytes, watchdog));
+    return reply.ParseFromString(bytes) ? absl::OkStatus() : absl::AbortedError("");
+  }();
+  if (!exchange.ok()) {
+    const int status = Kill();
+    if (!absl::IsAborted(exchange)) return exchange;
+    return absl::AbortedError(
+        absl::StrCat("the worker crashed (", WIFSIGNALED(status) ? "signal " : "exit status ",
+                     WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), ")"));
+  }
+  if (reply.code() != 0)
+    return absl::Status(static_cast<absl::StatusCode>(reply.code()), reply.error());
+  return reply;
+}
+
+}  // namespace launchgate

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "launchgate/worker/v1/worker.pb.h"
+#include "lib/base/file.h"
+
+namespace launchgate {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+inline Clock::time_point After(Seconds span) {
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(span);
+}
+
+struct WorkerBounds {
+  Seconds timeout;
+  // The flag that sets the timeout, for the message.
+  std::string_view timeout_flag;
+  uint64_t max_resident_bytes = 0;
+  // Ends the call early when it turns true. May be empty.
+  std::function<bool()> cancelled;
+};
+
+// A launchgate-worker child and all that it starts. For one thread at a time.
+class WorkerProcess {
+ public:
+  // `role` is "compiler" or "device". With a UUID, the child sees only that GPU.
+  static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start(const std::string& program,
+                                                              const std::string& role,
+                                                              const std::string& uuid);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess() { Kill(); }
+
+  // The worker's own errors come back as they are. A worker that crashes (ABORTED), overruns
+  // (DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED) or is cancelled (CANCELLED) is dead afterwards.
+  absl::StatusOr<worker::v1::Reply> Call(const worker::v1::Request& request,
+                                         std::string_view module, const WorkerBounds& bounds);
+
+  // Between calls.
+  bool alive() const;
+
+ private:
+  WorkerProcess(pid_t pid, Fd socket) : pid_(pid), socket_(std::move(socket)) {}
+
+  uint64_t ResidentBytes() const;
+  // Returns the wait status.
+  int Kill();
+
+  pid_t pid_;
+  Fd socket_;
+};
+
+}  // namespace launchgate

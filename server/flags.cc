@@ -1,0 +1,201 @@
+#include "server/flags.h"
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <array>
+#include <charconv>
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "lib/base/address.h"
+#include "lib/base/text.h"
+
+namespace launchgate {
+namespace {
+
+// Declares flags, each with its environment variable.
+class Flags {
+ public:
+  explicit Flags(CLI::App& app) : app_(app) {}
+
+  void Group(std::string name) { group_ = std::move(name); }
+
+  template <typename Value>
+  CLI::Option* Add(const std::string& name, Value& value, const std::string& help) {
+    return Finish(name, app_.add_option(name, value, help)->capture_default_str());
+  }
+
+  template <typename Value>
+  CLI::Option* Count(const std::string& name, Value& value, const std::string& help,
+                     uint64_t most = 1 << 24) {
+    return Add(name, value, help)->check(CLI::Range(uint64_t{1}, most).description(""));
+  }
+
+  void Bytes(const std::string& name, uint64_t& value, const std::string& help,
+             uint64_t most = uint64_t{1} << 46) {
+    Count(name, value, help, most)
+        ->transform(CLI::AsSizeValue(true).description(""))
+        ->type_name("BYTES")
+        ->default_str(HumanBytes(value));
+  }
+
+  void Time(const std::string& name, Seconds& value, const std::string& help, double unit = 1) {
+    const auto set = [&value, unit](double count) { value = Seconds(count * unit); };
+    Finish(name, app_.add_option_function<double>(name, set, help))
+        ->check(CLI::Range(1e-3, 1e6).description(""))
+        ->default_str(absl::StrCat(value.count() / unit));
+  }
+
+  CLI::Option* Finish(const std::string& name, CLI::Option* option) {
+    const std::string variable =
+        absl::AsciiStrToUpper(absl::StrReplaceAll(name.substr(2), {{"-", "_"}}));
+    // CLI11 would pass over a variable whose value is bad, so the variables become arguments.
+    variables_.emplace_back(option, "LAUNCHGATE_" + variable);
+    return option->group(group_);
+  }
+
+  // The command line, and the variables of the flags that it leaves out, in CLI11's reverse order.
+  std::vector<std::string> Arguments(int argc, char** argv) const {
+    std::vector<std::string> arguments(argv + 1, argv + argc);
+    for (const auto& [option, variable] : variables_) {
+      const std::string flag = option->get_name();
+      const auto gives_it = [&](const std::string& a) {
+        return a == flag || a.starts_with(flag + "=");
+      };
+      const char* value = std::getenv(variable.c_str());
+      if (value != nullptr && *value != '\0' && std::ranges::none_of(arguments, gives_it)) {
+        arguments.insert(arguments.begin(), absl::StrCat(flag, "=", value));
+      }
+    }
+    std::ranges::reverse(arguments);
+    return arguments;
+  }
+
+ private:
+  CLI::App& app_;
+  std::string group_;
+  std::vector<std::pair<CLI::Option*, std::string>> variables_;
+};
+
+void DeclareDevices(Flags& flags, ServerOptions& o, std::string& contexts) {
+  flags.Group("Devices");
+  flags.Add("--contexts", contexts, "Keep a context on each GPU, or make one only for a moment")
+      ->check(CLI::IsMember({"hold", "on-demand"}));
+  flags.Add("--profile", o.core.profiles, "Serve a built-in or saved profile, and no GPU")
+      ->delimiter(',');
+  flags.Add("--ptxas", o.core.ptxas, "The compiler for PTX on a profile");
+  flags.Time("--poll-interval-ms", o.core.poll_interval,
+             "How often health and free memory are read", 1e-3);
+  flags.Time("--device-timeout-seconds", o.core.device_timeout,
+             "A GPU that takes longer to answer is unhealthy");
+  flags.Add("--node-name", o.core.node_name, "How placement names this node");
+  flags.Add("--nfd-file", o.nfd_file, "Keep a Node Feature Discovery label file here");
+}
+
+void DeclareLimits(Flags& flags, ServerOptions& o) {
+  Options& core = o.core;
+  flags.Group("Workers");
+  flags.Count("--workers", core.workers, "Compiler workers", 1024)
+      ->default_str("from the CPU and memory limits");
+  flags.Time("--worker-idle-seconds", core.worker_idle,
+             "An idle compiler worker is let go after this");
+  flags.Bytes("--worker-memory-bytes", core.worker_memory_bytes,
+              "A worker that takes more is killed");
+  flags.Time("--compile-timeout-seconds", core.compile_timeout,
+             "A compile that takes longer is killed");
+  flags.Time("--backoff-seconds", core.backoff,
+             "The first pause for a module that keeps killing workers");
+  flags.Group("Limits");
+  flags.Bytes("--max-module-bytes", core.max_module_bytes, "A module as sent", 1 << 30);
+  flags.Bytes("--max-image-bytes", core.max_image_bytes, "The chosen image, decompressed");
+  flags.Bytes("--max-output-bytes", core.max_output_bytes, "Any file that ptxas writes");
+  flags.Bytes("--max-log-bytes", core.max_log_bytes, "The compiler's errors in a verdict");
+  flags.Bytes("--max-name-bytes", core.max_name_bytes, "A kernel's name in a request");
+  flags.Count("--max-batch", core.max_batch, "Launches in a batch");
+  flags.Count("--max-queue-jobs", core.max_queue_jobs,
+              "Compiles queued or running; a client gets half");
+  flags.Bytes("--max-queue-bytes", core.max_queue_bytes,
+              "Their modules' bytes; a client gets half");
+  flags.Count("--max-waiting-requests", o.max_waiting_requests,
+              "Requests that wait for a worker; a client gets half");
+  flags.Bytes("--cache-bytes", core.cache_bytes, "The module cache");
+  flags.Time("--shutdown-seconds", o.shutdown, "How long requests in flight get after SIGTERM");
+}
+
+// Empty if the listeners may be opened.
+std::string CheckListeners(const ServerOptions& o) {
+  for (const std::string& address : o.listen) {
+    if (UnixPath(address).has_value()) continue;
+    const std::optional<HostPort> tcp = ParseHostPort(address);
+    if (!tcp.has_value())
+      return absl::StrCat("--listen: ", address, " is neither unix:PATH nor HOST:PORT");
+    if (!IsLoopback(tcp->host) && o.tls_cert.empty() && !o.insecure) {
+      return absl::StrCat(
+          "--listen: ", address,
+          " is beyond loopback, which needs TLS (--tls-cert and --tls-key) or --insecure");
+    }
+  }
+  if (o.metrics_listen != "off" && !ParseHostPort(o.metrics_listen).has_value()) {
+    return absl::StrCat("--metrics-listen: ", o.metrics_listen, " is neither HOST:PORT nor off");
+  }
+  return "";
+}
+
+}  // namespace
+
+std::optional<int> ParseFlags(int argc, char** argv, ServerOptions* options) {
+  ServerOptions& o = *options;
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  o.core.node_name = host.data();
+  std::string contexts = "hold";
+  std::string mode = "0660";
+
+  CLI::App app("Tells schedulers whether a CUDA kernel will launch on this node's GPUs.",
+               "launchgated");
+  app.footer(
+      "Each flag has a variable: --max-batch is LAUNCHGATE_MAX_BATCH. The command line wins.");
+  app.set_version_flag("--version", "launchgated " LAUNCHGATE_VERSION);
+  Flags flags(app);
+  flags.Group("Access");
+  flags.Add("--listen", o.listen, "unix:PATH or HOST:PORT; may be repeated")->delimiter(',');
+  flags.Add("--socket-mode", mode, "Of Unix sockets, in octal");
+  flags.Add("--socket-group", o.socket_group, "Of Unix sockets, by name or number");
+  const CLI::Option* metrics =
+      flags.Add("--metrics-listen", o.metrics_listen, "HOST:PORT of /metrics, or off");
+  CLI::Option* cert =
+      flags.Add("--tls-cert", o.tls_cert, "TLS on every TCP listener, with this PEM chain");
+  flags.Add("--tls-key", o.tls_key, "Its private key")->needs(cert);
+  cert->needs("--tls-key");
+  flags
+      .Add("--tls-client-ca", o.tls_client_ca, "Require client certificates from these authorities")
+      ->needs(cert);
+  flags.Count("--tls-reload-seconds", o.tls_reload_seconds,
+              "How often the three files are read again");
+  flags.Finish("--insecure",
+               app.add_flag("--insecure", o.insecure, "Allow TCP beyond loopback without TLS"));
+  DeclareDevices(flags, o, contexts);
+  DeclareLimits(flags, o);
+  try {
+    app.parse(flags.Arguments(argc, argv));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+
+  o.core.hold_contexts = contexts == "hold";
+  o.metrics_required = metrics->count() != 0;
+  std::string fault = CheckListeners(o);
+  const auto [end, error] =
+      std::from_chars(mode.data(), mode.data() + mode.size(), o.socket_mode, 8);
+  if (error != std::errc() || *end != '\0' || o.socket_mode > 0777) {
+    fault = absl::StrCat("--socket-mode: ", mode, " is not an octal mode such as 0660");
+  }
+  if (fault.empty()) return std::nullopt;
+  std::cerr << Printable(fault) << '\n';
+  return 2;
+}
+
+}  // namespace launchgate

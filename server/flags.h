@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/admission/options.h"
+
+namespace launchgate {
+
+struct ServerOptions {
+  Options core;
+  std::vector<std::string> listen = {"unix:/run/launchgate/launchgate.sock"};
+  mode_t socket_mode = 0660;
+  std::string socket_group;
+  std::string metrics_listen = "127.0.0.1:9474";
+  // The address is the user's own, so failing to take it is an error.
+  bool metrics_required = false;
+  std::string nfd_file;
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+  unsigned tls_reload_seconds = 10;
+  bool insecure = false;
+  uint64_t max_waiting_requests = 512;
+  Seconds shutdown{10};
+};
+
+// Returns an exit status where the program is to end at once, as after --help or bad usage.
+std::optional<int> ParseFlags(int argc, char** argv, ServerOptions* options);
+
+}  // namespace launchgate

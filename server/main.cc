@@ -1,0 +1,89 @@
+#include <malloc.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "absl/log/log.h"
+#include "lib/base/address.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "server/metrics.h"
+#include "server/node_labels.h"
+#include "server/rpc_server.h"
+
+namespace launchgate {
+namespace {
+
+// Beyond the requests' own deadline, for workers to end.
+constexpr Seconds kLastGrace{3};
+
+absl::Status Run(const ServerOptions& options, const sigset_t& stop_signals) {
+  // Before any GPU is touched, so that a second daemon costs the first one's tenants nothing.
+  std::vector<std::unique_ptr<SocketClaim>> claims;
+  for (const std::string& address : options.listen) {
+    if (const std::optional<std::string> path = UnixPath(address)) {
+      LG_ASSIGN_OR_RETURN(claims.emplace_back(), SocketClaim::Make(*path));
+    }
+  }
+  LG_ASSIGN_OR_RETURN(const std::unique_ptr<Admission> admission, Admission::Start(options.core));
+  RpcStats rpcs;
+  absl::StatusOr<std::shared_ptr<void>> metrics = nullptr;
+  if (options.metrics_listen != "off")
+    metrics = ServeMetrics(options.metrics_listen, *admission, rpcs);
+  if (!metrics.ok()) {
+    if (options.metrics_required) return metrics.status();
+    LOG(ERROR) << metrics.status().message() << " Going on without metrics.";
+  }
+  LG_ASSIGN_OR_RETURN(const auto server, RpcServer::Start(options, claims, *admission, rpcs));
+  NodeLabelFile labels(options.nfd_file);
+  const auto refresh_labels = [&] {
+    return options.nfd_file.empty() ? absl::OkStatus()
+                                    : labels.Refresh(*admission->registry().snapshot());
+  };
+  LG_RETURN_IF_ERROR(refresh_labels());
+  LOG(INFO) << "ready";
+
+  const timespec tick{.tv_sec = 1};
+  for (uint64_t ticks = 1; sigtimedwait(&stop_signals, nullptr, &tick) < 0; ++ticks) {
+    if (const absl::Status status = refresh_labels(); !status.ok()) {
+      LOG_EVERY_N_SEC(ERROR, 60) << status.message();
+    }
+    // What a burst of large modules left free goes back to the node.
+    if (ticks % 5 == 0) malloc_trim(0);
+  }
+  LOG(INFO) << "stopping";
+  // A GPU that hangs must not hold up the end. The workers die with this process.
+  std::thread([limit = options.shutdown + kLastGrace] {
+    std::this_thread::sleep_for(limit);
+    _exit(0);
+  }).detach();
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace launchgate
+
+int main(int argc, char** argv) {
+  launchgate::ServerOptions options;
+  if (const std::optional<int> status = launchgate::ParseFlags(argc, argv, &options))
+    return *status;
+
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGTERM);
+  sigaddset(&stop_signals, SIGINT);
+  sigprocmask(SIG_BLOCK, &stop_signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  // A module's bytes get pages of their own, and a batch's arena is reused without page faults.
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+
+  const absl::Status status = launchgate::Run(options, stop_signals);
+  if (!status.ok()) LOG(ERROR) << launchgate::Printable(status.message());
+  return status.ok() ? 0 : 1;
+}

@@ -1,0 +1,85 @@
+#include "server/node_labels.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "lib/admission/admission.h"
+#include "lib/base/status.h"
+#include "lib/device/caps.h"
+
+namespace launchgate {
+namespace {
+
+constexpr absl::Duration kRefreshAfter = absl::Minutes(1);
+constexpr absl::Duration kExpireAfter = absl::Minutes(5);
+
+// At most 63 letters, digits, dots, dashes and underscores, with a letter or a digit at each end.
+std::string LabelValue(std::string text) {
+  std::ranges::replace_if(
+      text, [](char c) { return !absl::ascii_isalnum(c) && c != '.' && c != '_'; }, '-');
+  text.erase(text.begin(), std::ranges::find_if(text, absl::ascii_isalnum));
+  text.resize(std::min<size_t>(text.size(), 63));
+  while (!text.empty() && !absl::ascii_isalnum(text.back())) text.pop_back();
+  return text;
+}
+
+std::string Labels(const google::protobuf::RepeatedPtrField<v1::Device>& devices) {
+  using Caps = const v1::CudaDeviceCaps&;
+  const auto caps =
+      devices | std::views::transform([](const v1::Device& d) -> Caps { return d.caps(); });
+  const auto least = [&](auto figure) {
+    return std::ranges::min(caps | std::views::transform(figure));
+  };
+  const auto all = [&](auto test) { return std::ranges::all_of(caps, test); };
+  const auto capability = [](Caps c) { return c.compute_major() * 10 + c.compute_minor(); };
+  Caps first = devices[0].caps();
+  const bool mixed = !all([&](Caps c) { return c.name() == first.name(); });
+  const std::string& cuda = first.driver_cuda_version();
+
+  std::string text;
+  const auto label = [&](std::string_view key, const absl::AlphaNum& value) {
+    absl::StrAppend(&text, "launchgate.io/", key, "=", value, "\n");
+  };
+  const auto truth = [&](std::string_view key, bool value) {
+    label(key, value ? "true" : "false");
+  };
+  label("fingerprint", Fingerprint(devices));
+  truth("ready", std::ranges::all_of(devices, IsUsable));
+  label("gpu-count", devices.size());
+  truth("mixed", mixed);
+  if (!mixed) label("product", LabelValue(first.name()));
+  label("min-compute-capability", least(capability));
+  label("max-compute-capability", std::ranges::max(caps | std::views::transform(capability)));
+  label("min-shared-opt-in-bytes", least([](Caps c) { return c.shared_bytes_per_block_opt_in(); }));
+  label("min-memory-mib", least([](Caps c) { return c.total_memory_bytes() >> 20; }));
+  label("min-sm-count", least([](Caps c) { return c.sm_count(); }));
+  truth("cluster-launch", all([](Caps c) { return c.cluster_launch(); }));
+  truth("cooperative-launch", all([](Caps c) { return c.cooperative_launch(); }));
+  truth("tensor-cores", all([](Caps c) { return c.derived().tensor_cores(); }));
+  truth("bf16", all([](Caps c) { return c.derived().bf16(); }));
+  if (!cuda.empty() && all([&](Caps c) { return c.driver_cuda_version() == cuda; })) {
+    label("driver-cuda-version", cuda);
+  }
+  return text;
+}
+
+}  // namespace
+
+absl::Status NodeLabelFile::Refresh(const Snapshot& snapshot) {
+  google::protobuf::RepeatedPtrField<v1::Device> devices;
+  CopyDevices(snapshot, &devices);
+  std::string labels = Labels(devices);
+  const absl::Time now = absl::Now();
+  if (labels == labels_ && now < written_ + kRefreshAfter) return absl::OkStatus();
+  const std::string expiry =
+      absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", now + kExpireAfter, absl::UTCTimeZone());
+  LG_RETURN_IF_ERROR(Within(
+      "--nfd-file", ReplaceFile(path_, absl::StrCat("# +expiry-time=", expiry, "\n", labels))));
+  labels_ = std::move(labels);
+  written_ = now;
+  return absl::OkStatus();
+}
+
+}  // namespace launchgate

@@ -1,0 +1,146 @@
+#include "server/rpc_server.h"
+
+#include <sys/stat.h>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/log/log.h"
+#include "absl/strings/str_join.h"
+#include "grpc/health/v1/health.pb.h"
+#include "grpcpp/ext/proto_server_reflection_plugin.h"
+#include "grpcpp/grpcpp.h"
+#include "grpcpp/security/tls_credentials_options.h"
+#include "lib/base/address.h"
+#include "lib/base/status.h"
+#include "lib/device/caps.h"
+#include "server/service.h"
+
+namespace launchgate {
+namespace {
+
+// What a message may hold besides its modules.
+constexpr uint64_t kMessageSlackBytes = 16 << 20;
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> TcpCredentials(
+    const ServerOptions& options) {
+  if (options.tls_cert.empty()) return grpc::InsecureServerCredentials();
+  for (const std::string& file : {options.tls_cert, options.tls_key, options.tls_client_ca}) {
+    if (!file.empty()) LG_RETURN_IF_ERROR(Within("TLS", OpenToRead(file).status()));
+  }
+  const auto files = std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+      options.tls_key, options.tls_cert, options.tls_client_ca, options.tls_reload_seconds);
+  LG_RETURN_IF_ERROR(Within(absl::StrCat("TLS with ", options.tls_cert, " and ", options.tls_key),
+                            files->ValidateCredentials()));
+  LG_ASSIGN_OR_RETURN(auto tls, grpc::experimental::TlsServerCredentialsOptions::Create(files));
+  if (!options.tls_client_ca.empty()) {
+    tls.set_root_certificate_provider(files);
+    tls.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  }
+  return grpc::experimental::TlsServerCredentials(tls);
+}
+
+class Listeners final : public RpcServer {
+ public:
+  Listeners(const ServerOptions& options, Admission& admission, RpcStats& stats)
+      : options_(options),
+        admission_(admission),
+        service_(admission, stats, options.max_waiting_requests, false),
+        admin_service_(admission, stats, options.max_waiting_requests, true) {
+    admission_.registry().Listen([this](const Snapshot& snapshot) { Publish(snapshot); });
+  }
+
+  ~Listeners() override {
+    admission_.registry().Listen(nullptr);
+    const auto deadline = std::chrono::time_point_cast<std::chrono::system_clock::duration>(
+        std::chrono::system_clock::now() + options_.shutdown);
+    service_.EndWatches();
+    admin_service_.EndWatches();
+    for (const auto& server : servers_) server->GetHealthCheckService()->Shutdown();
+    for (const auto& server : servers_) server->Shutdown(deadline);
+  }
+
+  absl::Status Open(const std::vector<std::string>& addresses, bool for_administrators) {
+    LG_ASSIGN_OR_RETURN(const auto tcp, TcpCredentials(options_));
+    grpc::ServerBuilder builder;
+    std::vector<int> ports(addresses.size());
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      const bool local = UnixPath(addresses[i]).has_value();
+      builder.AddListeningPort(addresses[i], local ? grpc::InsecureServerCredentials() : tcp,
+                               &ports[i]);
+    }
+    builder.RegisterService(for_administrators ? &admin_service_ : &service_);
+    builder.SetMaxReceiveMessageSize(
+        static_cast<int>(options_.core.max_module_bytes + kMessageSlackBytes));
+    // With gRPC's default, a second daemon would silently take a share of the first one's port.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 1024);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
+    std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+    if (server == nullptr) {
+      return absl::UnavailableError(absl::StrCat("cannot listen on ",
+                                                 absl::StrJoin(addresses, ", "),
+                                                 ": is the address this node's, and not in use?"));
+    }
+    for (size_t i = 0; i < addresses.size() && !for_administrators; ++i) {
+      const auto host =
+          UnixPath(addresses[i]).has_value() ? std::nullopt : ParseHostPort(addresses[i]);
+      LOG(INFO) << "listening on "
+                << (host.has_value() ? absl::StrCat(host->host, ":", ports[i]) : addresses[i]);
+    }
+    // No snapshot is published while the list of servers changes.
+    admission_.registry().Listen(nullptr);
+    servers_.push_back(std::move(server));
+    admission_.registry().Listen([this](const Snapshot& snapshot) { Publish(snapshot); });
+    return absl::OkStatus();
+  }
+
+ private:
+  void Publish(const Snapshot& snapshot) {
+    service_.Publish(snapshot);
+    admin_service_.Publish(snapshot);
+    // A GPU that a resume did not find again stays listed, as not serving.
+    for (auto& [name, serving] : health_) serving = false;
+    health_["liveness"] = true;
+    for (const Snapshot::Entry& entry : snapshot.entries) {
+      for (const std::string& name : {entry.device.caps().uuid(), std::string(),
+                                      std::string(v1::LaunchGateService::service_full_name())}) {
+        health_[name] = health_[name] || IsUsable(entry.device);
+      }
+    }
+    for (const auto& server : servers_) {
+      for (const auto& [name, serving] : health_)
+        server->GetHealthCheckService()->SetServingStatus(name, serving);
+    }
+  }
+
+  const ServerOptions& options_;
+  Admission& admission_;
+  Service service_;
+  Service admin_service_;
+  std::map<std::string, bool> health_;
+  std::vector<std::unique_ptr<grpc::Server>> servers_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
+    const ServerOptions& options, const std::vector<std::unique_ptr<SocketClaim>>& claims,
+    Admission& admission, RpcStats& stats) {
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  // Reflection can describe the health service only if its proto is linked in.
+  google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
+
+  // Sockets are born for their owner alone, and opened up afterwards.
+  const absl::Cleanup restore = [usual = umask(0177)] { umask(usual); };
+  auto listeners = std::make_unique<Listeners>(options, admission, stats);
+  LG_RETURN_IF_ERROR(listeners->Open(options.listen, false));
+  std::vector<std::string> admin_addresses;
+  for (const auto& claim : claims) {
+    LG_RETURN_IF_ERROR(claim->Share(options.socket_mode, options.socket_group));
+    admin_addresses.push_back("unix:" + claim->admin_path());
+  }
+  if (!claims.empty()) LG_RETURN_IF_ERROR(listeners->Open(admin_addresses, true));
+  return listeners;
+}
+
+}  // namespace launchgate

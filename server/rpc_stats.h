@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "lib/admission/stats.h"
+
+namespace launchgate {
+
+struct RpcStats {
+  enum Method : uint8_t {
+    kListDevices,
+    kGetDevice,
+    kInspect,
+    kAdmit,
+    kAdmitBatch,
+    kPlan,
+    kDrain,
+    kResume
+  };
+  static constexpr std::array<std::string_view, 8> kMethodNames = {
+      "ListDevices", "GetDevice", "Inspect", "Admit", "AdmitBatch", "Plan", "Drain", "Resume"};
+
+  std::array<Histogram, kMethodNames.size()> durations;
+  // By absl::StatusCode.
+  std::array<Counter, 17> errors;
+  Counter shed;
+};
+
+}  // namespace launchgate
