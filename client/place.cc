@@ -82,7 +82,7 @@ class Placer {
     LG_ASSIGN_OR_RETURN(const Client client, Open(*node, until));
     absl::StatusOr<v1::ListDevicesResponse> listed = client.ListDevices();
     if (!listed.ok()) {
-      node->reason = NoAnswer(listed.status());
+      node->reason = listed.status().message();
     } else if (listed->devices().empty() || listed->fingerprint().empty()) {
       node->reason = "the daemon lists no GPU";
     } else {
@@ -104,19 +104,15 @@ class Placer {
       const Clock::duration spare = (deadline_ - Clock::now()) / 3;
       const bool last = candidate == candidates.back() || spare < Clock::duration::zero();
       group->status = AskOne(*candidate, last ? deadline_ : deadline_ - spare, group);
-      if (group->status.ok() || absl::IsInvalidArgument(group->status)) return;
+      if (group->status.ok()) return;
+      // Either the job is wrong, or it is past a limit that the next daemon may not have.
+      if (absl::IsInvalidArgument(group->status)) continue;
       group->status = {group->status.code(),
-                       StrCat("asked for this kind of node, ", candidate->address, " gave ",
-                              NoAnswer(group->status))};
+                       StrCat("no node of this kind judged the job: ", group->status.message())};
     }
   }
 
  private:
-  static std::string NoAnswer(const absl::Status& status) {
-    return StrCat(absl::IsDeadlineExceeded(status) ? "no answer in time: " : "no answer: ",
-                  status.message());
-  }
-
   absl::StatusOr<Client> Open(const Placement& target, Clock::time_point until) const {
     if (target.is_pool) return Client::ForProfiles({target.address}, options_.local);
     ClientOptions options = options_.client;

@@ -205,7 +205,7 @@ std::string CelString(std::string_view text) {
 
 constexpr std::string_view kAttribute = "device.attributes['gpu.nvidia.com'].";
 
-std::string CelForKind(const v1::Device& device) {
+std::string CelForKind(const v1::Device& device, bool with_driver) {
   // CUDA calls an instance "NVIDIA H100 80GB HBM3 MIG 1g.10gb"; DRA gives the two parts apart.
   const std::pair<std::string_view, std::string_view> name =
       absl::StrSplit(device.caps().name(), absl::MaxSplits(" MIG ", 1));
@@ -213,7 +213,8 @@ std::string CelForKind(const v1::Device& device) {
                            " && ", kAttribute, "productName == ", CelString(name.first));
   if (!name.second.empty())
     StrAppend(&cel, " && ", kAttribute, "profile == ", CelString(name.second));
-  if (const int version = ParseVersion(device.caps().driver_cuda_version()); version != 0) {
+  if (const int version = ParseVersion(device.caps().driver_cuda_version());
+      with_driver && version != 0) {
     StrAppend(&cel, " && ", kAttribute, "cudaDriverVersion.compareTo(semver('",
               VersionText(version), ".0')) >= 0");
   }
@@ -251,11 +252,20 @@ absl::StatusOr<std::string> ManifestWithAffinity(const std::string& yaml,
 }
 
 std::string DraSelector(std::span<const Placement> placements) {
+  // Where a product is also on nodes that do not fit, its driver may be what tells them apart.
+  std::set<std::string> also_refused;
+  for (const Placement& placement : placements) {
+    if (placement.fingerprint_fits) continue;
+    for (const v1::Device& device : placement.node.devices())
+      also_refused.insert(device.caps().name());
+  }
   std::set<std::string> kinds;
   std::set<std::string> excluded;
   for (const Placement& placement : placements) {
     for (const v1::Device& device : placement.node.devices()) {
-      if (placement.decision == v1::DECISION_ADMIT) kinds.insert(CelForKind(device));
+      if (placement.decision == v1::DECISION_ADMIT) {
+        kinds.insert(CelForKind(device, also_refused.contains(device.caps().name())));
+      }
       if (RefusesForNow(placement) && device.source() == v1::SOURCE_LIVE) {
         excluded.insert(CelString(device.caps().uuid()));
       }

@@ -1,0 +1,195 @@
+"""The command line on executables, shared libraries and Triton caches."""
+
+import functools
+import json
+import os
+import pty
+import shutil
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BIN, CONFORMANCE, MODULES, cli, environment, json_lines, ptx
+
+METADATA = CONFORMANCE / "recorded/triton-metadata"
+
+
+@functools.cache
+def fatbin(kernel, *targets):
+    """Cubins of one kernel of at most 256 threads, for targets such as "80" and "90a"."""
+    with tempfile.TemporaryDirectory() as folder:
+        run = functools.partial(subprocess.run, check=True, cwd=folder)
+        Path(folder, "k.ptx").write_bytes(ptx(kernel, directives=".maxntid 256, 1, 1"))
+        for target in targets:
+            run(["ptxas", f"-arch=sm_{target}", "k.ptx", "-o", f"{target}.cubin"])
+        images = [f"--image3=kind=elf,sm={target},file={target}.cubin" for target in targets]
+        run(["fatbinary", "--64", "--create=k.fatbin", *images])
+        return Path(folder, "k.fatbin").read_bytes()
+
+
+@pytest.fixture
+def library(tmp_path):
+    """An x86-64 shared object with nothing but these fatbins, and zeros between them."""
+
+    def write(*fatbins):
+        names = b"\0.shstrtab\0.nv_fatbin\0".ljust(24, b"\0")
+        code = b"".join(one + bytes(1000) for one in fatbins)
+        header = b"\x7fELF\2\1\1".ljust(16, b"\0")
+        header += struct.pack("<HHIQQQIHHHHHH", 3, 62, 1, 0, 0, 64, 0, 64, 0, 0, 64, 3, 1)
+        section = struct.Struct("<IIQQQQIIQQ").pack
+        sections = bytes(64) + section(1, 3, 0, 0, 256, len(names), 0, 0, 1, 0)
+        sections += section(11, 1, 2, 0, 256 + len(names), len(code), 0, 0, 8, 0)
+        (tmp_path / "lib.so").write_bytes(header + sections + names + code)
+        return tmp_path / "lib.so"
+
+    return write
+
+
+def admit(path, profiles, *flags):
+    done = cli("admit", path, "--profile", profiles, "--json", *flags)
+    return done.returncode, json_lines(done.stdout)
+
+
+def outcomes(verdicts):
+    return [verdict["decision"].removeprefix("DECISION_") for verdict in verdicts]
+
+
+def test_a_library_loads_where_every_fatbin_does(library):
+    path = library(fatbin("a", "80", "90"), fatbin("b", "80", "90"))
+    status, (t4, l4) = admit(path, "t4,l4")
+    assert (status, outcomes([t4, l4])) == (1, ["REJECT", "ADMIT"])
+    assert (l4["fatbins"], l4["images"], l4["fatbins_that_load"]) == (2, 4, 2)
+    assert t4["driver_error"] == "CUDA_ERROR_NO_BINARY_FOR_GPU"
+    assert t4["reasons"] == [{"fatbins": 2, "reason": "built only for sm_80, sm_90"}]
+    shown = cli("inspect", path, "--profile", "l4").stdout
+    assert "4 images in 2 fatbins" in shown and "2 of 2 fatbins load" in shown
+
+
+def test_one_file_built_for_too_few_gpus_is_never_admitted(library):
+    status, (verdict,) = admit(library(fatbin("a", "80", "90"), fatbin("b", "80")), "h200")
+    assert (status, verdict["fatbins_that_fail"]) == (3, 1)
+
+
+@pytest.mark.parametrize("variants", [["90a"], ["80", "90"]])
+def test_variants_for_other_gpus_are_a_warning(library, variants):
+    path = library(fatbin("a", "80", "90"), *(fatbin("b", target) for target in variants))
+    status, (verdict,) = admit(path, "l4")
+    assert (status, verdict["fatbins_that_fail"]) == (0, 1)
+    assert "variants for other GPUs" in verdict["warnings"][0]["message"]
+
+
+def test_a_variant_does_not_stand_in_for_the_common_code(library):
+    path = library(fatbin("a", "80", "90"), fatbin("b", "80"), fatbin("b", "75"))
+    assert admit(path, "t4")[0] == 3
+
+
+def test_a_library_is_held_to_the_jobs_driver(library):
+    path = library(fatbin("a", "80", "90"))
+    status, (verdict,) = admit(path, "l4", "--driver-cuda-version", "12.4")
+    assert (status, verdict["violations"][0]["code"]) == (1, "CODE_DRIVER_VERSION")
+
+
+def test_a_kernel_is_found_in_its_fatbin(library):
+    path = library(fatbin("a", "80", "90"), fatbin("b", "80"))
+    launch = ["--kernel", "b", "--grid", 1, "--block"]
+    _, (l4, h200) = admit(path, "l4,h200", *launch, 256)
+    assert outcomes([l4, h200]) == ["ADMIT", "REJECT"]
+    assert "no fatbin that loads on this GPU (1 of 2)" in h200["violations"][0]["message"]
+    _, (too_wide,) = admit(path, "l4", *launch, 512)
+    assert too_wide["violations"][0]["code"] == "CODE_THREADS_LAUNCH_BOUNDS"
+    plan = cli("plan", path, "--kernel", "b", "--profile", "l4", "--json")
+    assert json.loads(plan.stdout)["best_block_size"] == 256
+    assert admit(path, "l4", "--grid", 1, "--block", 32) == (2, [])
+
+
+def test_no_gpu_code_damage_and_an_idle_threshold_are_errors(library):
+    def error(path, *flags):
+        done = cli("admit", path, "--profile", "l4", *flags)
+        assert (done.returncode, done.stdout) == (2, "")
+        return done.stderr
+
+    good = fatbin("a", "80", "90")
+    assert "no fatbin" in error(BIN / "launchgate")
+    assert "damaged at byte" in error(library(good, b"not a fatbin"))
+    assert "only checked for loading" in error(library(good), "--min-occupancy", 0.5)
+    os.truncate(path := library(good), 500)
+    assert "lib.so" in error(path)
+
+
+def test_progress_is_drawn_only_on_a_terminal(library):
+    command = [BIN / "launchgate", "admit", library(fatbin("a", "80", "90")), "--profile", "l4"]
+    ours, theirs = pty.openpty()
+    with open(ours, "rb", 0) as screen, open(theirs, "wb") as stderr:
+        subprocess.run(command, stderr=stderr, env=environment(), check=True)
+        assert b"#] 1/1" in screen.read(4096)
+    assert cli(*command[1:]).stderr == ""
+
+
+@pytest.fixture
+def cache(tmp_path):
+    """Adds a recorded Triton kernel to tmp_path, laid out as Triton does."""
+
+    def add(recorded, entry=None, **changes):
+        metadata = json.loads((METADATA / f"triton_{recorded}.json").read_text()) | changes
+        folder = tmp_path / (entry or recorded)
+        folder.mkdir()
+        name = metadata["name"]
+        (folder / f"{name}.json").write_text(json.dumps(metadata))
+        (folder / f"__grp__{name}.json").write_text('{"child_paths": {}}')
+        return Path(shutil.copy(MODULES / f"triton_{recorded}.ptx", folder / f"{name}.ptx"))
+
+    return add
+
+
+SMALL = "softmax_64x64x1_w8_s1_c1_sm90"
+
+
+def test_tritons_shared_memory_comes_from_its_metadata(cache, tmp_path):
+    fits, too_large = cache("matmul_128x256x64_w8_s3_c1_sm90"), cache(SMALL, shared=245760)
+    cache(SMALL, "amd", target={"backend": "hip"})
+    done = cli("admit", tmp_path, "--profile", "h200", "--json")
+    verdicts = {verdict["module"]: verdict for verdict in json_lines(done.stdout)}
+    assert verdicts.keys() == {str(fits), str(too_large)}
+    assert verdicts[str(fits)]["decision"] == "DECISION_ADMIT"
+    assert verdicts[str(too_large)]["violations"][0]["requested"] == "245760"
+    assert done.returncode == 1
+    assert "smallest valid" in done.stderr and "left out 1 kernel" in done.stderr
+
+
+def test_tritons_grid_counts_programs(cache, tmp_path):
+    cache("matmul_128x128x64_w4_s4_c2_sm90")
+    cache(SMALL, num_ctas=4, cluster_dims=[2, 2, 1])
+    status, (new, old) = admit(tmp_path, "h200", "--grid", "3,5")
+    assert status == 0
+    assert "|grid=[6, 5, 1]|block=[128, 1, 1]|" in new["summary"]
+    assert "|grid=[6, 10, 1]|" in old["summary"]
+
+
+def test_tritons_cooperative_flag_tensor_memory_and_cluster_of_16(cache, tmp_path):
+    cache(SMALL, "a", launch_cooperative_grid=True)
+    cache(SMALL, "b", tmem_size=64)
+    cache(SMALL, "c", num_ctas=16)
+    _, verdicts = admit(tmp_path, "h200", "--grid", 5000)
+    assert [[v["code"] for v in verdict.get("violations", [])] for verdict in verdicts] == [
+        ["CODE_COOPERATIVE_RESIDENCY"],
+        ["CODE_TENSOR_MEMORY"],
+        [],
+    ]
+
+
+def test_tritons_cubin_comes_before_its_ptx(cache, tmp_path):
+    source = cache(SMALL)
+    cubin = source.with_suffix(".cubin")
+    subprocess.run(["ptxas", "-arch=sm_90a", source, "-o", cubin], check=True)
+    status, (verdict,) = admit(tmp_path, "h200")
+    assert (status, verdict["module"]) == (0, str(cubin))
+
+
+def test_an_empty_or_broken_cache_is_an_error(cache, tmp_path):
+    assert "no Triton kernel" in cli("admit", tmp_path, "--profile", "h200").stderr
+    cache(SMALL, num_warps="eight")
+    done = cli("admit", tmp_path, "--profile", "h200")
+    assert done.returncode == 2 and "softmax.json: num_warps" in done.stderr
