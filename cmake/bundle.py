@@ -19,7 +19,7 @@ def needed_libraries(program: Path, environment: Path) -> set[Path]:
 def copy_without_prefix(source: Path, target: Path, environment: Path) -> None:
     # OpenSSL would read its configuration and modules from the environment's path, which anyone
     # may own on another machine. As many slashes keep every offset, and name a place only root has.
-    prefix = bytes(environment) + b"/"
+    prefix = bytes(environment)
     data = source.read_bytes().replace(prefix, b"/" * len(prefix))
     target.unlink(missing_ok=True)  # A running daemon keeps the old file.
     target.write_bytes(data)

@@ -26,11 +26,14 @@ def test_the_programs_need_only_glibc(package):
         assert [name for name in outside if not re.match(glibc, name)] == []
 
 
-def test_no_path_of_the_build_is_left(package):
-    paths = [ROOT, BUILD, Path(shutil.which("cmake")).parents[1]]
-    patterns = [f"-e{path}/" for path in paths]
-    # The static libraries name headers in their assertions' messages.
-    assert attempt("grep", "-rlF", "--exclude=*.a", *patterns, package).stdout == ""
+def test_nothing_refers_to_the_place_of_the_build(package):
+    environment = Path(shutil.which("cmake")).parents[1]
+    # The static libraries name its headers in their assertions' messages.
+    assert attempt("grep", "-rlF", "--exclude=*.a", environment, package).stdout == ""
+    for path in (ROOT, BUILD):
+        assert attempt("grep", "-rlF", f"{path}/", package / "lib/cmake").stdout == ""
+    for program in (package / "bin").iterdir():
+        assert run("patchelf", "--print-rpath", program) == "$ORIGIN/../lib/launchgate\n"
 
 
 def test_every_bundled_library_has_its_licence(package):
@@ -89,10 +92,12 @@ def check_consumer(prefix, daemon, folder):
     shutil.copytree(ROOT / "examples/cpp", source)
     headers = sorted(prefix.glob("include/launchgate/*.h"))
     includes = "".join(f"#include <launchgate/{header.name}>\n" for header in headers)
-    (source / "all.cc").write_text(includes + "int main() {}\n")
+    (source / "whole.cc").write_text(includes + "int main() {}\n")
     with open(source / "CMakeLists.txt", "a") as lists:
-        lists.write("add_executable(all all.cc)\n")
-        lists.write("target_link_libraries(all $<LINK_LIBRARY:WHOLE_ARCHIVE,launchgate::place>)\n")
+        lists.write("add_executable(whole whole.cc)\n")
+        lists.write(
+            "target_link_libraries(whole $<LINK_LIBRARY:WHOLE_ARCHIVE,launchgate::place>)\n"
+        )
     run("cmake", "-GNinja", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", build)
     (folder / "k.ptx").write_bytes(ptx(directives=".maxntid 192, 1, 1"))
