@@ -168,7 +168,8 @@ def test_unusable_tls_files_stop_the_start(start_daemon, ours, theirs, tmp_path)
         ("--tls-cert", ours.cert, "--tls-key", theirs.key),
         (*ours.flags, "--tls-client-ca", ours.key),
     ):
-        assert start_daemon(*PROFILE, *TCP, *flags, wait=False).wait_exit() in (1, 2), flags
+        with pytest.raises(AssertionError, match="ended with [12]"):
+            start_daemon(*PROFILE, *TCP, *flags)
 
 
 def test_a_kernel_name_stays_text(daemon, tmp_path):

@@ -104,12 +104,14 @@ def test_an_unknown_profile_lists_the_known(start_daemon):
     assert daemon.wait_exit() != 0 and "h1000" in daemon.log and "h100-sxm" in daemon.log
 
 
-def test_each_flag_has_a_variable():
+def test_each_flag_has_a_variable(start_daemon):
     text = subprocess.run([BIN / "launchgated", "--help"], capture_output=True, text=True).stdout
-    flags = set(re.findall(r"^\s+--([a-z-]+)", text, re.MULTILINE)) - {"help", "version"}
-    assert len(flags) > 25
-    for flag in flags:
-        assert f"LAUNCHGATE_{flag.upper().replace('-', '_')}" in text
+    numeric = re.findall(r"^\s+--([a-z-]+) (?:U?INT|FLOAT|BYTES)", text, re.MULTILINE)
+    assert len(numeric) > 15
+    for flag in [*numeric, "contexts", "socket-mode", "insecure"]:
+        env = {f"LAUNCHGATE_{flag.upper().replace('-', '_')}": "nonsense"}
+        daemon = start_daemon(*PROFILE, env=env, wait=False)
+        assert daemon.wait_exit() == 2 and f"--{flag}" in daemon.log
 
 
 def test_variables_set_flags_and_flags_win(start_daemon):

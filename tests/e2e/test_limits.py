@@ -38,17 +38,17 @@ def batch_of(count):
 @pytest.mark.parametrize(
     ("flag", "default"),
     [
-        ("max-module-bytes", "64 ?MiB|67108864"),
-        ("max-image-bytes", "256 ?MiB|268435456"),
+        ("max-module-bytes", "64.0 MiB"),
+        ("max-image-bytes", "256.0 MiB"),
         ("max-batch", "10000"),
         ("compile-timeout-seconds", "60"),
-        ("worker-memory-bytes", "2 ?GiB|2147483648"),
+        ("worker-memory-bytes", "2.0 GiB"),
     ],
 )
 def test_the_defaults_are_stated(flag, default):
     text = subprocess.run([BIN / "launchgated", "--help"], capture_output=True, text=True).stdout
     (entry,) = [part for part in re.split(r"\n\s+(?=--)", text) if part.startswith(f"--{flag} ")]
-    assert re.search(rf"\b({default})\b", entry)
+    assert f"[{default}]" in entry
 
 
 def test_the_default_sizes_are_let_in_and_no_more(daemon):

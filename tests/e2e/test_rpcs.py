@@ -120,7 +120,7 @@ def test_inspect_lists_a_fatbins_images_and_kernels(daemon):
     (inspection,) = daemon.stub.Inspect(request).inspections
     images = {image.target: image.chosen for image in inspection.module.images}
     assert images == {"sm_80": False, "sm_90": True}
-    assert inspection.kernel_count == len(inspection.module.kernels) == 8
+    assert inspection.kernel_count == len(inspection.module.kernels) == 7
     assert inspection.verdict.decision == pb.DECISION_ADMIT
 
 

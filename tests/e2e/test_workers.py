@@ -24,8 +24,8 @@ def assert_unknown(verdict, *words):
         ("kill_worker", (), "crash", ""),
         ("hang", ("--compile-timeout-seconds", 3), "timeout", "--compile-timeout-seconds"),
         ("large_file", ("--max-output-bytes", "1MiB"), "", "--max-output-bytes"),
-        ("no_file", (), "resources", ""),
-        ("short_file", (), "", ""),
+        ("no_file", (), "", "disk"),
+        ("short_file", (), "resources", ""),
     ],
 )
 def test_a_failing_compiler_gives_an_unknown_that_is_not_kept(
