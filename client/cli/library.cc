@@ -192,6 +192,32 @@ class LoadCount {
   v1::Verdict example_;
 };
 
+// A library whose registered fatbins have no image for a GPU may still bring code for it.
+absl::Status DoubtRejects(const Session& session, const LibraryFile& library,
+                          std::vector<LibraryLoad>* loads) {
+  const auto lacks_image = [](const LibraryLoad& load) {
+    return !load.verdict.violations().empty() &&
+           load.verdict.violations(0).code() == v1::CODE_NO_IMAGE;
+  };
+  if (std::ranges::none_of(*loads, lacks_image)) return absl::OkStatus();
+  LG_ASSIGN_OR_RETURN(const std::vector<FatbinIndex> others, library.FatbinsElsewhere());
+  for (size_t i = 0; i < loads->size(); ++i) {
+    if (!lacks_image((*loads)[i])) continue;
+    const auto usable = std::ranges::count_if(others, [&](const FatbinIndex& index) {
+      return ChooseImage(index.kinds(), CapabilityOf(session.devices[i])).has_value();
+    });
+    if (usable == 0) continue;
+    v1::Verdict& verdict = (*loads)[i].verdict;
+    verdict.clear_violations();
+    verdict.clear_driver_error();
+    verdict.set_decision(v1::DECISION_UNKNOWN);
+    verdict.set_reason(StrCat("nothing in .nv_fatbin loads, but elsewhere the file holds ",
+                              Counted(usable, "fatbin"),
+                              " with code for this GPU, which it may load itself"));
+  }
+  return absl::OkStatus();
+}
+
 std::vector<std::pair<std::string, size_t>> CommonestFirst(const LibraryLoad& load) {
   std::vector<std::pair<std::string, size_t>> reasons(load.reasons.begin(), load.reasons.end());
   std::ranges::stable_sort(reasons, std::greater(), &std::pair<std::string, size_t>::second);
@@ -261,6 +287,7 @@ absl::StatusOr<std::vector<LibraryLoad>> CheckLoad(const Session& session,
   for (size_t i = 0; i < counts.size(); ++i) {
     loads.push_back(std::move(counts[i]).Finish(session.devices[i]));
   }
+  LG_RETURN_IF_ERROR(DoubtRejects(session, library, &loads));
   return loads;
 }
 

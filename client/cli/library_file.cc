@@ -1,6 +1,7 @@
 #include "client/cli/library_file.h"
 
 #include <algorithm>
+#include <set>
 
 #include "lib/base/arithmetic.h"
 #include "lib/base/status.h"
@@ -29,11 +30,11 @@ absl::StatusOr<LibraryFile> LibraryFile::Open(const std::string& path) {
   LG_ASSIGN_OR_RETURN(Fd fd, OpenToRead(path));
   const auto sections = FindSections(fd.get(), ".nv_fatbin");
   LG_RETURN_IF_ERROR(Within(path, sections.status()));
-  const uint64_t file_bytes = std::filesystem::file_size(path);
   LibraryFile library(path, std::move(fd));
+  library.bytes_ = std::filesystem::file_size(path);
   for (const FileRange& section : *sections) {
     const uint64_t end = SaturatingSum(section.offset, section.bytes);
-    if (end > file_bytes) {
+    if (end > library.bytes_) {
       return absl::DataLossError(path + " is cut short: its GPU code runs past its end");
     }
     LG_RETURN_IF_ERROR(Within(path, library.IndexSection(section.offset, end)));
@@ -66,6 +67,26 @@ absl::Status LibraryFile::IndexSection(uint64_t offset, uint64_t end) {
     if (!index->entries.empty()) fatbins_.push_back({start, *std::move(index)});
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<FatbinIndex>> LibraryFile::FatbinsElsewhere() const {
+  // A fatbin's magic number and version.
+  constexpr std::string_view kStart("\x50\xed\x55\xba\x01\x00", 6);
+  constexpr uint64_t kChunkBytes = 1 << 20;
+  std::set<uint64_t> known;
+  for (const Fatbin& fatbin : fatbins_) known.insert(fatbin.offset);
+  std::vector<FatbinIndex> found;
+  for (uint64_t start = 0; start < bytes_; start += kChunkBytes) {
+    LG_ASSIGN_OR_RETURN(const std::string chunk,
+                        ReadAt(fd_.get(), start, kChunkBytes + kStart.size() - 1));
+    for (size_t at = chunk.find(kStart); at != std::string::npos; at = chunk.find(kStart, at + 1)) {
+      const uint64_t offset = start + at;
+      if (known.contains(offset)) continue;
+      absl::StatusOr<FatbinIndex> index = IndexFatbin(ReaderFrom(fd_, offset), bytes_ - offset);
+      if (index.ok()) found.push_back(*std::move(index));
+    }
+  }
+  return found;
 }
 
 size_t LibraryFile::image_count() const {

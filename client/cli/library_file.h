@@ -32,6 +32,10 @@ class LibraryFile {
   // As much of a fatbin as this GPU's driver would look at.
   absl::StatusOr<Module> Slice(size_t fatbin, int compute_capability) const;
 
+  // Fatbins outside .nv_fatbin, which a library can hand to the driver itself, as cuFFT does.
+  // Finding them takes a read of the whole file.
+  absl::StatusOr<std::vector<FatbinIndex>> FatbinsElsewhere() const;
+
  private:
   LibraryFile(std::string path, Fd fd) : path_(std::move(path)), fd_(std::move(fd)) {}
 
@@ -39,6 +43,7 @@ class LibraryFile {
 
   std::string path_;
   Fd fd_;
+  uint64_t bytes_ = 0;
   std::vector<Fatbin> fatbins_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "client/cli/commands.h"
 #include "client/cli/completion.h"
 #include "client/cli/launch_fields.h"
@@ -184,7 +185,7 @@ int Main(int argc, char** argv) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::Error& error) {
-    return Fail(absl::StrCat(error.what(), " (see --help)"));
+    return Fail(absl::StrCat(absl::StripPrefix(error.what(), "launchgate: "), " (see --help)"));
   }
   if (!shell.empty()) {
     Print(CompletionScript(shell, FlagsByCommand(app)));

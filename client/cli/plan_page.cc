@@ -39,7 +39,7 @@ th { color: var(--soft); font-weight: 500; white-space: pre } td { overflow-wrap
 svg text { font-size: 12px; fill: var(--soft) } svg line { stroke: var(--rule) }
 svg .curve { fill: none; stroke: var(--line); stroke-width: 2; stroke-linejoin: round }
 svg .point { fill: transparent } svg .point:hover { fill: var(--line) }
-svg line.now { stroke: var(--mark); stroke-dasharray: 4 3 } svg text.now { fill: var(--mark) }
+svg line.now { stroke: var(--mark); stroke-dasharray: 4 3 } svg .now { fill: var(--mark) }
 </style>
 )";
 
@@ -48,7 +48,7 @@ std::string Escaped(std::string_view text) {
       text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
 }
 
-std::string Chart(const Curve& curve) {
+std::string Chart(const Curve& curve, double occupancy) {
   constexpr double kLeft = 42;
   constexpr double kRight = 378;
   constexpr double kTop = 24;
@@ -95,6 +95,8 @@ std::string Chart(const Curve& curve) {
                     "%5$d</text>\n",
                     x(curve.current), kTop - 6, kBottom, curve.current * 2 > last ? "end" : "start",
                     curve.current);
+    StrAppendFormat(&svg, "<circle class='now' cx='%.1f' cy='%.1f' r='4'/>\n", x(curve.current),
+                    y(occupancy));
   }
   for (const v1::OccupancyPoint& point : curve.points) {
     StrAppendFormat(&svg,
@@ -124,17 +126,17 @@ std::string HtmlTable(const Table& table, bool header_row) {
 }  // namespace
 
 std::string PlanPage(std::span<const v1::Plan> plans) {
-  const std::string title = plans.empty() ? "" : KernelTitle(plans.front().verdict().kernel());
+  const std::string title = plans.empty() ? "" : KernelTitle(plans[0].verdict(), plans[0].launch());
   std::string html = StrCat(kHead, "<title>Launch plan for ", Escaped(title), "</title>\n");
   for (const v1::Plan& plan : plans) {
     const v1::Verdict& verdict = plan.verdict();
     StrAppendFormat(&html,
                     "<section>\n<h1>%1$s <span class='%2$s'>%2$s</span></h1>\n<p>%3$s</p>\n"
                     "<div class='charts'>\n",
-                    Escaped(KernelTitle(verdict.kernel())),
+                    Escaped(KernelTitle(verdict, plan.launch())),
                     EnumWords(v1::Decision_Name(verdict.decision()), "DECISION_"),
                     Escaped(DeviceText(verdict.basis())));
-    for (const Curve& curve : CurvesOf(plan)) html += Chart(curve);
+    for (const Curve& curve : CurvesOf(plan)) html += Chart(curve, verdict.occupancy().fraction());
     StrAppend(&html, "</div>\n<div class='tables'>\n", HtmlTable(PlanFigures(plan), false),
               HtmlTable(SharedMemorySteps(plan), true), "</div>\n</section>\n");
   }

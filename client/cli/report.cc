@@ -17,7 +17,7 @@ std::string Title(const Answer& answer) {
   if (answer.module.empty()) {
     return KernelTitle(answer.title.empty() ? answer.verdict.kernel() : answer.title);
   }
-  return StrCat(Printable(answer.title), " ", KernelTitle(answer.verdict.kernel()));
+  return StrCat(Printable(answer.title), " ", KernelTitle(answer.verdict, answer.launch));
 }
 
 std::string Cell(const v1::Verdict& verdict) {

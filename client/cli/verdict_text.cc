@@ -149,9 +149,11 @@ Table Figures(const v1::Verdict& verdict, const v1::Launch& launch) {
     const std::string clusters = residency.has_active_clusters()
                                      ? " in " + Counted(residency.active_clusters(), "cluster")
                                      : "";
-    rows.push_back({"resident", absl::StrFormat("%s%s at once, so the grid is %.2f waves",
-                                                Counted(residency.resident_blocks(), "block"),
-                                                clusters, verdict.occupancy().waves())});
+    const double waves = verdict.occupancy().waves();
+    rows.push_back(
+        {"resident",
+         StrCat("up to ", Counted(residency.resident_blocks(), "block"), clusters, " at once",
+                waves > 1 ? absl::StrFormat(", so the grid is %.2f waves", waves) : "")});
   }
   if (residency.required_bytes() != 0) {
     rows.push_back({"memory", StrCat(HumanBytes(residency.required_bytes()), " of ",
@@ -165,8 +167,12 @@ std::string VerdictText(const v1::Verdict& verdict, const v1::Launch& launch) {
   Table rows = Findings(verdict);
   for (auto& row : Figures(verdict, launch)) rows.push_back(std::move(row));
   if (!verdict.summary().empty()) rows.push_back({"summary", Printable(verdict.summary())});
-  return StrCat(DecisionWord(verdict.decision()), "  ", KernelTitle(verdict.kernel()), " on ",
+  return StrCat(DecisionWord(verdict.decision()), "  ", KernelTitle(verdict, launch), " on ",
                 DeviceText(verdict.basis()), "\n", Aligned(rows, "  "));
+}
+
+std::string KernelTitle(const v1::Verdict& verdict, const v1::Launch& launch) {
+  return KernelTitle(launch.kernel().empty() ? verdict.kernel() : launch.kernel());
 }
 
 std::string KernelTitle(std::string_view name) {

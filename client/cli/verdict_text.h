@@ -48,6 +48,9 @@ Table Figures(const v1::Verdict& verdict, const v1::Launch& launch);
 // All of a verdict, under a headline.
 std::string VerdictText(const v1::Verdict& verdict, const v1::Launch& launch);
 
+// The kernel's name as the user gave it, or else its entry name.
+std::string KernelTitle(const v1::Verdict& verdict, const v1::Launch& launch);
+
 // A kernel's name, cut to fit a line.
 std::string KernelTitle(std::string_view name);
 

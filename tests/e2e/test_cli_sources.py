@@ -86,6 +86,12 @@ def test_a_variant_does_not_stand_in_for_the_common_code(library):
     assert admit(path, "t4")[0] == 3
 
 
+def test_code_that_a_library_loads_itself_keeps_it_from_a_reject(library):
+    path = library(fatbin("a", "75"))
+    path.write_bytes(path.read_bytes() + fatbin("b", "90"))
+    assert outcomes(admit(path, "h200,l4")[1]) == ["UNKNOWN", "REJECT"]
+
+
 def test_a_library_is_held_to_the_jobs_driver(library):
     path = library(fatbin("a", "80", "90"))
     status, (verdict,) = admit(path, "l4", "--driver-cuda-version", "12.4")
