@@ -44,7 +44,9 @@ make_env() {
 use_toolchain() {
   make_env "$ROOT/environment.yml" toolchain || return
   PREFIX=$ENV_ROOT/toolchain
-  export PATH=$PREFIX/bin:$PATH CMAKE_PREFIX_PATH=$PREFIX CC=$PREFIX/bin/gcc CXX=$PREFIX/bin/g++
+  # The second folder has ar, ld and strip under their plain names.
+  PATH=$PREFIX/bin:$PREFIX/$(uname -m)-conda-linux-gnu/bin:$PATH
+  export CMAKE_PREFIX_PATH=$PREFIX CC=$PREFIX/bin/gcc CXX=$PREFIX/bin/g++
   export CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1 CCACHE_COMPILERCHECK=content
 }
 
