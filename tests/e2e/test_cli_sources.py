@@ -199,3 +199,11 @@ def test_an_empty_or_broken_cache_is_an_error(cache, tmp_path):
     cache(SMALL, num_warps="eight")
     done = cli("admit", tmp_path, "--profile", "h200")
     assert done.returncode == 2 and "softmax.json: num_warps" in done.stderr
+
+
+def test_a_library_and_a_cache_can_be_placed(daemon, library, cache, tmp_path):
+    cache(SMALL)
+    for job in (library(fatbin("a", "80", "90")), tmp_path):
+        done = cli("place", job, "--pool", "t4", "--node", daemon.address, "--json")
+        ranked = [(p["address"], p["decision"]) for p in json_lines(done.stdout)]
+        assert ranked == [(daemon.address, "DECISION_ADMIT"), ("t4", "DECISION_REJECT")]
