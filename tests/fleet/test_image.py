@@ -1,6 +1,7 @@
 """Builds the Dockerfile with buildah, on a base image made with debootstrap, and runs it."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -33,6 +34,8 @@ def test_the_image_gives_verdicts_as_a_user_other_than_root(tmp_path):
     shutil.copytree(f"/{authorities}", base / authorities, dirs_exist_ok=True)
     container = buildah("from", "scratch")
     buildah("add", container, base, "/")
+    if "LANG" in os.environ:  # It is part of ccache's key.
+        buildah("config", f"--env=LANG={os.environ['LANG']}", container)
     buildah("commit", "--rm", container, "base")
 
     # The build borrows this machine's micromamba and compiler cache.
