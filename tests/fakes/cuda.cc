@@ -255,13 +255,22 @@ CUresult OccupancyMaxActiveClusters(int* clusters, Kernel* kernel, const CUlaunc
       const auto& shape = attribute.value.clusterDim;
       if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) size = shape.x * shape.y * shape.z;
     }
-    if (size == 0 || size > (kernel->non_portable_cluster ? 16 : 8)) {
+    if (size == 0 || size > (kernel->non_portable_cluster ? 18 : 8)) {
       return CUDA_ERROR_INVALID_CLUSTER_SIZE;
     }
     const auto threads =
         static_cast<int>(config->blockDimX * config->blockDimY * config->blockDimZ);
     const int blocks = BlocksPerSm(gpu, *kernel, threads, config->sharedMemBytes);
+    // As the real driver does, it counts clusters of 17 and 18, which do not launch.
+    size = std::min(size, 16U);
     *clusters = blocks == 0 ? 0 : gpu.active_clusters.at(std::min(blocks, 8)).at(size - 1);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult OccupancyMaxPotentialClusterSize(int* size, Kernel* kernel, const CUlaunchConfig*) {
+  return InContext([&](const Gpu&) {
+    *size = kernel->non_portable_cluster ? 16 : 8;
     return CUDA_SUCCESS;
   });
 }
@@ -365,6 +374,7 @@ void* Find(std::string_view name) {
       {"cuModuleGetFunction", Address(GetKernel)},
       {"cuFuncSetAttribute", Address(FuncSetAttribute)},
       {"cuOccupancyMaxActiveBlocksPerMultiprocessor", Address(OccupancyMaxActiveBlocks)},
+      {"cuOccupancyMaxPotentialClusterSize", Address(OccupancyMaxPotentialClusterSize)},
       {"cuOccupancyMaxActiveClusters", Address(OccupancyMaxActiveClusters)},
       {"cuLibraryLoadData", Address(LibraryLoadData)},
       {"cuLibraryUnload", Address(Unload)},
