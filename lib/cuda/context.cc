@@ -15,7 +15,6 @@ constexpr char kStandIn[] = R"(.version 7.8
 )";
 // With clusters, no more blocks than this share an SM.
 constexpr int kClusterTableRows = 8;
-constexpr uint32_t kLargestClusterTried = 64;
 
 CUresult ActiveClusters(const Driver& driver, CUfunction function, const Dim3& block,
                         const Dim3& cluster, uint32_t dynamic_shared_bytes, int* clusters) {
@@ -83,14 +82,17 @@ absl::Status Context::MeasureClusters(v1::CudaDeviceCaps* caps) const {
       if (!status.ok() || bytes < 0) break;
       v1::ClusterOccupancy* entry = caps->add_cluster_table();
       entry->set_blocks_per_sm(row);
-      for (uint32_t size = 1; size <= kLargestClusterTried; ++size) {
+      // cuOccupancyMaxActiveClusters also counts clusters that are too large to launch: on Hopper,
+      // those of 17 and 18 blocks.
+      const CUlaunchConfig config{1, 1, 1, 32, 1, 1, static_cast<unsigned>(bytes)};
+      int largest = 0;
+      status.Update(
+          LG_CUDA(driver_, cuOccupancyMaxPotentialClusterSize, &largest, function, &config));
+      for (uint32_t size = 1; std::cmp_less_equal(size, largest); ++size) {
         int clusters = 0;
-        const CUresult result = ActiveClusters(driver_, function, {32}, {size}, bytes, &clusters);
-        if (size > 1 &&
-            (result == CUDA_ERROR_INVALID_CLUSTER_SIZE || result == CUDA_ERROR_INVALID_VALUE))
-          break;
-        status.Update(driver_.Check(result, "cuOccupancyMaxActiveClusters"));
-        if (clusters == 0) break;
+        status.Update(
+            driver_.Check(ActiveClusters(driver_, function, {32}, {size}, bytes, &clusters),
+                          "cuOccupancyMaxActiveClusters"));
         entry->add_active_clusters(clusters);
       }
     }

@@ -31,6 +31,7 @@
   X(cuFuncSetAttribute)                          \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
   X(cuOccupancyMaxActiveClusters)                \
+  X(cuOccupancyMaxPotentialClusterSize)          \
   X(cuLibraryLoadData)                           \
   X(cuLibraryUnload)                             \
   X(cuLibraryGetKernel)                          \

@@ -19,7 +19,10 @@ constexpr DriverFault kNoBinary{Stage::kLoad, "CUDA_ERROR_NO_BINARY_FOR_GPU"};
 constexpr DriverFault kNoRoomToLoad{Stage::kLoad, "CUDA_ERROR_OUT_OF_MEMORY"};
 constexpr DriverFault kNotFound{Stage::kLookup, "CUDA_ERROR_NOT_FOUND"};
 constexpr DriverFault kBadArgument{Stage::kArguments, "CUDA_ERROR_INVALID_VALUE"};
+constexpr DriverFault kBadGrid{Stage::kGrid, "CUDA_ERROR_INVALID_VALUE"};
 constexpr DriverFault kBadCluster{Stage::kCluster, "CUDA_ERROR_INVALID_CLUSTER_SIZE"};
+constexpr DriverFault kZeroInCluster{Stage::kClusterAxis, "CUDA_ERROR_INVALID_CLUSTER_SIZE"};
+constexpr DriverFault kLargeCluster{Stage::kLargeCluster, "CUDA_ERROR_INVALID_CLUSTER_SIZE"};
 constexpr DriverFault kNotSupported{Stage::kCooperative, "CUDA_ERROR_NOT_SUPPORTED"};
 constexpr DriverFault kTooLarge{Stage::kCooperative, "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE"};
 constexpr DriverFault kNoSharedMemory{Stage::kSharedMemory, "CUDA_ERROR_INVALID_VALUE"};
@@ -144,9 +147,10 @@ class Rules {
 #pragma GCC unroll 3
     for (int axis = 0; axis < 3; ++axis) {
       const uint32_t grid = launch_.grid[axis];
-      if (grid == 0 || uint64_t{grid} * scale[axis] > model_.max_grid[axis]) {
-        findings_.Add(v1::CODE_GRID_DIM, kBadArgument, grid,
-                      model_.max_grid[axis] / std::max(scale[axis], 1U), axis);
+      // Under .blocksareclusters the driver scales the grid by the cluster twice before it checks.
+      const uint64_t factor = std::max<uint64_t>(uint64_t{scale[axis]} * scale[axis], 1);
+      if (grid == 0 || SaturatingProduct(grid, factor) > model_.max_grid[axis]) {
+        findings_.Add(v1::CODE_GRID_DIM, kBadGrid, grid, model_.max_grid[axis] / factor, axis);
       }
       if (out_.block[axis] == 0 || out_.block[axis] > model_.max_block[axis]) {
         findings_.Add(v1::CODE_BLOCK_DIM, kBadArgument, out_.block[axis], model_.max_block[axis],
@@ -243,7 +247,7 @@ class Rules {
     }
     for (int axis = 0; axis < 3; ++axis) {
       if (cluster[axis] == 0) {
-        findings_.Add(v1::CODE_CLUSTER_DIM, kBadCluster, 0, 1, axis);
+        findings_.Add(v1::CODE_CLUSTER_DIM, kZeroInCluster, 0, 1, axis);
       } else if (!kernel_.blocks_are_clusters() && launch_.grid[axis] % cluster[axis] != 0) {
         findings_.Add(v1::CODE_CLUSTER_GRID, kBadCluster, launch_.grid[axis], cluster[axis], axis);
       }
@@ -255,7 +259,12 @@ class Rules {
     uint32_t limit =
         model_.measured_cluster_size != 0 ? model_.measured_cluster_size : kLargestKnownClusterSize;
     if (!launch_.non_portable_cluster) limit = std::min(limit, kPortableClusterSize);
-    if (size > limit) findings_.Add(v1::CODE_CLUSTER_SIZE, kBadCluster, size, limit);
+    if (size > limit) {
+      // The driver checks the non-portable limit last, by when a cooperative launch has not fitted.
+      const DriverFault& late = launch_.cooperative ? kTooLarge : kLargeCluster;
+      findings_.Add(v1::CODE_CLUSTER_SIZE, launch_.non_portable_cluster ? late : kBadCluster, size,
+                    limit);
+    }
     return size != 0 && size <= limit;
   }
 

@@ -12,10 +12,13 @@ enum class Stage : uint8_t {
   kLoad,
   kLookup,
   kArguments,
+  kClusterAxis,
+  kGrid,
   kCluster,
   kCooperative,
   kSharedMemory,
   kRegisters,
+  kLargeCluster,
   kReservation,
   // The driver would launch: the rule is the caller's own.
   kCaller,

@@ -108,7 +108,7 @@ def draw_grid(random: Random, cluster: list[int], counts_clusters: bool) -> list
         grid[axis] = 0
     elif roll < (0.3 if counts_clusters else 0.06):
         axis = random.choice([1, 2])
-        most = 65535 // max(three(cluster)[axis], 1)
+        most = 65535 // max(three(cluster)[axis], 1) ** (2 if counts_clusters else 1)
         grid[axis] *= random.choice([most, most + 1, 65535 // step[axis]])
     elif roll < 0.1:
         grid[axis] += 1

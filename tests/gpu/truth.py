@@ -138,12 +138,20 @@ def plan_figures(module: Module, plan: Json, kernel: Json) -> list[tuple[str, ob
     if "active_clusters" in held:
         limit = held["active_clusters"] * held["cluster_size"]
     figures.append(("cooperative grid", int(plan.get("max_cooperative_grid_blocks", 0)), limit))
-    if plan.get("max_cluster_size"):
+    # That call fails for a kernel that demands a cluster shape and fixes none.
+    refused = kernel.get("explicit_cluster") and not kernel.get("required_cluster")
+    if plan.get("max_cluster_size") and not refused:
         config = launch_config(launch["grid"], launch["block"], shared)
+        # The driver's call ignores a kernel's own cluster directives, and a launch does not.
+        required = math.prod(kernel.get("required_cluster", [0]))
+        rank = kernel.get("max_cluster_rank", math.inf)
         for key, allowed in (("max_portable_cluster_size", False), ("max_cluster_size", True)):
             try:
                 function = module.function(launch | {"non_portable_cluster": allowed})
-                figures.append((key, plan.get(key, 0), driver.largest_cluster(function, config)))
+                largest = min(driver.largest_cluster(function, config), rank)
+                if required:
+                    largest = required if required <= largest else 0
+                figures.append((key, plan.get(key, 0), largest))
             except DriverError as error:
                 figures.append((key, plan.get(key, 0), error.name))
     return figures
