@@ -10,6 +10,7 @@
 #include "lib/base/address.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/worker/host.h"
 #include "server/metrics.h"
 #include "server/node_labels.h"
 #include "server/rpc_server.h"
@@ -77,8 +78,10 @@ int main(int argc, char** argv) {
   sigaddset(&stop_signals, SIGINT);
   sigprocmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
-  // A module's bytes get pages of their own, and a batch's arena is reused without page faults.
-  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  // With glibc's defaults, eight arenas a CPU and a threshold that rises, fragmentation makes the
+  // resident size creep for hours.
+  mallopt(M_ARENA_MAX, launchgate::UsableCpus());
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);

@@ -1,11 +1,11 @@
 #include "server/rpc_server.h"
 
+#include <openssl/ssl.h>
 #include <sys/stat.h>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_join.h"
-#include "grpc/health/v1/health.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/grpcpp.h"
 #include "grpcpp/security/tls_credentials_options.h"
@@ -20,6 +20,19 @@ namespace {
 // What a message may hold besides its modules.
 constexpr uint64_t kMessageSlackBytes = 16 << 20;
 
+// gRPC starts with a key that is not the certificate's, and then fails every handshake.
+absl::Status CheckKeyMatches(const std::string& cert, const std::string& key) {
+  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_server_method()),
+                                                                  &SSL_CTX_free);
+  if (SSL_CTX_use_certificate_chain_file(context.get(), cert.c_str()) == 1 &&
+      SSL_CTX_use_PrivateKey_file(context.get(), key.c_str(), SSL_FILETYPE_PEM) == 1 &&
+      SSL_CTX_check_private_key(context.get()) == 1) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("TLS: ", key, " is not the key of the certificate ", cert));
+}
+
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> TcpCredentials(
     const ServerOptions& options) {
   if (options.tls_cert.empty()) return grpc::InsecureServerCredentials();
@@ -30,6 +43,7 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> TcpCredentials(
       options.tls_key, options.tls_cert, options.tls_client_ca, options.tls_reload_seconds);
   LG_RETURN_IF_ERROR(Within(absl::StrCat("TLS with ", options.tls_cert, " and ", options.tls_key),
                             files->ValidateCredentials()));
+  LG_RETURN_IF_ERROR(CheckKeyMatches(options.tls_cert, options.tls_key));
   LG_ASSIGN_OR_RETURN(auto tls, grpc::experimental::TlsServerCredentialsOptions::Create(files));
   if (!options.tls_client_ca.empty()) {
     tls.set_root_certificate_provider(files);
@@ -127,8 +141,6 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     Admission& admission, RpcStats& stats) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  // Reflection can describe the health service only if its proto is linked in.
-  google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
 
   // Sockets are born for their owner alone, and opened up afterwards.
   const absl::Cleanup restore = [usual = umask(0177)] { umask(usual); };

@@ -30,7 +30,7 @@ class ArenaAllocator : public grpc::MessageAllocator<Request, Response> {
     static google::protobuf::ArenaOptions Blocks() {
       google::protobuf::ArenaOptions options;
       options.start_block_size = 4 << 10;
-      options.max_block_size = 256 << 10;
+      options.max_block_size = 64 << 10;
       return options;
     }
 

@@ -157,8 +157,10 @@ class Analysis {
     facts_.set_compiler(compiler_.name());
     facts_.set_compiler_version(compiler_.version());
     if (log.starved()) {
-      return absl::ResourceExhaustedError(
-          StrCat("the compiler ran out of memory (--worker-memory-bytes) or disk: ", log.Errors()));
+      const bool memory = absl::StrContainsIgnoreCase(log.Errors(), "memory");
+      return absl::ResourceExhaustedError(StrCat("the compiler ran out of ",
+                                                 memory ? "memory (--worker-memory-bytes)" : "disk",
+                                                 ": ", log.Errors()));
     }
     if (!compiled.has_value()) {
       if (log.Errors().empty()) return absl::AbortedError("the compiler failed and gave no reason");
