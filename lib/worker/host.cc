@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// More than this gain little, and each one on a live GPU costs a few MiB of its memory.
+// More than this gain little.
 constexpr uint64_t kMostWorkersByDefault = 16;
 
 // The number in one field of a file; 0 for "max", -1 or no such file.
@@ -44,7 +44,8 @@ std::string FirstExecutable(const fs::path& own_folder, std::string_view name,
 }  // namespace
 
 int DefaultWorkerCount(int cpus, uint64_t worker_memory_bytes, const fs::path& root) {
-  uint64_t count = std::min<uint64_t>(cpus, kMostWorkersByDefault);
+  // A large machine keeps half of its CPUs for warm requests and for tenants.
+  uint64_t count = std::min<uint64_t>(std::max(cpus / 2, std::min(cpus, 2)), kMostWorkersByDefault);
   const auto by_cpu = [&](uint64_t quota, uint64_t period) {
     if (quota != 0 && period != 0) count = std::min(count, DivideUp(quota, period));
   };

@@ -7,8 +7,8 @@
 
 namespace launchgate {
 
-// One a CPU, as far as the memory goes, by the limits of this process's cgroup (v1 or v2) and of
-// those above it. `root` is where to find proc/ and sys/.
+// As many as the CPUs and the memory allow, by the limits of this process's cgroup (v1 or v2) and
+// of those above it. `root` is where to find proc/ and sys/.
 int DefaultWorkerCount(int cpus, uint64_t worker_memory_bytes,
                        const std::filesystem::path& root = "/");
 

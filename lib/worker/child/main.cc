@@ -2,11 +2,9 @@
 // parent's requests, one at a time, until the socket closes.
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <fstream>
 
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -106,11 +104,7 @@ int main(int argc, char** argv) {
     std::fputs("launchgate-worker is started by launchgated and launchgate, not by hand\n", stderr);
     return 2;
   }
-  if (std::string_view(argv[1]) == "compiler") {
-    // A compiler is the first to give way: to warm requests and tenants, and to the OOM killer.
-    setpriority(PRIO_PROCESS, 0, 10);
-    std::ofstream("/proc/self/oom_score_adj") << 1000;
-  }
+  if (std::string_view(argv[1]) == "compiler") launchgate::GiveWay();
   launchgate::Serve(launchgate::EnterSandbox()).IgnoreError();
   return 0;
 }

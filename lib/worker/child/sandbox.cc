@@ -3,14 +3,17 @@
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
+#include <fstream>
 #include <vector>
 
 namespace launchgate {
@@ -53,6 +56,23 @@ std::vector<sock_filter> Filter() {
 }
 
 }  // namespace
+
+void GiveWay() {
+  // The kernel's sched_attr, which glibc 2.34 does not declare. From Linux 6.12 on, a long time
+  // slice lets any thread that wakes go first; unlike SCHED_IDLE, it cannot starve a compile.
+  const struct {
+    uint32_t size = 48;
+    uint32_t policy = SCHED_BATCH;
+    uint64_t flags = 0;
+    int32_t nice = 10;
+    uint32_t priority = 0;
+    uint64_t slice_ns = 100'000'000;
+    uint64_t deadline_ns = 0;
+    uint64_t period_ns = 0;
+  } attributes;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+}
 
 absl::Status EnterSandbox() {
   std::vector<sock_filter> filter = Filter();

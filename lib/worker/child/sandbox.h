@@ -8,4 +8,7 @@ namespace launchgate {
 // core, open no network socket and trace no process. Call it before any thread starts.
 absl::Status EnterSandbox();
 
+// Makes this process the first to give way: to warm requests and tenants, and to the OOM killer.
+void GiveWay();
+
 }  // namespace launchgate
