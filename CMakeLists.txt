@@ -3,7 +3,7 @@ project(launchgate VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Tells a scheduler whether a CUDA kernel will launch")
 
 option(LAUNCHGATE_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
-set(LAUNCHGATE_SANITIZE "" CACHE STRING "address (with undefined) or thread")
+set(LAUNCHGATE_SANITIZE "" CACHE STRING "address (with undefined), thread, or fuzzer (clang only)")
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)

@@ -1,1 +1,36 @@
 add_subdirectory(fakes)
+
+launchgate_program(launchgate_bench
+  SOURCES bench/live.cc bench/main.cc bench/rig.cc bench/warm.cc
+  LINKS launchgate::client launchgate::cuda)
+add_dependencies(launchgate_bench launchgated)
+
+find_package(GTest CONFIG REQUIRED)
+function(launchgate_test name)
+  launchgate_program(${name} ${ARGN} GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${name} PRIVATE LAUNCHGATE_TESTDATA="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
+  add_dependencies(${name} launchgate-worker)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+launchgate_test(launchgate_unit_test
+  SOURCES base/base_test.cc device/device_test.cc module/parsers_test.cc policy/properties_test.cc
+          policy/rules_test.cc worker/worker_test.cc
+  LINKS launchgate::module launchgate::device launchgate::worker)
+# All of lib/ that has threads, and no gRPC: it is what TSan runs.
+launchgate_test(launchgate_admission_test
+  SOURCES admission/admission_test.cc LINKS launchgate::admission)
+launchgate_test(launchgate_client_test SOURCES client/prepared_test.cc LINKS launchgate::client)
+add_dependencies(launchgate_client_test launchgated)
+
+# Only clang has libFuzzer. Other builds compile one target, so that it is kept in step and linted.
+if(LAUNCHGATE_SANITIZE STREQUAL "fuzzer")
+  foreach(target ptx compiler_log cubin fatbin)
+    launchgate_program(fuzz_${target} SOURCES fuzz/main.cc LINKS launchgate::module)
+    target_compile_definitions(fuzz_${target} PRIVATE FUZZ_TARGET=${target})
+    target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+else()
+  launchgate_library(fuzz_entry SOURCES fuzz/main.cc LINKS launchgate::module)
+  target_compile_definitions(launchgate_fuzz_entry PRIVATE FUZZ_TARGET=ptx)
+endif()

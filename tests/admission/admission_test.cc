@@ -1,0 +1,87 @@
+// The core with real workers and many threads, which is what TSan is run on.
+
+#include "lib/admission/admission.h"
+
+#include "lib/base/parallel.h"
+#include "tests/fixtures.h"
+
+namespace launchgate {
+namespace {
+
+v1::AdmitRequest Request(const std::string& ptx) {
+  auto request = Parse<v1::AdmitRequest>("launch { grid: 1 block: 64 }");
+  request.mutable_module()->set_data(ptx);
+  return request;
+}
+
+v1::Decision Decide(Admission& core, const v1::AdmitRequest& request) {
+  v1::AdmitResponse response;
+  const absl::Status status = core.Admit(request, {}, &response);
+  EXPECT_TRUE(status.ok()) << status;
+  return status.ok() ? response.verdicts(0).decision() : v1::DECISION_UNSPECIFIED;
+}
+
+uint64_t Compiles(Admission& core) {
+  uint64_t count = 0;
+  for (const Counter& bucket : core.stats().compiles.buckets) count += bucket.value();
+  return count;
+}
+
+TEST(Admission, AHundredCallersCauseOneCompile) {
+  const auto core = Admission::Start({.profiles = {"h100-sxm"}}).value();
+  ParallelFor(100, 100,
+              [&](size_t) { EXPECT_EQ(Decide(*core, Request(SmallPtx())), v1::DECISION_ADMIT); });
+  EXPECT_EQ(Compiles(*core), 1);
+}
+
+TEST(Admission, ACallerThatMayNotWaitStartsNothing) {
+  const auto core = Admission::Start({.profiles = {"l4"}}).value();
+  v1::AdmitResponse response;
+  EXPECT_TRUE(IsWouldWait(core->Admit(Request(SmallPtx()), {.may_wait = false}, &response)));
+  EXPECT_EQ(core->cache().pool().jobs(), 0);
+  EXPECT_EQ(Decide(*core, Request(SmallPtx())), v1::DECISION_ADMIT);
+  EXPECT_TRUE(core->Admit(Request(SmallPtx()), {.may_wait = false}, &response).ok());
+}
+
+// Verdicts may be unknown while drained, and are never wrong.
+TEST(Admission, StaysRightThroughEvictionsAndDrains) {
+  Options options{.profiles = {"h100-sxm"}};
+  options.workers = 3;
+  options.cache_bytes = 8192;
+  options.worker_idle = Seconds(0.005);
+  const auto core = Admission::Start(options).value();
+  std::atomic<int> decided = 0;
+  ParallelFor(120, 8, [&](size_t i) {
+    if (i % 40 == 20) {
+      core->registry().Drain();
+      EXPECT_TRUE(core->registry().Resume().ok());
+    }
+    const size_t bound = 50 + i % 30;
+    const v1::AdmitRequest request = Request(SmallPtx(".maxntid " + std::to_string(bound)));
+    v1::Decision decision = Decide(*core, request);
+    for (int tries = 0; decision == v1::DECISION_UNKNOWN && tries < 1000; ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      decision = Decide(*core, request);
+    }
+    decided += decision == (bound >= 64 ? v1::DECISION_ADMIT : v1::DECISION_REJECT) ? 1 : 0;
+  });
+  EXPECT_EQ(decided, 120);
+  EXPECT_GT(core->cache().use().evictions, 0);
+  EXPECT_LE(core->cache().use().bytes, 8192);
+}
+
+TEST(ClockCache, KeepsWhatIsUsedWithinItsBound) {
+  ClockCache<int> cache(2000);
+  cache.Insert("hot", std::make_shared<int>(7), 100);
+  for (int i = 0; i < 50; ++i) {
+    ASSERT_NE(cache.Find("hot"), nullptr);
+    cache.Insert(std::to_string(i), std::make_shared<int>(i), 100);
+    EXPECT_LE(cache.use().bytes, 2000);
+  }
+  EXPECT_EQ(cache.Find("0"), nullptr);
+  cache.Insert("huge", std::make_shared<int>(0), 2000);
+  EXPECT_EQ(cache.Find("huge"), nullptr);
+}
+
+}  // namespace
+}  // namespace launchgate

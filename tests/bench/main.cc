@@ -1,0 +1,46 @@
+// launchgate_bench: each figure is a ratio to a baseline measured in the same run.
+
+#include <iostream>
+#include <set>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "tests/bench/rig.h"
+
+int main(int argc, char** argv) {
+  namespace bench = launchgate::bench;
+  std::set<std::string_view> flags(argv + 1, argv + argc);
+  const bool live = flags.erase("--live") != 0;
+  const bool growth = flags.erase("--growth") != 0;
+  const bool json = flags.erase("--json") != 0;
+  const bool one_shot = flags.erase("--one-shot") != 0;
+  if (!flags.empty()) {
+    std::cerr << "usage: launchgate_bench [--live] [--growth] [--json]\n"
+                 "  --live    use this node's GPU, not the h100-sxm profile, and compare with its "
+                 "driver\n"
+                 "  --growth  also measure growth with cores, cached modules and sizes (slow)\n";
+    return flags.contains("--help") ? 0 : 2;
+  }
+  bench::Figures figures;
+  try {
+    if (one_shot) {
+      bench::RunOneShot();
+      return 0;
+    }
+    bench::MeasureWarm(live, figures);
+    if (live) bench::MeasureLive(figures);
+    if (growth) bench::MeasureGrowth(live, figures);
+  } catch (const std::exception& error) {
+    std::cerr << "launchgate_bench: " << error.what() << '\n';
+    return 1;
+  }
+  if (json) {
+    const auto member = [](std::string* out, const auto& figure) {
+      absl::StrAppendFormat(out, "\"%s\": %.3f", figure.first, figure.second);
+    };
+    std::cout << '{' << absl::StrJoin(figures, ", ", member) << "}\n";
+  } else {
+    for (const auto& [key, value] : figures) absl::PrintF("%-32s %10.2f\n", key, value);
+  }
+  return 0;
+}

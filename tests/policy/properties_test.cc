@@ -1,0 +1,170 @@
+// Seeded properties of the policy. Under UBSan they also show that no input overflows.
+
+#include <random>
+
+#include "lib/policy/assess.h"
+#include "lib/policy/plan.h"
+#include "lib/policy/shape.h"
+#include "lib/policy/verdict.h"
+#include "tests/fixtures.h"
+
+namespace launchgate {
+namespace {
+
+// Mostly ordinary values, some at a limit, and some absurd.
+class Draw {
+ public:
+  bool OneIn(unsigned n) { return random_() % n == 0; }
+
+  uint64_t Number(uint64_t usual) {
+    constexpr std::array<uint64_t, 12> kEdges = {
+        0, 1, 64, 1024, 1025, 49152, 65535, 65536, INT32_MAX, 1U << 31, UINT32_MAX, UINT64_MAX};
+    if (OneIn(25))
+      return OneIn(3) ? random_() >> random_() % 64 : kEdges[random_() % kEdges.size()];
+    return 1 + random_() % usual;
+  }
+
+  void Shape(uint64_t usual, Axes* axes) {
+    axes->Add(Number(usual));
+    while (axes->size() < 3 && OneIn(3)) axes->Add(Number(4));
+  }
+
+  v1::ModuleFacts Module() {
+    v1::ModuleFacts module;
+    module.set_global_bytes(Number(1000));
+    v1::KernelFacts* kernel = module.add_kernels();
+    kernel->set_registers_per_thread(Number(255));
+    kernel->set_barriers(Number(16));
+    if (OneIn(2)) kernel->set_static_shared_bytes(Number(49152));
+    if (OneIn(4)) kernel->set_local_bytes_per_thread(Number(8192));
+    if (OneIn(4)) kernel->set_launch_bound_threads(Number(1024));
+    if (OneIn(6)) Shape(128, kernel->mutable_required_block());
+    if (OneIn(6)) Shape(4, kernel->mutable_required_cluster());
+    if (OneIn(10)) kernel->set_max_cluster_rank(Number(8));
+    kernel->set_explicit_cluster(OneIn(10));
+    kernel->set_blocks_are_clusters(OneIn(10));
+    return module;
+  }
+
+  v1::Launch Launch() {
+    v1::Launch launch;
+    Shape(3000, launch.mutable_grid());
+    Shape(700, launch.mutable_block());
+    if (OneIn(4)) Shape(10, launch.mutable_cluster());
+    if (OneIn(2)) launch.set_dynamic_shared_bytes(Number(OneIn(2) ? 20000 : 250000));
+    if (OneIn(6)) launch.set_shared_carveout_percent(static_cast<int32_t>(Number(100)));
+    if (OneIn(10)) launch.set_sm_count(Number(200) | 1);
+    launch.set_shared_opt_in(OneIn(2));
+    launch.set_non_portable_cluster(OneIn(8));
+    launch.set_cooperative(OneIn(4));
+    if (!OneIn(4)) return launch;
+    v1::Contract* contract = launch.mutable_contract();
+    if (OneIn(3)) contract->add_exact_block(Number(512) | 1);
+    if (OneIn(3)) contract->add_max_block(Number(512) | 1);
+    if (OneIn(5)) contract->add_cluster(Number(4) | 1);
+    if (OneIn(3)) contract->set_rank(1 + random_() % 3);
+    if (OneIn(3)) contract->set_exact_dynamic_shared_bytes(Number(60000));
+    if (OneIn(3)) contract->set_dynamic_shared_alignment(Number(64));
+    if (OneIn(3)) contract->set_cooperative(OneIn(2));
+    contract->set_coordinates_fit_32_bits(OneIn(2));
+    return launch;
+  }
+
+ private:
+  std::mt19937_64 random_{20261225};
+};
+
+template <typename Check>
+void ForManyLaunches(int kernels, Check check) {
+  const std::vector<v1::Device> devices = LoadProfiles({"all"}).value();
+  Draw draw;
+  for (int i = 0; i < kernels && !::testing::Test::HasFailure(); ++i) {
+    const v1::ModuleFacts module = draw.Module();
+    const KernelModel model(devices[i % devices.size()], module, &module.kernels(0), "");
+    for (int n = 0; n < 10; ++n) {
+      const v1::Launch launch = draw.Launch();
+      check(model, launch, ParseLaunch(launch).value(), draw);
+    }
+  }
+}
+
+TEST(Properties, EverySuggestionIsAdmittedAndHonest) {
+  int suggestions = 0;
+  ForManyLaunches(
+      5000, [&](const KernelModel& model, const v1::Launch& launch, const LaunchSpec& spec, Draw&) {
+        v1::Verdict verdict;
+        WriteVerdict(model, launch, spec, {}, &verdict);
+        if (!verdict.has_suggestion()) return;
+        ++suggestions;
+        const LaunchSpec advised = ParseLaunch(verdict.suggestion().launch()).value();
+        EXPECT_EQ(Assess(model, advised, {}).decision, v1::DECISION_ADMIT) << launch.DebugString();
+        EXPECT_TRUE(advised.cooperative || !spec.cooperative);
+        if (advised.dynamic_shared_bytes < spec.dynamic_shared_bytes || advised.grid != spec.grid) {
+          EXPECT_FALSE(verdict.suggestion().safe());
+        }
+      });
+  EXPECT_GT(suggestions, 10000);
+}
+
+TEST(Properties, NoOverflowGetsALaunchAdmitted) {
+  int admitted = 0;
+  ForManyLaunches(10000, [&](const KernelModel& model, const v1::Launch&, const LaunchSpec& spec,
+                             Draw&) {
+    const Assessment a = Assess(model, spec, {});
+    EXPECT_LT(a.finding_count, a.finding_slots.size());
+    if (a.decision != v1::DECISION_ADMIT) return;
+    ++admitted;
+    // In floating point, which cannot wrap.
+    const auto product = [](const Dim3& d) { return static_cast<double>(d.x) * d.y * d.z; };
+    EXPECT_LE(product(a.block), 1024);
+    EXPECT_LE(product(a.block) * model.kernel.registers_per_thread(), 65536);
+    EXPECT_LE(product(a.cluster), 16);
+    EXPECT_LE(static_cast<double>(spec.dynamic_shared_bytes) + model.kernel.static_shared_bytes(),
+              232448);
+    EXPECT_GT(a.blocks_per_sm, 0U);
+    EXPECT_TRUE(!spec.cooperative || product(spec.grid) <= 32.0 * model.caps.sm_count());
+  });
+  EXPECT_GT(admitted, 5000);
+}
+
+// With a carveout the driver itself is not monotonic: it grows the carveout to fit one block.
+TEST(Properties, AskingForMoreNeverRaisesOccupancy) {
+  ForManyLaunches(5000, [](const KernelModel& model, const v1::Launch&, const LaunchSpec& spec,
+                           Draw& draw) {
+    const BlockDemand demand =
+        model.Demand(std::max<uint64_t>(Volume(spec.block), 1), spec.dynamic_shared_bytes, -1);
+    const auto grown = [](uint32_t value, uint64_t by) {
+      return std::min<uint64_t>(SaturatingSum(value, by), UINT32_MAX);
+    };
+    std::array<BlockDemand, 4> more = {demand, demand, demand, demand};
+    more[0].threads = SaturatingSum(demand.threads, draw.Number(200));
+    more[1].dynamic_shared_bytes = SaturatingSum(demand.dynamic_shared_bytes, draw.Number(20000));
+    more[2].registers_per_thread = grown(demand.registers_per_thread, draw.Number(40));
+    more[3].barriers = grown(demand.barriers, draw.Number(4));
+    for (const BlockDemand& larger : more) {
+      EXPECT_LE(BlocksPerSm(model.caps, larger).blocks, BlocksPerSm(model.caps, demand).blocks);
+    }
+  });
+}
+
+TEST(Properties, PlannedSharedBytesAreExactlyTheMost) {
+  int steps = 0;
+  ForManyLaunches(100,
+                  [&](const KernelModel& model, const v1::Launch& launch, LaunchSpec spec, Draw&) {
+                    v1::Plan plan;
+                    WritePlan(model, launch, spec, {}, &plan);
+                    spec.shared_opt_in = true;
+                    if (spec.shared_carveout_percent != -1) return;
+                    for (const v1::SharedMemoryStep& step : plan.shared_memory()) {
+                      ++steps;
+                      spec.dynamic_shared_bytes = step.max_dynamic_shared_bytes();
+                      EXPECT_GE(Assess(model, spec, {}).blocks_per_sm, step.blocks_per_sm());
+                      ++spec.dynamic_shared_bytes;
+                      EXPECT_LT(Assess(model, spec, {}).blocks_per_sm, step.blocks_per_sm());
+                    }
+                  });
+  EXPECT_GT(steps, 500);
+}
+
+}  // namespace
+}  // namespace launchgate
