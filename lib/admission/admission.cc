@@ -13,6 +13,38 @@
 namespace launchgate {
 namespace {
 
+// Holds a batch to the thread that it is on, to its caller's patience and to a size of answer.
+class Pace {
+ public:
+  explicit Pace(const Caller& caller) : caller_(caller) {}
+
+  absl::Status After(const v1::Verdict& verdict) {
+    // Names and messages are all that can be long, and the rest is within this.
+    constexpr size_t kOtherBytes = 512;
+    bytes_ += kOtherBytes + verdict.summary().size() + 2 * verdict.kernel().size() +
+              verdict.reason().size();
+    for (const v1::Violation& v : verdict.violations())
+      bytes_ += v.message().size() + v.fix().size();
+    if (bytes_ > kMaxAnswerBytes) {
+      return absl::OutOfRangeError(
+          absl::StrCat("the verdicts of the batch pass ", kMaxAnswerBytes, " bytes; split it"));
+    }
+    if (verdict.violations().empty() && ++admitted_ % 64 != 0) return absl::OkStatus();
+    if (caller_.gone && caller_.gone()) return absl::CancelledError("the caller has gone");
+    return !caller_.may_wait && Clock::now() - start_ > kQuick ? WouldWait() : absl::OkStatus();
+  }
+
+ private:
+  static constexpr uint64_t kMaxAnswerBytes = 32 << 20;
+  // A batch that takes longer starts again on a thread that serves nobody else.
+  static constexpr std::chrono::milliseconds kQuick{100};
+
+  const Caller& caller_;
+  const Clock::time_point start_ = Clock::now();
+  uint64_t bytes_ = 0;
+  uint64_t admitted_ = 0;
+};
+
 absl::Status AboutItem(const v1::AdmitBatchRequest& request, int index,
                        const absl::Status& status) {
   if (!absl::IsInvalidArgument(status)) return status;
@@ -168,14 +200,16 @@ absl::Status Admission::AdmitBatch(const v1::AdmitBatchRequest& request, const C
   LG_RETURN_IF_ERROR(inquiry.Fetch());
 
   Judge judge(inquiry, confirmer_, {request.assume_idle(), request.brief()});
+  Pace pace(caller);
   response->mutable_verdicts()->Reserve(request.items_size());
   LG_RETURN_IF_ERROR(
       for_each([&](const v1::BatchItem& item, const Snapshot::Indices& devices) -> absl::Status {
         const absl::StatusOr<LaunchSpec> spec = ParseLaunch(item.launch());
         if (!spec.ok()) return spec.status();
         for (const size_t device : devices) {
-          LG_RETURN_IF_ERROR(
-              judge.Admit(item.module(), device, item.launch(), *spec, response->add_verdicts()));
+          v1::Verdict* verdict = response->add_verdicts();
+          LG_RETURN_IF_ERROR(judge.Admit(item.module(), device, item.launch(), *spec, verdict));
+          LG_RETURN_IF_ERROR(pace.After(*verdict));
         }
         return absl::OkStatus();
       }));

@@ -40,9 +40,7 @@ class Admission {
  private:
   explicit Admission(Options options);
 
-  Inquiry Begin(const Caller& caller) {
-    return {options_, cache_, stats_, caller, registry_.snapshot()};
-  }
+  Inquiry Begin(const Caller& caller) { return {options_, cache_, stats_, caller, registry_}; }
   // Fetches one module's facts for the devices that a name selects.
   absl::StatusOr<Snapshot::Indices> FetchOne(Inquiry& inquiry, const v1::Module& module,
                                              std::string_view device,

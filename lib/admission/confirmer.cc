@@ -14,7 +14,7 @@ constexpr uint64_t kSmallGlobalsBytes = 1 << 20;
 std::string_view Obstacle(const KernelModel& model, const Assessment& calculated) {
   if (model.device.source() != v1::SOURCE_LIVE) return "a profile has no driver to ask";
   if (model.module.global_bytes() > kSmallGlobalsBytes || model.module.uses_device_heap() ||
-      model.local_reservation_bytes != 0) {
+      calculated.local_bytes != 0) {
     return "loading the module would take tenants' GPU memory for its globals, heap or stack";
   }
   const bool driver_refuses = std::ranges::any_of(calculated.findings(), [](const Finding& f) {

@@ -31,6 +31,12 @@ absl::Status Missing(const std::set<std::string_view>& digests) {
   return absl::NotFoundError(message);
 }
 
+absl::Status WhyUnusable(const v1::Device& device) {
+  const bool drained = device.state() == v1::DEVICE_STATE_DRAINED;
+  return absl::UnavailableError(
+      absl::StrCat("the GPU is ", drained ? "" : "unhealthy: ", device.state_reason()));
+}
+
 }  // namespace
 
 absl::Status WouldWait() { return absl::AbortedError(kWouldWait); }
@@ -66,9 +72,7 @@ void Inquiry::Want(size_t module, size_t device) {
   if (!is_new) return;
   const Snapshot::Entry& entry = snapshot_->entries[device];
   if (!IsUsable(entry.device)) {
-    const bool drained = entry.device.state() == v1::DEVICE_STATE_DRAINED;
-    slot->second = absl::UnavailableError(
-        absl::StrCat("the GPU is ", drained ? "" : "unhealthy: ", entry.device.state_reason()));
+    slot->second = WhyUnusable(entry.device);
   } else if (auto facts = cache_.Find(digest(module), entry.target)) {
     slot->second = std::move(facts);
     ++hits_;
@@ -97,11 +101,31 @@ absl::Status Inquiry::Fetch() {
   stats_.cache_hits.Add(hits_);
   if (cold_.empty()) return absl::OkStatus();
   stats_.cache_misses.Add(cold_.size());
-  return CompileAll();
+  LG_RETURN_IF_ERROR(CompileAll());
+  CatchUp();
+  return absl::OkStatus();
+}
+
+// A compile can take a minute, in which memory is taken and GPUs are lost or drained.
+void Inquiry::CatchUp() {
+  const std::shared_ptr<const Snapshot> now = registry_.snapshot();
+  const bool same_list = now->entries.size() == snapshot_->entries.size();
+  for (auto& [pair, facts] : facts_) {
+    const Snapshot::Entry& before = snapshot_->entries[pair.second];
+    const Snapshot::Entry* after = same_list ? &now->entries[pair.second] : nullptr;
+    if (after != nullptr && !IsUsable(after->device)) {
+      facts = WhyUnusable(after->device);
+    } else if (after == nullptr || after->target != before.target ||
+               after->device.caps().uuid() != before.device.caps().uuid()) {
+      facts =
+          absl::UnavailableError("the GPUs or their driver changed during the compile; ask again");
+    }
+  }
+  if (same_list) snapshot_ = now;
 }
 
 absl::Status Inquiry::CompileAll() {
-  std::deque<std::pair<Pair, std::shared_future<FactsOrFault>>> pending;
+  std::deque<std::pair<Pair, Ticket>> pending;
   for (size_t next = 0; next < cold_.size() || !pending.empty();) {
     // Enough to keep every worker busy, and no more, so that a long batch leaves room in the queue.
     if (next < cold_.size() && std::cmp_less(pending.size(), 4 * options_.workers)) {
@@ -122,11 +146,11 @@ absl::Status Inquiry::CompileAll() {
   return absl::OkStatus();
 }
 
-absl::Status Inquiry::Await(const Pair& pair, const std::shared_future<FactsOrFault>& result) {
-  while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+absl::Status Inquiry::Await(const Pair& pair, const Ticket& result) {
+  while (result->wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
     if (caller_.gone && caller_.gone()) return absl::CancelledError("the caller has gone");
   }
-  const FactsOrFault& facts = facts_[pair] = result.get();
+  const FactsOrFault& facts = facts_[pair] = result->get();
   // An image over its limit is the request's fault, not a doubt about the launch.
   return absl::IsOutOfRange(facts.status()) ? absl::InvalidArgumentError(facts.status().message())
                                             : absl::OkStatus();

@@ -28,12 +28,13 @@ bool IsWouldWait(const absl::Status& status);
 class Inquiry {
  public:
   Inquiry(const Options& options, ModuleCache& cache, Stats& stats, const Caller& caller,
-          std::shared_ptr<const Snapshot> snapshot)
+          const Registry& registry)
       : options_(options),
         cache_(cache),
         stats_(stats),
         caller_(caller),
-        snapshot_(std::move(snapshot)) {}
+        registry_(registry),
+        snapshot_(registry.snapshot()) {}
 
   const Caller& caller() const { return caller_; }
   const Snapshot& snapshot() const { return *snapshot_; }
@@ -61,13 +62,15 @@ class Inquiry {
   using Pair = std::pair<size_t, size_t>;
 
   absl::Status CompileAll();
-  absl::Status Await(const Pair& pair, const std::shared_future<FactsOrFault>& result);
+  void CatchUp();
+  absl::Status Await(const Pair& pair, const Ticket& result);
 
   const Options& options_;
   ModuleCache& cache_;
   Stats& stats_;
   const Caller& caller_;
-  const std::shared_ptr<const Snapshot> snapshot_;
+  const Registry& registry_;
+  std::shared_ptr<const Snapshot> snapshot_;
   std::vector<Source> modules_;
   absl::flat_hash_map<Pair, FactsOrFault> facts_;
   std::vector<Pair> cold_;

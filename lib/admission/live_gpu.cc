@@ -8,6 +8,8 @@ namespace {
 
 // A context is tried again only every so many polls, since each try takes memory for its moment.
 constexpr int kPollsBetweenContextTries = 10;
+// Verdicts go on while a poll is out. A tenant's large allocation can hold one up for seconds.
+constexpr Seconds kLongestPoll{5};
 
 }  // namespace
 
@@ -57,9 +59,11 @@ absl::StatusOr<worker::v1::Reply> LiveGpu::Ask(const worker::v1::Request& reques
     LG_ASSIGN_OR_RETURN(
         worker_, WorkerProcess::Start(options_.worker_program, "device", device_.caps().uuid()));
   }
+  const Seconds timeout = request.has_poll() ? std::min(options_.device_timeout, kLongestPoll)
+                                             : options_.device_timeout;
   auto reply = worker_->Call(request, module,
-                             {options_.device_timeout, "--device-timeout-seconds",
-                              options_.worker_memory_bytes, [this] { return closed_.load(); }});
+                             {timeout, "--device-timeout-seconds", options_.worker_memory_bytes,
+                              [this] { return closed_.load(); }});
   if (!worker_->alive()) {
     stats_.CountWorkerFailure(reply.status());
     worker_.reset();

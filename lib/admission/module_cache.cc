@@ -9,10 +9,10 @@ namespace {
 // The part of the cache that holds modules' bytes.
 constexpr uint64_t kBytesShare = 4;
 
-std::shared_future<FactsOrFault> Ready(FactsOrFault value) {
+Ticket Ready(FactsOrFault value) {
   std::promise<FactsOrFault> promise;
   promise.set_value(std::move(value));
-  return promise.get_future().share();
+  return std::make_shared<std::shared_future<FactsOrFault>>(promise.get_future());
 }
 
 int CapabilityOf(const v1::Device& device) {
@@ -51,9 +51,9 @@ std::shared_ptr<const std::string> ModuleCache::KeepBytes(const std::string& dig
   return copy;
 }
 
-absl::StatusOr<std::shared_future<FactsOrFault>> ModuleCache::Compile(
-    const std::string& digest, std::shared_ptr<const std::string> bytes, const v1::Device& device,
-    const std::string& client) {
+absl::StatusOr<Ticket> ModuleCache::Compile(const std::string& digest,
+                                            std::shared_ptr<const std::string> bytes,
+                                            const v1::Device& device, const std::string& client) {
   const std::string target = TargetOf(device);
   const std::string key = digest + target;
   const std::scoped_lock lock(mutex_);
@@ -62,8 +62,12 @@ absl::StatusOr<std::shared_future<FactsOrFault>> ModuleCache::Compile(
   if (auto facts = facts_.Find(key)) return Ready(std::move(facts));
   if (absl::Status paused = backoff_.Check(key); !paused.ok()) return Ready(std::move(paused));
 
+  // A ticket is copied only under the mutex, so one that is alone stays so.
+  pool_.DropQueued([this](const std::string& queued) {
+    return flights_.at(queued).result.use_count() == 1 && flights_.erase(queued) != 0;
+  });
   const bool live = device.source() == v1::SOURCE_LIVE;
-  WorkerPool::Job job{.client = client, .module = std::move(bytes)};
+  WorkerPool::Job job{.name = key, .client = client, .module = std::move(bytes)};
   if (live) {
     job.kind = target;
     job.uuid = device.caps().uuid();

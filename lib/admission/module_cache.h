@@ -16,6 +16,9 @@ namespace launchgate {
 // An error is why the compiler gave no answer.
 using FactsOrFault = absl::StatusOr<std::shared_ptr<const v1::ModuleFacts>>;
 
+// A compile's result. To hold it is to wait for it.
+using Ticket = std::shared_ptr<const std::shared_future<FactsOrFault>>;
+
 // Modules' facts by digest and target, and the compiles that make them. Thread-safe.
 class ModuleCache {
  public:
@@ -33,12 +36,11 @@ class ModuleCache {
   }
   std::shared_ptr<const std::string> KeepBytes(const std::string& digest, std::string_view bytes);
 
-  // Starts a compile, or joins the one under way; it runs to its end whoever still waits.
-  // Fails where the queue has no room.
-  absl::StatusOr<std::shared_future<FactsOrFault>> Compile(const std::string& digest,
-                                                           std::shared_ptr<const std::string> bytes,
-                                                           const v1::Device& device,
-                                                           const std::string& client);
+  // Starts a compile, or joins the one under way; once begun, it runs to its end whoever still
+  // waits. Queued ones that nobody waits for are dropped. Fails where the queue has no room.
+  absl::StatusOr<Ticket> Compile(const std::string& digest,
+                                 std::shared_ptr<const std::string> bytes, const v1::Device& device,
+                                 const std::string& client);
 
   ClockCache<v1::ModuleFacts>::Use use() const;
   WorkerPool& pool() { return pool_; }
@@ -49,7 +51,7 @@ class ModuleCache {
 
   struct Flight {
     std::promise<FactsOrFault> promise;
-    std::shared_future<FactsOrFault> result = promise.get_future().share();
+    Ticket result = std::make_shared<std::shared_future<FactsOrFault>>(promise.get_future());
   };
 
   const Options& options_;

@@ -116,7 +116,9 @@ absl::Status Jit::CheckBinary(const std::string& module, v1::ModuleFacts* facts)
   LG_ASSIGN_OR_RETURN(const std::optional<v1::ModuleFacts> loaded, Load(module, 4096, &log));
   if (!loaded.has_value()) {
     if (ParseVersion(facts->toolkit_version()) / 10 > ParseVersion(version()) / 10) {
-      return absl::OkStatus();  // The policy has a rule of its own for that.
+      // A job may bring a newer libcuda, so it is the policy that decides.
+      facts->set_too_new_for_driver(true);
+      return absl::OkStatus();
     }
     return absl::DataLossError(absl::StrCat("the driver refuses the binary. ", log.Errors()));
   }

@@ -169,6 +169,9 @@ class Analysis {
     }
     facts_.MergeFrom(*compiled);
     facts_.clear_toolkit_version();
+    for (const std::string& option : source.options) {
+      if (option == "--compile-only" || option == "-c") facts_.set_relocatable(true);
+    }
     if (directives.uses_device_heap) facts_.set_uses_device_heap(true);
     if (directives.declared_global_bytes > UINT32_MAX) {
       facts_.set_global_bytes(std::max(facts_.global_bytes(), directives.declared_global_bytes));

@@ -121,6 +121,8 @@ class Reader {
   absl::Status ReadTarget() {
     const auto flags = NumberAt<uint32_t>(bytes_, offsetof(Elf64_Ehdr, e_flags));
     old_layout_ = NumberAt<uint8_t>(bytes_, EI_ABIVERSION) <= 7;
+    cubin_.facts.set_relocatable(NumberAt<uint16_t>(bytes_, offsetof(Elf64_Ehdr, e_type)) ==
+                                 ET_REL);
     ImageKind& kind = cubin_.kind;
     kind.format = v1::MODULE_FORMAT_CUBIN;
     kind.sm = static_cast<int>((old_layout_ ? flags : flags >> 8) & 0xff);
@@ -150,7 +152,9 @@ class Reader {
       const auto figure = NumberAt<uint32_t>(value, 4);
       if (attribute == kRegisters) kernel.set_registers_per_thread(figure);
       // All ones is the stack of recursive code, which has no bound.
-      if ((attribute == kFrameBytes || attribute == kStackBytes) && figure != UINT32_MAX) {
+      if (attribute == kStackBytes && figure == UINT32_MAX) {
+        kernel.set_unbounded_stack(true);
+      } else if (attribute == kFrameBytes || attribute == kStackBytes) {
         kernel.set_local_bytes_per_thread(
             std::max<uint64_t>(kernel.local_bytes_per_thread(), figure));
       }
@@ -171,8 +175,8 @@ class Reader {
     kernel->set_registers_per_thread(text.info >> 24);
     if (old_layout_) kernel->set_barriers(text.flags >> 20 & 0x7f);
     uint64_t shared = Section(".nv.shared.", name).range.bytes;
-    const bool linked = NumberAt<uint16_t>(bytes_, offsetof(Elf64_Ehdr, e_type)) != ET_REL;
-    if (cubin_.kind.sm >= 90 && linked) shared -= std::min(shared, kReservedSharedBytes);
+    if (cubin_.kind.sm >= 90 && !cubin_.facts.relocatable())
+      shared -= std::min(shared, kReservedSharedBytes);
     kernel->set_static_shared_bytes(std::min<uint64_t>(shared, UINT32_MAX));
     return Visit(Section(".nv.info.", name), [&](uint8_t attribute, std::string_view value) {
       ReadAttribute(attribute, value, kernel);
@@ -215,9 +219,8 @@ class Reader {
   }
 
   bool Unresolved(const ElfSymbol& symbol) const {
-    return NumberAt<uint16_t>(bytes_, offsetof(Elf64_Ehdr, e_type)) == ET_REL &&
-           symbol.section == SHN_UNDEF && symbol.binding == STB_GLOBAL &&
-           !DriverProvides(symbol.name);
+    return cubin_.facts.relocatable() && symbol.section == SHN_UNDEF &&
+           symbol.binding == STB_GLOBAL && !DriverProvides(symbol.name);
   }
 
   void ReadGlobals() {

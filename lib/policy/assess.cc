@@ -47,7 +47,7 @@ class Rules {
 
   void JudgeLoad() {
     Module();
-    Memory(0);
+    Memory();
     findings_.Decide();
   }
 
@@ -90,24 +90,29 @@ class Rules {
 
   void Versions() {
     const int job = launch_.driver_cuda_version;
-    const int driver = job != 0 ? job : model_.profile_driver_version;
-    const int newest = driver != 0 ? NewestPtx(driver) : 0;
+    const int driver = job != 0 ? job : model_.driver_version;
+    // Where the job's driver has itself tried the module, its answer goes before any table.
+    const bool tried = job == 0 && model_.device.source() == v1::SOURCE_LIVE;
     if (job != 0 && job < FirstCudaFor(model_.compute_capability)) {
       findings_.Add(v1::CODE_DRIVER_VERSION, kNoDevice, job,
                     FirstCudaFor(model_.compute_capability));
     } else if (driver != 0 && driver / 10 < model_.toolkit_version / 10) {
-      findings_.Add(v1::CODE_DRIVER_VERSION, kInvalidImage, driver,
-                    model_.toolkit_version - model_.toolkit_version % 10);
-    }
-    if (newest != 0 && model_.ptx_version > newest) {
-      findings_.Add(v1::CODE_PTX_VERSION, kNewerPtx, model_.ptx_version, newest);
-    } else if (model_.module.failure().fault() == v1::LOAD_FAULT_PTX_VERSION) {
-      if (job == 0 && model_.device.source() == v1::SOURCE_LIVE) {
-        findings_.Add(v1::CODE_PTX_VERSION, kNewerPtx, model_.ptx_version, model_.newest_live_ptx);
-      } else {
+      if (tried && !model_.module.too_new_for_driver()) {
         findings_.Doubt(
-            "the PTX version is newer than the compiler here, and the job's driver may take it");
+            "the cubin is from a later major release of CUDA than the driver, which reads it but "
+            "is not promised to run it");
+      } else {
+        findings_.Add(v1::CODE_DRIVER_VERSION, kInvalidImage, driver,
+                      model_.toolkit_version - model_.toolkit_version % 10);
       }
+    }
+    const int newest = driver != 0 ? NewestPtx(driver) : 0;
+    const bool refused = model_.module.failure().fault() == v1::LOAD_FAULT_PTX_VERSION;
+    if (tried ? refused : newest != 0 && model_.ptx_version > newest) {
+      findings_.Add(v1::CODE_PTX_VERSION, kNewerPtx, model_.ptx_version, newest);
+    } else if (refused) {
+      findings_.Doubt(
+          "the PTX version is newer than the compiler here, and the job's driver may take it");
     }
   }
 
@@ -115,6 +120,10 @@ class Rules {
     const bool missing = !model_.has_kernel && !model_.module.has_failure();
     if (missing || !kernel_.unresolved_symbol().empty()) {
       findings_.Add(v1::CODE_KERNEL_NOT_FOUND, kNotFound);
+    } else if (model_.module.relocatable()) {
+      findings_.Doubt(
+          "the code is relocatable (-rdc), and a kernel's resources are known only once it is "
+          "linked: pass the result of nvcc -dlink");
     }
   }
 
@@ -271,8 +280,7 @@ class Rules {
   void Residency(bool clustered) {
     if (!out_.blocks_per_sm.has_value()) return;
     const uint32_t blocks_per_sm = *out_.blocks_per_sm;
-    const auto all_sms = static_cast<uint32_t>(caps_.sm_count());
-    const uint32_t sms = launch_.sm_count != 0 ? std::min(launch_.sm_count, all_sms) : all_sms;
+    const uint32_t sms = model_.Sms(launch_);
     resident_bound_ = uint64_t{blocks_per_sm} * sms;
     if (!clustered) {
       out_.resident_blocks = resident_bound_;
@@ -284,7 +292,7 @@ class Rules {
       active = conditions_.driver->active_clusters;
     }
     if (active.has_value()) resident_bound_ = std::min(resident_bound_, *active * size);
-    if (active.has_value() && sms == all_sms) {
+    if (active.has_value() && std::cmp_equal(sms, caps_.sm_count())) {
       out_.active_clusters = active;
       out_.resident_blocks = *active * size;
       if (active == 0 && blocks_per_sm != 0) {
@@ -292,9 +300,10 @@ class Rules {
       }
     } else if (launch_.cooperative || size > std::min(kPortableClusterSize, sms)) {
       // Only a portable cluster is promised to fit, and nothing says how many do at once.
-      findings_.Doubt(active.has_value()
-                          ? "how many clusters fit in a share of the device's SMs is not known"
-                          : "the verdict rests on a cluster table, and this profile has none");
+      findings_.Doubt(
+          active.has_value()
+              ? "how many clusters fit in a share of the device's SMs is not known"
+              : "the verdict rests on a cluster table, and none was measured for this GPU");
     }
   }
 
@@ -318,19 +327,21 @@ class Rules {
     if (bytes > kMaxLocalBytesPerThread) {
       findings_.Add(v1::CODE_LOCAL_MEMORY_PER_THREAD, kBadArgument, bytes, kMaxLocalBytesPerThread);
     }
-    Memory(model_.local_reservation_bytes);
+    if (bytes > kDefaultStackBytes)
+      out_.local_bytes = SaturatingProduct(bytes, model_.ResidentThreads(launch_));
+    Memory();
   }
 
-  void Memory(uint64_t local_bytes) {
+  void Memory() {
     const uint64_t available = std::min({caps_.total_memory_bytes(), launch_.memory_budget_bytes,
                                          conditions_.free_bytes.value_or(UINT64_MAX)});
     const uint64_t globals = model_.module.global_bytes();
-    const uint64_t required = SaturatingSum(globals, local_bytes);
+    const uint64_t required = SaturatingSum(globals, out_.local_bytes);
     out_.available_bytes = available;
     if (globals > available) {
       findings_.Add(v1::CODE_GLOBAL_MEMORY, kNoRoomToLoad, globals, available);
     }
-    if (local_bytes != 0 && required > available) {
+    if (out_.local_bytes != 0 && required > available) {
       findings_.Add(v1::CODE_LOCAL_MEMORY_RESERVATION, kNoRoomToLaunch, required, available);
     }
     if (!conditions_.free_bytes.has_value() && required > kNegligibleBytes) {

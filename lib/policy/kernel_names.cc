@@ -20,6 +20,11 @@ bool EqualButForSpaces(std::string_view a, std::string_view b) {
 // Levenshtein's, or `bound` where it is at least that.
 size_t EditDistance(std::string_view a, std::string_view b, size_t bound) {
   if (std::max(a.size(), b.size()) - std::min(a.size(), b.size()) >= bound) return bound;
+  // Mangled names share long beginnings and ends.
+  const size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
+  a.remove_prefix(same);
+  b.remove_prefix(same);
+  for (; !a.empty() && !b.empty() && a.back() == b.back(); a.remove_suffix(1)) b.remove_suffix(1);
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char from : a) {
@@ -95,11 +100,15 @@ absl::StatusOr<const v1::KernelFacts*> FindKernel(const v1::ModuleFacts& module,
 const v1::KernelFacts* NearestKernel(const v1::ModuleFacts& module, std::string_view name) {
   // Edit distance is quadratic, and a caller chooses the name.
   constexpr size_t kLongestCompared = 256;
+  constexpr uint64_t kMostSteps = 20'000'000;
   if (name.empty() || name.size() > kLongestCompared) return nullptr;
   const v1::KernelFacts* nearest = nullptr;
   size_t distance = std::min<size_t>(4, name.size() / 3 + 1);
   const v1::KernelFacts* containing = nullptr;
+  uint64_t steps = 0;
   for (const v1::KernelFacts& kernel : module.kernels()) {
+    steps += name.size() * (kernel.name().size() + kernel.demangled_name().size());
+    if (steps > kMostSteps) break;
     for (const std::string_view candidate : {std::string_view(kernel.name()), ShortName(kernel)}) {
       if (const size_t found = EditDistance(name, candidate, distance); found < distance) {
         distance = found;

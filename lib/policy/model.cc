@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "lib/base/text.h"
-#include "lib/policy/driver_versions.h"
 #include "lib/policy/shape.h"
 
 namespace launchgate {
@@ -30,9 +29,7 @@ KernelModel::KernelModel(const v1::Device& device, const v1::ModuleFacts& module
       compute_capability(caps.compute_major() * 10 + caps.compute_minor()),
       ptx_version(ParseVersion(module.ptx_version())),
       toolkit_version(ParseVersion(module.toolkit_version())),
-      profile_driver_version(
-          device.source() == v1::SOURCE_LIVE ? 0 : ParseVersion(caps.driver_cuda_version())),
-      newest_live_ptx(NewestPtx(ParseVersion(caps.driver_cuda_version()))),
+      driver_version(ParseVersion(caps.driver_cuda_version())),
       occupancy_known(OccupancyIsKnown(caps)),
       max_grid(LimitsOf(caps.max_grid())),
       max_block(LimitsOf(caps.max_block())),
@@ -58,10 +55,6 @@ KernelModel::KernelModel(const v1::Device& device, const v1::ModuleFacts& module
   if (!caps.cluster_table().empty()) {
     const auto& sizes = caps.cluster_table().rbegin()->active_clusters();
     measured_cluster_size = std::ranges::find(sizes, 0) - sizes.begin();
-  }
-  if (kernel.local_bytes_per_thread() > kDefaultStackBytes) {
-    local_reservation_bytes = SaturatingProduct(
-        kernel.local_bytes_per_thread(), int64_t{caps.max_threads_per_sm()} * caps.sm_count());
   }
 }
 

@@ -30,6 +30,15 @@ struct KernelModel {
   uint32_t MaxDynamicSharedBytes(bool opt_in) const {
     return opt_in ? max_dynamic_shared_opt_in : max_dynamic_shared;
   }
+  // The SMs that the job sees.
+  uint32_t Sms(const LaunchSpec& launch) const {
+    const auto all = static_cast<uint32_t>(caps.sm_count());
+    return launch.sm_count != 0 ? std::min(launch.sm_count, all) : all;
+  }
+  // Local memory is reserved for each of these.
+  uint64_t ResidentThreads(const LaunchSpec& launch) const {
+    return uint64_t{Sms(launch)} * caps.max_threads_per_sm();
+  }
   // Absent where the device has no measured table.
   std::optional<uint32_t> ActiveClusters(uint32_t blocks_per_sm, uint64_t size) const;
   // The largest size that is known to launch; 0 without clusters.
@@ -50,10 +59,7 @@ struct KernelModel {
   int compute_capability;
   int ptx_version;
   int toolkit_version;
-  // 0 also for a live GPU, whose driver has itself loaded the module.
-  int profile_driver_version;
-  // The newest PTX of the device's own driver.
-  int newest_live_ptx;
+  int driver_version;
 
   bool occupancy_known;
   Dim3 max_grid;
@@ -67,8 +73,6 @@ struct KernelModel {
   uint32_t max_dynamic_shared_opt_in;
   // The largest cluster in the measured table; 0 without one.
   uint32_t measured_cluster_size = 0;
-  // Beyond a context's default stack, local memory is reserved for every thread of the device.
-  uint64_t local_reservation_bytes = 0;
 };
 
 // The driver's own answer to an occupancy call.

@@ -15,8 +15,6 @@ class Planner {
 
   // As cuOccupancyMaxPotentialBlockSize: the largest block among those with most threads resident.
   void BestBlock(v1::Plan* plan) const {
-    const auto all_sms = static_cast<uint32_t>(model_.caps.sm_count());
-    const uint32_t sms = spec_.sm_count != 0 ? std::min(spec_.sm_count, all_sms) : all_sms;
     uint64_t most = 0;
     for (const uint32_t threads : BlockSizes()) {
       const uint32_t blocks = Blocks(Demand(threads));
@@ -25,7 +23,7 @@ class Planner {
       if (allowed && blocks != 0 && uint64_t{blocks} * threads >= most) {
         most = uint64_t{blocks} * threads;
         plan->set_best_block_size(threads);
-        plan->set_min_grid_blocks(blocks * sms);
+        plan->set_min_grid_blocks(blocks * model_.Sms(spec_));
       }
     }
   }
@@ -56,8 +54,7 @@ class Planner {
       while (size > 0 && model_.ActiveClusters(blocks_per_sm, size) == 0) --size;
       return size;
     };
-    if (spec_.sm_count != 0 && spec_.sm_count < static_cast<uint32_t>(model_.caps.sm_count()))
-      return;
+    if (std::cmp_less(model_.Sms(spec_), model_.caps.sm_count())) return;
     plan->set_max_portable_cluster_size(largest(false));
     if (!model_.caps.cluster_launch() || model_.measured_cluster_size != 0) {
       plan->set_max_cluster_size(largest(true));

@@ -92,9 +92,8 @@ void WriteResidency(const KernelModel& model, const Assessment& a, v1::Residency
   }
   if (a.active_clusters.has_value()) residency->set_active_clusters(*a.active_clusters);
   residency->set_global_bytes(model.module.global_bytes());
-  residency->set_local_bytes(model.local_reservation_bytes);
-  residency->set_required_bytes(
-      SaturatingSum(model.module.global_bytes(), model.local_reservation_bytes));
+  residency->set_local_bytes(a.local_bytes);
+  residency->set_required_bytes(SaturatingSum(model.module.global_bytes(), a.local_bytes));
   residency->set_available_bytes(a.available_bytes);
 }
 
@@ -106,10 +105,16 @@ void WriteWarnings(const Judged& judged, v1::Verdict* verdict) {
                StrCat("the kernel spills ", model.kernel.spill_bytes(), " bytes to local memory"),
                verdict);
   }
+  if (model.kernel.unbounded_stack()) {
+    AddWarning(v1::HAZARD_UNBOUNDED_STACK,
+               "the kernel's stack has no bound, and the local bytes leave it out: the job must "
+               "set CU_LIMIT_STACK_SIZE for its depth",
+               verdict);
+  }
   const uint64_t required = verdict->residency().required_bytes();
-  if (model.local_reservation_bytes >= kLargeReservationBytes && required <= a.available_bytes) {
+  if (a.local_bytes >= kLargeReservationBytes && required <= a.available_bytes) {
     AddWarning(v1::HAZARD_LOCAL_MEMORY,
-               StrCat("the first launch reserves ", HumanBytes(model.local_reservation_bytes),
+               StrCat("the first launch reserves ", HumanBytes(a.local_bytes),
                       " of local memory, whatever the grid"),
                verdict);
   }

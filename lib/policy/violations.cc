@@ -89,12 +89,12 @@ std::string MemoryFix(const Judged& judged, const Finding& f, std::string_view r
 
 Words LocalReservation(const Judged& judged, const Finding& f) {
   const KernelModel& model = judged.model;
-  const uint64_t threads = int64_t{model.caps.max_threads_per_sm()} * model.caps.sm_count();
+  const uint64_t threads = model.ResidentThreads(judged.launch);
   const uint64_t room = f.limit - std::min(f.limit, model.module.global_bytes());
   return {StrCat("the driver reserves ", model.kernel.local_bytes_per_thread(),
-                 " bytes of local memory for each of the GPU's ", threads,
-                 " threads, whatever the grid; with globals that is ", Bytes(f.requested), ", and ",
-                 Bytes(f.limit), " are available"),
+                 " bytes of local memory for each of the ", threads,
+                 " threads that the SMs hold, whatever the grid; with globals that is ",
+                 Bytes(f.requested), ", and ", Bytes(f.limit), " are available"),
           MemoryFix(judged, f,
                     StrCat("rebuild with at most ", std::max(room / threads, kDefaultStackBytes),
                            " local bytes a thread"))};
@@ -218,11 +218,14 @@ Words AboutCluster(const Judged& judged, const Finding& f) {
       return {"the kernel must be launched with a cluster shape (.explicitcluster)",
               "give the cluster shape that the kernel was written for"};
     case v1::CODE_CLUSTER_SIZE: {
-      const uint32_t most = model.MaxClusterSize(true);
-      return {StrCat("a cluster of ", f.requested, " blocks is over the limit of ", f.limit),
-              f.requested <= most
-                  ? StrCat("set non_portable_cluster, which allows ", most, " on this GPU")
-                  : StrCat("use at most ", f.limit, " blocks a cluster")};
+      std::string fix = StrCat("use at most ", f.limit, " blocks a cluster");
+      if (f.requested <= model.MaxClusterSize(true)) {
+        fix = StrCat("set non_portable_cluster, which allows ", model.MaxClusterSize(true),
+                     " on this GPU");
+      } else if (model.measured_cluster_size == 0 && f.requested <= kLargestKnownClusterSize) {
+        fix += "; non_portable_cluster may allow more, which was not measured for this GPU";
+      }
+      return {StrCat("a cluster of ", f.requested, " blocks is over the limit of ", f.limit), fix};
     }
     case v1::CODE_CLUSTER_RANK:
       return {StrCat("a cluster of ", f.requested, " blocks is over the kernel's limit of ",

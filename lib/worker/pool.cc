@@ -29,6 +29,15 @@ absl::Status WorkerPool::Submit(Job job) {
   return absl::OkStatus();
 }
 
+void WorkerPool::DropQueued(const std::function<bool(const std::string&)>& which) {
+  const std::scoped_lock lock(mutex_);
+  queue_.remove_if([&](const Job& job) {
+    const bool dropped = which(job.name);
+    if (dropped) budget_.Give(job.client, job.module->size());
+    return dropped;
+  });
+}
+
 void WorkerPool::AllowDriver(bool allowed) {
   driver_allowed_ = allowed;
   if (allowed) return;

@@ -29,6 +29,7 @@ class WorkerPool {
   };
 
   struct Job {
+    std::string name;
     std::string client;
     // Jobs of one kind can share a worker.
     std::string kind;
@@ -46,6 +47,9 @@ class WorkerPool {
 
   // Fails as Budget::Take does, and then never calls `done`.
   absl::Status Submit(Job job);
+
+  // Removes the jobs not yet begun whose names pass, and never calls their `done`.
+  void DropQueued(const std::function<bool(const std::string&)>& which);
 
   // While forbidden, no worker has the driver open: forbidding returns once that is so, and cancels
   // the jobs that need it.

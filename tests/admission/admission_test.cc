@@ -3,6 +3,7 @@
 #include "lib/admission/admission.h"
 
 #include "lib/base/parallel.h"
+#include "lib/worker/host.h"
 #include "tests/fixtures.h"
 
 namespace launchgate {
@@ -41,6 +42,63 @@ TEST(Admission, ACallerThatMayNotWaitStartsNothing) {
   EXPECT_EQ(core->cache().pool().jobs(), 0);
   EXPECT_EQ(Decide(*core, Request(SmallPtx())), v1::DECISION_ADMIT);
   EXPECT_TRUE(core->Admit(Request(SmallPtx()), {.may_wait = false}, &response).ok());
+}
+
+// A core with one worker, whose compiles wait until the test opens a gate.
+class Gated : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    std::filesystem::create_directories(folder_);
+    const std::string script =
+        absl::StrCat("#!/bin/sh\nuntil [ -e ", folder_.string(),
+                     "/open ]; do sleep 0.01; done\nexec ", FindPtxas(), " \"$@\"\n");
+    ASSERT_TRUE(ReplaceFile(folder_ / "ptxas", script).ok());
+    std::filesystem::permissions(folder_ / "ptxas", std::filesystem::perms::owner_all);
+    core_ =
+        Admission::Start({.profiles = {"l4"}, .ptxas = folder_ / "ptxas", .workers = 1}).value();
+  }
+  void TearDown() override { std::filesystem::remove_all(folder_); }
+
+  void Open() { ASSERT_TRUE(ReplaceFile(folder_ / "open", "").ok()); }
+  void AwaitWorker() {
+    while (core_->cache().pool().workers() == 0)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+
+  const std::filesystem::path folder_ = ::testing::TempDir() + "gated-" + std::to_string(getpid());
+  std::unique_ptr<Admission> core_;
+};
+
+TEST_F(Gated, ADrainDuringTheCompileLeavesNoAdmit) {
+  const std::jthread caller(
+      [&] { EXPECT_EQ(Decide(*core_, Request(SmallPtx())), v1::DECISION_UNKNOWN); });
+  AwaitWorker();
+  core_->registry().Drain();
+  Open();
+}
+
+TEST_F(Gated, CompilesThatNobodyWaitsForDoNotFillTheQueue) {
+  const std::jthread caller(
+      [&] { EXPECT_EQ(Decide(*core_, Request(SmallPtx())), v1::DECISION_ADMIT); });
+  AwaitWorker();
+  for (int i = 1; i <= 5; ++i) {
+    v1::AdmitResponse response;
+    const Caller impatient{.client = std::to_string(i), .gone = [] { return true; }};
+    EXPECT_TRUE(absl::IsCancelled(
+        core_->Admit(Request(SmallPtx(".maxntid " + impatient.client)), impatient, &response)));
+  }
+  EXPECT_EQ(core_->cache().pool().jobs(), 2);
+  Open();
+}
+
+TEST(Admission, ABatchsAnswerHasABound) {
+  const auto core = Admission::Start({.profiles = {"l4"}}).value();
+  v1::AdmitBatchRequest batch;
+  std::string ptx = SmallPtx();
+  batch.add_modules()->set_data(ptx.insert(ptx.find("k("), 50000, 'k'));
+  for (int i = 0; i < 1000; ++i) *batch.add_items()->mutable_launch() = Request("").launch();
+  v1::AdmitBatchResponse response;
+  EXPECT_TRUE(absl::IsOutOfRange(core->AdmitBatch(batch, {}, &response)));
 }
 
 // Verdicts may be unknown while drained, and are never wrong.

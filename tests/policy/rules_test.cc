@@ -22,10 +22,12 @@ struct Setting {
   std::string caps;
   std::string profile = "h100-sxm";
   Conditions conditions;
+  bool live = false;
 };
 
 v1::Plan PlanOrVerdict(const Setting& setting, bool plan) {
   v1::Device device = Profile(setting.profile);
+  if (setting.live) device.set_source(v1::SOURCE_LIVE);
   EXPECT_TRUE(google::protobuf::TextFormat::MergeFromString(setting.caps, device.mutable_caps()));
   EXPECT_TRUE(CompleteCaps(device.source(), device.mutable_caps()).ok());
   auto module = Parse<v1::ModuleFacts>(setting.module);
@@ -376,6 +378,7 @@ TEST(Rules, EachFailsOnItsOwn) {
 TEST(Rules, WhatCannotBeKnownIsUnknown) {
   for (const Setting& setting : std::vector<Setting>{
            {.caps = "compute_minor: 5"},
+           {.module = "relocatable: true"},
            {.launch = "grid: 2 cluster: 2 cooperative: true", .profile = "b200"},
            {.launch = "grid: 16 cluster: 16 non_portable_cluster: true", .profile = "b200"},
            {.launch = "grid: 2 cluster: 2 cooperative: true sm_count: 60"},
@@ -394,6 +397,24 @@ TEST(Rules, WhatCannotBeKnownIsUnknown) {
     EXPECT_NE(verdict.reason(), "");
     EXPECT_THAT(verdict.summary(), HasSubstr("|status=unknown|grid="));
   }
+}
+
+TEST(Rules, AShareOfTheSmsReservesItsShareOfLocalMemory) {
+  EXPECT_EQ(Judge({"sm_count: 4", "local_bytes_per_thread: 4096"}).residency().local_bytes(),
+            4096 * 2048 * 4);
+}
+
+TEST(Rules, ALiveDriverJudgesACubinFromALaterToolkit) {
+  Setting setting{
+      .module = "toolkit_version: '13.0'", .caps = "driver_cuda_version: '12.8'", .live = true};
+  EXPECT_EQ(Judge(setting).decision(), v1::DECISION_UNKNOWN);
+  setting.module += " too_new_for_driver: true";
+  EXPECT_EQ(Judge(setting).violations(0).code(), v1::CODE_DRIVER_VERSION);
+}
+
+TEST(Rules, AStackWithNoBoundIsAHazard) {
+  EXPECT_EQ(Judge({.kernel = "unbounded_stack: true"}).warnings(0).code(),
+            v1::HAZARD_UNBOUNDED_STACK);
 }
 
 TEST(Rules, ABrokenRuleOutweighsADoubt) {

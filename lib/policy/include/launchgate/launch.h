@@ -98,6 +98,8 @@ struct Assessment {
   uint32_t limiters = 0;
   std::optional<uint32_t> active_clusters;
   std::optional<uint64_t> resident_blocks;
+  // The reservation of local memory, and the memory that there is for it and the globals.
+  uint64_t local_bytes = 0;
   uint64_t available_bytes = 0;
 
   // More than all the rules can report together. Slots past the count are never read.
