@@ -80,7 +80,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   // With glibc's defaults, eight arenas a CPU and a threshold that rises, fragmentation makes the
   // resident size creep for hours.
-  mallopt(M_ARENA_MAX, launchgate::UsableCpus());
+  mallopt(M_ARENA_MAX, std::min(launchgate::UsableCpus(), 4));
   mallopt(M_MMAP_THRESHOLD, 128 << 10);
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
   absl::InitializeLog();

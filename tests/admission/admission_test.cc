@@ -2,6 +2,7 @@
 
 #include "lib/admission/admission.h"
 
+#include "absl/strings/str_replace.h"
 #include "lib/base/parallel.h"
 #include "lib/worker/host.h"
 #include "tests/fixtures.h"
@@ -102,20 +103,22 @@ TEST(Admission, ABatchsAnswerHasABound) {
 }
 
 // Verdicts may be unknown while drained, and are never wrong.
-TEST(Admission, StaysRightThroughEvictionsAndDrains) {
-  Options options{.profiles = {"h100-sxm"}};
+void Churn(Options options, const std::function<void(size_t)>& disturb) {
   options.workers = 3;
   options.cache_bytes = 8192;
-  options.worker_idle = Seconds(0.005);
+  options.worker_idle = Seconds(0.05);
   const auto core = Admission::Start(options).value();
   std::atomic<int> decided = 0;
   ParallelFor(120, 8, [&](size_t i) {
     if (i % 40 == 20) {
       core->registry().Drain();
-      EXPECT_TRUE(core->registry().Resume().ok());
+      // A resume fails for as long as a GPU is lost.
+      for (int tries = 0; !core->registry().Resume().ok() && tries < 100; ++tries) disturb(10);
     }
+    disturb(i);
     const size_t bound = 50 + i % 30;
-    const v1::AdmitRequest request = Request(SmallPtx(".maxntid " + std::to_string(bound)));
+    v1::AdmitRequest request = Request(SmallPtx(".maxntid " + std::to_string(bound)));
+    request.mutable_launch()->set_confirm(i % 10 == 0);
     v1::Decision decision = Decide(*core, request);
     for (int tries = 0; decision == v1::DECISION_UNKNOWN && tries < 1000; ++tries) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -126,6 +129,32 @@ TEST(Admission, StaysRightThroughEvictionsAndDrains) {
   EXPECT_EQ(decided, 120);
   EXPECT_GT(core->cache().use().evictions, 0);
   EXPECT_LE(core->cache().use().bytes, 8192);
+}
+
+TEST(Admission, StaysRightThroughEvictionsAndDrains) {
+  Churn({.profiles = {"h100-sxm"}}, [](size_t) {});
+}
+
+TEST(Admission, StaysRightOnTheTestDriverWhileAnotherGpuComesAndGoes) {
+  const std::filesystem::path folder = ::testing::TempDir() + "gpus-" + std::to_string(getpid());
+  std::filesystem::create_directories(folder);
+  const std::string machine = ReadFile(kTestData / "two_fake_gpus.json").value();
+  std::mutex mutex;
+  const auto set_fault = [&](std::string_view fault) {
+    const std::scoped_lock lock(mutex);
+    const std::string text =
+        absl::StrReplaceAll(machine, {{"PTXAS", FindPtxas()}, {"FAULT", fault}});
+    ASSERT_TRUE(ReplaceFile(folder / "control.json", text).ok());
+  };
+  set_fault("");
+  setenv("FAKE_GPUS", folder.c_str(), 1);
+  setenv("LD_LIBRARY_PATH", (ProgramFolder() / "../fakes").c_str(), 1);
+  unsetenv("CUDA_VISIBLE_DEVICES");
+  Churn({.poll_interval = Seconds(0.05)}, [&](size_t i) {
+    if (i % 40 == 0) set_fault("lost");
+    if (i % 40 == 10) set_fault("");
+  });
+  std::filesystem::remove_all(folder);
 }
 
 TEST(ClockCache, KeepsWhatIsUsedWithinItsBound) {

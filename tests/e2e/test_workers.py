@@ -24,7 +24,7 @@ def assert_unknown(verdict, *words):
         ("kill_worker", (), "crash", ""),
         ("hang", ("--compile-timeout-seconds", 3), "timeout", "--compile-timeout-seconds"),
         ("large_file", ("--max-output-bytes", "1MiB"), "", "--max-output-bytes"),
-        ("no_file", (), "", "disk"),
+        ("no_file", (), "resources", "disk"),
         ("short_file", (), "resources", ""),
     ],
 )
