@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -43,6 +44,25 @@ absl::StatusOr<std::vector<std::string>> SplitOptions(std::string_view options) 
   return absl::StrSplit(options, ' ', absl::SkipEmpty());
 }
 
+struct Excess {
+  uint64_t used = 0;
+  uint64_t limit = 0;
+};
+
+// From "uses too much shared data (0xc001 bytes, 0xc000 max)".
+std::optional<Excess> ReadExcess(std::string_view errors) {
+  const size_t start = errors.find("too much");
+  const auto hex_after = [&](std::string_view mark) {
+    uint64_t value = 0;
+    if (const size_t at = errors.find(mark, start); at != std::string_view::npos) {
+      std::from_chars(errors.begin() + at + mark.size(), errors.end(), value, 16);
+    }
+    return value;
+  };
+  const Excess excess{hex_after("(0x"), hex_after("bytes, 0x")};
+  return excess.used > excess.limit ? std::optional(excess) : std::nullopt;
+}
+
 class Analysis {
  public:
   Analysis(const std::string& module, const AnalysisOptions& options, Compiler& compiler)
@@ -52,7 +72,7 @@ class Analysis {
         gpu_(StrCat("sm_", options.compute_capability)) {}
 
   absl::StatusOr<v1::ModuleFacts> Run() {
-    const absl::Status status = Read();
+    absl::Status status = Read();
     if (absl::IsDataLoss(status)) {
       Fail(v1::LOAD_FAULT_DAMAGED, status.message(), "copy or build the module again");
     } else if (!status.ok()) {
@@ -60,7 +80,9 @@ class Analysis {
     }
     for (v1::KernelFacts& kernel : *facts_.mutable_kernels()) {
       kernel.set_demangled_name(Demangle(kernel.name()));
-      if (kernel.local_bytes_per_thread() == 0) kernel.set_spill_bytes(kernel.spill_bytes());
+      if (kernel.local_bytes_per_thread() == 0 && !kernel.unbounded_stack()) {
+        kernel.set_spill_bytes(kernel.spill_bytes());
+      }
     }
     std::sort(
         facts_.mutable_kernels()->pointer_begin(), facts_.mutable_kernels()->pointer_end(),
@@ -199,11 +221,13 @@ class Analysis {
     } else if (said("Unresolved extern")) {
       Fail(v1::LOAD_FAULT_COMPILE, message,
            "link in the definition before making the PTX (libdevice, for __nv_ functions)");
-    } else if (said("too much")) {
+    } else if (const auto excess = ReadExcess(errors)) {
       Fail(v1::LOAD_FAULT_COMPILE, message,
-           said("shared data")
-               ? "rebuild with the shared arrays dynamic, and launch with shared_opt_in"
-               : "rebuild within the limit, by moving data to global memory");
+           StrCat("rebuild with ", excess->used - excess->limit, " bytes less: it has ",
+                  excess->used, ", and the limit is ", excess->limit,
+                  said("shared data")
+                      ? "; or make the shared arrays dynamic, and launch with shared_opt_in"
+                      : "; global memory has no such limit"));
     } else {
       Fail(v1::LOAD_FAULT_COMPILE, message,
            said("non-ASCII") ? "remove the character: the driver refuses it even in a comment"

@@ -31,9 +31,9 @@ absl::Status Transfer(int socket, int16_t event, size_t size, Watchdog watchdog,
   return absl::OkStatus();
 }
 
-absl::Status Send(int socket, const char* data, size_t size, Watchdog watchdog) {
-  return Transfer(socket, POLLOUT, size, watchdog, [&](size_t done) {
-    return send(socket, data + done, size - done, MSG_DONTWAIT | MSG_NOSIGNAL);
+absl::Status Send(int socket, std::string_view bytes, Watchdog watchdog) {
+  return Transfer(socket, POLLOUT, bytes.size(), watchdog, [&](size_t done) {
+    return send(socket, &bytes[done], bytes.size() - done, MSG_DONTWAIT | MSG_NOSIGNAL);
   });
 }
 
@@ -47,8 +47,8 @@ absl::Status Receive(int socket, char* data, size_t size, Watchdog watchdog) {
 
 absl::Status SendFrame(int socket, std::string_view bytes, Watchdog watchdog) {
   const uint64_t size = bytes.size();
-  LG_RETURN_IF_ERROR(Send(socket, reinterpret_cast<const char*>(&size), sizeof size, watchdog));
-  return Send(socket, bytes.data(), size, watchdog);
+  LG_RETURN_IF_ERROR(Send(socket, {reinterpret_cast<const char*>(&size), sizeof size}, watchdog));
+  return Send(socket, bytes, watchdog);
 }
 
 absl::StatusOr<std::string> ReceiveFrame(int socket, uint64_t max_bytes, Watchdog watchdog) {

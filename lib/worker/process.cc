@@ -176,7 +176,7 @@ absl::StatusOr<worker::v1::Reply> WorkerProcess::Call(const worker::v1::Request&
     return absl::OkStatus();
   };
   worker::v1::Reply reply;
-  const absl::Status exchange = [&]() -> absl::Status {
+  absl::Status exchange = [&]() -> absl::Status {
     LG_RETURN_IF_ERROR(SendFrame(socket_.get(), request.SerializeAsString(), watchdog));
     LG_RETURN_IF_ERROR(SendFrame(socket_.get(), module, watchdog));
     LG_ASSIGN_OR_RETURN(const std::string bytes,

@@ -192,3 +192,10 @@ def test_metrics_count_what_happened(start_daemon):
     assert daemon.metric("cache_bytes") > 0
     assert "private_name" not in daemon.metrics().text
     assert digest(module) not in daemon.metrics().text
+
+
+def test_a_compilers_hexadecimal_limit_is_given_in_decimal(start_daemon):
+    daemon = start_daemon("--profile", "a100-80gb")
+    module = MODULES / "edge_static_shared_100000_sm_80.ptx"
+    (violation,) = daemon.admit(module.read_bytes()).violations
+    assert "50848 bytes less: it has 100000, and the limit is 49152" in violation.fix

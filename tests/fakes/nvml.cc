@@ -11,6 +11,7 @@ namespace {
 
 namespace fakes = launchgate::fakes;
 
+// NOLINTNEXTLINE(performance-enum-size): the size is that of NVML's own type.
 enum Result { kSuccess = 0, kNotFound = 6, kDriverNotLoaded = 9, kGpuIsLost = 15 };
 
 struct Memory {

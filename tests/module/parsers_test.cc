@@ -97,6 +97,13 @@ TEST(Cubin, CutShortAnywhereIsDamaged) {
   }
 }
 
+// The driver gives 0 local bytes for a kernel that nvlink could give no stack bound.
+TEST(Cubin, AStackWithNoBoundTakesNoLocalBytes) {
+  const Cubin cubin = ReadCubin(ReadFile(kTestData / "fuzz/recursive.cubin").value()).value();
+  EXPECT_TRUE(cubin.facts.kernels(0).unbounded_stack());
+  EXPECT_EQ(cubin.facts.kernels(0).local_bytes_per_thread(), 0);
+}
+
 TEST(Fatbin, UnpacksWithinItsLimit) {
   for (const char* name : {"mix_00.fatbin", "mix_01.fatbin", "nvcc_sass_80_90.fatbin"}) {
     const std::string bytes = RecordedModule(name);
