@@ -221,8 +221,8 @@ struct Endpoint {
 absl::StatusOr<std::shared_ptr<void>> ServeMetrics(const std::string& address, Admission& admission,
                                                    const RpcStats& rpcs) {
   try {
-    std::shared_ptr<Endpoint> endpoint(new Endpoint{
-        std::make_shared<Collector>(admission, rpcs), prometheus::Exposer(address, 2)});
+    std::shared_ptr<Endpoint> endpoint(new Endpoint{std::make_shared<Collector>(admission, rpcs),
+                                                    prometheus::Exposer(address, 2)});
     endpoint->exposer.RegisterCollectable(endpoint->collector);
     LOG(INFO) << "metrics on " << ParseHostPort(address).value_or(HostPort{}).host << ":"
               << endpoint->exposer.GetListeningPorts().front();

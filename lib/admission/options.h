@@ -34,7 +34,8 @@ struct Options {
   uint64_t max_name_bytes = 16384;
   uint64_t max_queue_jobs = 256;
   uint64_t max_queue_bytes = 512 << 20;
-  uint64_t cache_bytes = 64 << 20;
+  // Room for 10,000 small modules, with the idle daemon still under 64 MiB.
+  uint64_t cache_bytes = 32 << 20;
 };
 
 }  // namespace launchgate
