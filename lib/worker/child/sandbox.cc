@@ -64,7 +64,7 @@ void GiveWay() {
     uint32_t size = 48;
     uint32_t policy = SCHED_BATCH;
     uint64_t flags = 0;
-    int32_t nice = 10;
+    int32_t nice = 3;
     uint32_t priority = 0;
     uint64_t slice_ns = 100'000'000;
     uint64_t deadline_ns = 0;
