@@ -2,7 +2,7 @@
 
 launchgate_library(base
   SOURCES base/address.cc base/digest.cc base/file.cc base/json.cc base/text.cc
-  LINKS launchgate::messages absl::statusor absl::strings absl::str_format absl::log
+  LINKS launchgate::messages absl::statusor absl::strings absl::str_format absl::log absl::check
         utf8_range::utf8_validity OpenSSL::Crypto Threads::Threads)
 
 launchgate_library(policy

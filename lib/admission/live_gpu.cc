@@ -28,7 +28,6 @@ v1::Device LiveGpu::Probe() {
 }
 
 void LiveGpu::StartWatching(Publish publish) {
-  const std::scoped_lock lock(mutex_);
   publish_ = std::move(publish);
   next_poll_ = After(options_.poll_interval);
   watcher_ = std::thread([this] { Watch(); });

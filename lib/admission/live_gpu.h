@@ -27,6 +27,7 @@ class LiveGpu {
 
   // The first snapshot. Where there is none to be had, the device is unhealthy.
   v1::Device Probe();
+  // Once, before any other thread has this object.
   void StartWatching(Publish publish);
 
   absl::StatusOr<worker::v1::Reply> Confirm(const worker::v1::Confirm& question,

@@ -10,8 +10,20 @@
 namespace launchgate {
 namespace {
 
+// Protobuf builds descriptors on first use, under locks that TSan cannot see in its prebuilt
+// library. This has them built before any thread starts.
+class Descriptors : public ::testing::Environment {
+  void SetUp() override {
+    ASSERT_NE(v1::AdmitRequest::descriptor(), nullptr);
+    ASSERT_NE(v1::ModuleFacts::descriptor(), nullptr);
+  }
+};
+const auto* const kDescriptors = ::testing::AddGlobalTestEnvironment(new Descriptors);
+
 v1::AdmitRequest Request(const std::string& ptx) {
-  auto request = Parse<v1::AdmitRequest>("launch { grid: 1 block: 64 }");
+  v1::AdmitRequest request;
+  request.mutable_launch()->add_grid(1);
+  request.mutable_launch()->add_block(64);
   request.mutable_module()->set_data(ptx);
   return request;
 }
