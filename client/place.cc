@@ -7,6 +7,7 @@
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/device/caps.h"
 
 namespace launchgate {
 namespace {
@@ -39,11 +40,6 @@ void Worsen(v1::Decision decision, std::string_view reason, Outcome* outcome) {
 template <typename Number>
 void Lower(const std::optional<Number>& value, std::optional<Number>* least) {
   if (value.has_value()) *least = std::min(*value, least->value_or(*value));
-}
-
-bool IsUsable(const v1::Device& device) {
-  return device.state() == v1::DEVICE_STATE_READY ||
-         device.state() == v1::DEVICE_STATE_CONTEXT_FAILED;
 }
 
 std::string GpuName(const v1::Device& device) {

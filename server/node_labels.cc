@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "lib/admission/admission.h"
+#include "lib/base/capability.h"
 #include "lib/base/status.h"
 #include "lib/device/caps.h"
 
@@ -33,7 +34,6 @@ std::string Labels(const google::protobuf::RepeatedPtrField<v1::Device>& devices
     return std::ranges::min(caps | std::views::transform(figure));
   };
   const auto all = [&](auto test) { return std::ranges::all_of(caps, test); };
-  const auto capability = [](Caps c) { return c.compute_major() * 10 + c.compute_minor(); };
   Caps first = devices[0].caps();
   const bool mixed = !all([&](Caps c) { return c.name() == first.name(); });
   const std::string& cuda = first.driver_cuda_version();
@@ -50,8 +50,8 @@ std::string Labels(const google::protobuf::RepeatedPtrField<v1::Device>& devices
   label("gpu-count", devices.size());
   truth("mixed", mixed);
   if (!mixed) label("product", LabelValue(first.name()));
-  label("min-compute-capability", least(capability));
-  label("max-compute-capability", std::ranges::max(caps | std::views::transform(capability)));
+  label("min-compute-capability", least(CapabilityOf));
+  label("max-compute-capability", std::ranges::max(caps | std::views::transform(CapabilityOf)));
   label("min-shared-opt-in-bytes", least([](Caps c) { return c.shared_bytes_per_block_opt_in(); }));
   label("min-memory-mib", least([](Caps c) { return c.total_memory_bytes() >> 20; }));
   label("min-sm-count", least([](Caps c) { return c.sm_count(); }));

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/verdict_text.h"
 #include "launchgate/place.h"
+#include "lib/base/capability.h"
 #include "lib/base/json.h"
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
@@ -20,10 +21,6 @@ using absl::StrCat;
 
 // Each holds one image in memory.
 constexpr size_t kThreads = 4;
-
-int CapabilityOf(const v1::Device& device) {
-  return device.caps().compute_major() * 10 + device.caps().compute_minor();
-}
 
 // A fatbin past one of the daemon's limits is unknown. Any other error ends the scan.
 absl::StatusOr<v1::Inspection> InspectSlice(const Client& client, const Module& slice,
@@ -51,7 +48,7 @@ absl::Status Scan(
     absl::FunctionRef<absl::Status(size_t fatbin, size_t device, const v1::Inspection&)> take) {
   std::map<int, std::vector<size_t>> devices_by_capability;
   for (size_t i = 0; i < session.devices.size(); ++i) {
-    devices_by_capability[CapabilityOf(session.devices[i])].push_back(i);
+    devices_by_capability[CapabilityOf(session.devices[i].caps())].push_back(i);
   }
   std::mutex mutex;
   absl::Status status;
@@ -204,7 +201,7 @@ absl::Status DoubtRejects(const Session& session, const LibraryFile& library,
   for (size_t i = 0; i < loads->size(); ++i) {
     if (!lacks_image((*loads)[i])) continue;
     const auto usable = std::ranges::count_if(others, [&](const FatbinIndex& index) {
-      return ChooseImage(index.kinds(), CapabilityOf(session.devices[i])).has_value();
+      return ChooseImage(index.kinds(), CapabilityOf(session.devices[i].caps())).has_value();
     });
     if (usable == 0) continue;
     v1::Verdict& verdict = (*loads)[i].verdict;
@@ -369,7 +366,8 @@ absl::StatusOr<std::vector<KernelHome>> LocateKernel(const Session& session,
       absence = StrCat("the kernel is in no fatbin that loads on this GPU (", search.searched,
                        " of ", library.fatbins().size(), ")");
     }
-    LG_ASSIGN_OR_RETURN(Module slice, library.Slice(fatbin, CapabilityOf(session.devices[i])));
+    LG_ASSIGN_OR_RETURN(Module slice,
+                        library.Slice(fatbin, CapabilityOf(session.devices[i].caps())));
     homes.push_back({std::move(slice), std::move(absence), search.in_doubt});
   }
   return homes;

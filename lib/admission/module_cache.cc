@@ -1,6 +1,7 @@
 #include "lib/admission/module_cache.h"
 
 #include "absl/log/log.h"
+#include "lib/base/capability.h"
 #include "lib/base/status.h"
 
 namespace launchgate {
@@ -15,10 +16,6 @@ Ticket Ready(FactsOrFault value) {
   return std::make_shared<std::shared_future<FactsOrFault>>(promise.get_future());
 }
 
-int CapabilityOf(const v1::Device& device) {
-  return device.caps().compute_major() * 10 + device.caps().compute_minor();
-}
-
 }  // namespace
 
 ModuleCache::ModuleCache(const Options& options, Stats& stats)
@@ -31,10 +28,11 @@ ModuleCache::ModuleCache(const Options& options, Stats& stats)
              options.worker_memory_bytes, options.max_queue_jobs, options.max_queue_bytes}) {}
 
 std::string ModuleCache::TargetOf(const v1::Device& device) {
-  if (device.source() != v1::SOURCE_LIVE) return absl::StrCat("/", CapabilityOf(device), "/ptxas");
+  if (device.source() != v1::SOURCE_LIVE)
+    return absl::StrCat("/", CapabilityOf(device.caps()), "/ptxas");
   // Without NVML the driver's build is not known, and any new probe may follow an upgrade.
   const std::string& build = device.caps().driver_version();
-  return absl::StrCat("/", CapabilityOf(device), "/jit/",
+  return absl::StrCat("/", CapabilityOf(device.caps()), "/jit/",
                       build.empty() ? absl::StrCat(device.generation()) : build);
 }
 
@@ -73,7 +71,7 @@ absl::StatusOr<Ticket> ModuleCache::Compile(const std::string& digest,
     job.uuid = device.caps().uuid();
   }
   worker::v1::Compile* task = job.request.mutable_compile();
-  task->set_compute_capability(CapabilityOf(device));
+  task->set_compute_capability(CapabilityOf(device.caps()));
   task->set_use_driver(live);
   task->set_ptxas(options_.ptxas);
   task->set_max_image_bytes(options_.max_image_bytes);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "lib/base/arithmetic.h"
+#include "lib/base/capability.h"
 #include "lib/base/digest.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -58,7 +59,7 @@ absl::Status CheckRanges(v1::Source source, const v1::CudaDeviceCaps& caps) {
 }
 
 void Derive(v1::CudaDeviceCaps* caps) {
-  const int capability = caps->compute_major() * 10 + caps->compute_minor();
+  const int capability = CapabilityOf(*caps);
   caps->clear_derived();
   v1::DerivedCaps* derived = caps->mutable_derived();
   derived->set_native_sm(absl::StrCat("sm_", capability));

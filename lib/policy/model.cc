@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/base/capability.h"
 #include "lib/base/text.h"
 #include "lib/policy/shape.h"
 
@@ -26,7 +27,7 @@ KernelModel::KernelModel(const v1::Device& device, const v1::ModuleFacts& module
       kernel(found != nullptr ? *found : v1::KernelFacts::default_instance()),
       has_kernel(found != nullptr),
       name(has_kernel ? std::string_view(kernel.name()) : asked_name),
-      compute_capability(caps.compute_major() * 10 + caps.compute_minor()),
+      compute_capability(CapabilityOf(caps)),
       ptx_version(ParseVersion(module.ptx_version())),
       toolkit_version(ParseVersion(module.toolkit_version())),
       driver_version(ParseVersion(caps.driver_cuda_version())),

@@ -7,6 +7,7 @@
 
 #include "launchgate/v1/verdict.pb.h"
 #include "lib/base/arithmetic.h"
+#include "lib/base/capability.h"
 
 namespace launchgate {
 namespace {
@@ -57,7 +58,7 @@ bool OccupancyIsKnown(const v1::CudaDeviceCaps& caps) {
   constexpr std::array kNamed = {50, 52, 53, 60, 61,  62,  70,  72,  75,  80,
                                  86, 87, 89, 90, 100, 101, 103, 110, 120, 121};
   cudaOccResult result;
-  return std::ranges::binary_search(kNamed, caps.compute_major() * 10 + caps.compute_minor()) &&
+  return std::ranges::binary_search(kNamed, CapabilityOf(caps)) &&
          Calculate(caps, {.threads = 1}, &result) == CUDA_OCC_SUCCESS;
 }
 
