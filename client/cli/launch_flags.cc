@@ -13,7 +13,7 @@ using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 
 constexpr auto kHelp = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"kernel", "Mangled or demangled; needless if the module has one"},
+    {"kernel", "Mangled, demangled or a glob; needless if the module has one"},
     {"grid", "In blocks, as cuLaunchKernelEx takes it"},
     {"block", "In threads: 128, 16,16 or 16x16"},
     {"cluster", "In blocks"},
@@ -43,6 +43,8 @@ constexpr auto kHelp = std::to_array<std::pair<std::string_view, std::string_vie
     {"contract.coordinates_fit_32_bits", "Thread coordinates must fit 32 bits"},
     {"contract.min_occupancy", "Reject below this, as 0.25 or 25%"},
     {"contract.max_spill_bytes", "Reject a kernel that spills more"},
+    {"contract.max_registers", "Reject a kernel with more registers a thread"},
+    {"contract.max_local_bytes", "Reject a kernel with more local memory a thread"},
 });
 
 bool IsBytes(const FieldDescriptor& field) { return field.name().ends_with("_bytes"); }
@@ -75,6 +77,11 @@ void ListFields(const Descriptor& type, std::string_view prefix, std::vector<Lau
 }
 
 }  // namespace
+
+bool IsThreshold(const LaunchField& field) {
+  return field.key == "contract.min_occupancy" || field.key == "contract.max_registers" ||
+         field.key == "contract.max_local_bytes" || field.key == "contract.max_spill_bytes";
+}
 
 std::vector<LaunchField> LaunchFields() {
   std::vector<LaunchField> fields;

@@ -17,4 +17,7 @@ struct LaunchField {
 
 std::vector<LaunchField> LaunchFields();
 
+// Whether a field of the contract also has a flag without "contract-".
+bool IsThreshold(const LaunchField& field);
+
 }  // namespace launchgate::cli

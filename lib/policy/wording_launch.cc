@@ -263,4 +263,15 @@ Words ContractSpills(const AssessedLaunch&, const Finding& f) {
           "rebuild with more registers a thread, or fewer live values"};
 }
 
+Words ContractRegisters(const AssessedLaunch&, const Finding& f) {
+  return {StrCat(f.requested, " registers a thread are over the threshold of ", f.limit),
+          StrCat("rebuild with -maxrregcount=", f.limit, " or tighter __launch_bounds__")};
+}
+
+Words ContractLocalBytes(const AssessedLaunch&, const Finding& f) {
+  return {
+      StrCat(f.requested, " bytes of local memory a thread are over the threshold of ", f.limit),
+      "rebuild with more registers a thread, or with smaller arrays on the stack"};
+}
+
 }  // namespace launchgate::wording

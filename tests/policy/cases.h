@@ -330,6 +330,18 @@ inline std::vector<Case> Cases() {
        7,
        {"contract { max_spill_bytes: 7 }", "spill_bytes: 8"},
        "contract { max_spill_bytes: 8 }"},
+      {v1::CODE_CONTRACT_REGISTERS,
+       "",
+       40,
+       39,
+       {"contract { max_registers: 39 }", "registers_per_thread: 40"},
+       "contract { max_registers: 40 }"},
+      {v1::CODE_CONTRACT_LOCAL_BYTES,
+       "",
+       16,
+       0,
+       {"contract { max_local_bytes: 0 }", "local_bytes_per_thread: 16"},
+       "contract { max_local_bytes: 16 }"},
   };
 }
 

@@ -48,7 +48,22 @@ void CheckThresholds(const ContractSpec& contract, const KernelModel& model,
                    std::lround(std::min(contract.min_occupancy, 1.0) * 100));
     }
   }
-  if (!contract.max_spill_bytes.has_value() || !model.kernel.found) return;
+  const KernelTraits& kernel = model.kernel;
+  if (!kernel.found) return;
+  if (kernel.registers_per_thread > contract.max_registers) {
+    findings.Add(Rule::CONTRACT_REGISTERS, kernel.registers_per_thread, contract.max_registers);
+  }
+  const bool limits_local = contract.max_local_bytes != UINT32_MAX;
+  if (model.module.compiled_for_stand_in) {
+    if (limits_local || contract.max_registers != UINT32_MAX) {
+      findings.AddUnknown(
+          "the compiler here does not know this GPU, and so not what a thread uses on it");
+    }
+  } else if (limits_local && kernel.local_bytes_per_thread > contract.max_local_bytes) {
+    findings.Add(Rule::CONTRACT_LOCAL_BYTES, kernel.local_bytes_per_thread,
+                 contract.max_local_bytes);
+  }
+  if (!contract.max_spill_bytes.has_value()) return;
   const std::optional<uint64_t> spills = model.SpillBytes(launch);
   if (!spills.has_value()) {
     findings.AddUnknown(

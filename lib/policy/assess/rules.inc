@@ -115,3 +115,9 @@ RULE(CONTRACT_SPILLS, kCaller, "", ThisGpu,
 // The limit that the launcher set on dynamic shared memory.
 RULE(SHARED_MEMORY_ATTRIBUTE, kSharedMemory, "CUDA_ERROR_INVALID_VALUE", AnyGpu,
      kRefuses, SharedAttribute, SharedMemory, RaiseSharedLimit, None)
+
+// The caller's thresholds on what a thread uses.
+RULE(CONTRACT_REGISTERS, kCaller, "", ThisGpu,
+     kAnswers, ContractRegisters, Over, None, None)
+RULE(CONTRACT_LOCAL_BYTES, kCaller, "", ThisGpu,
+     kAnswers, ContractLocalBytes, Over, None, None)

@@ -48,6 +48,8 @@ struct ContractSpec {
   bool coordinates_fit_32_bits = false;
   double min_occupancy = 0;
   std::optional<uint64_t> max_spill_bytes;
+  uint32_t max_registers = UINT32_MAX;
+  uint32_t max_local_bytes = UINT32_MAX;
 };
 
 struct LaunchSpec {
