@@ -71,6 +71,7 @@ absl::StatusOr<v1::Device> AsProfile(const v1::Device& saved, std::string_view n
   device.set_source(saved.source() == v1::SOURCE_PUBLISHED ? saved.source() : v1::SOURCE_RECORDED);
   device.set_profile(Printable(saved.profile().empty() ? name : saved.profile()));
   device.set_provenance(Printable(saved.provenance()));
+  device.set_processor(Printable(saved.processor(), 32));
   device.set_state(v1::DEVICE_STATE_READY);
   if (caps->uuid().empty()) caps->set_uuid(absl::StrCat("profile-", device.profile()));
   for (std::string* text : {caps->mutable_name(), caps->mutable_uuid(), caps->mutable_pci_address(),
@@ -172,6 +173,15 @@ std::vector<std::string> BuiltInProfileNames() {
   std::vector<std::string> names;
   for (const v1::Device& device : BuiltIn().devices()) names.push_back(device.profile());
   return names;
+}
+
+std::vector<v1::Device> ArchitectureProfiles() {
+  std::vector<v1::Device> devices;
+  for (const Architecture& architecture : kArchitectures) {
+    const std::string name = absl::StrCat("sm_", architecture.compute_capability);
+    devices.push_back(AsProfile(BareArchitecture(name).value(), name).value());
+  }
+  return devices;
 }
 
 absl::StatusOr<std::vector<v1::Device>> LoadProfiles(const std::vector<std::string>& names) {

@@ -13,6 +13,9 @@ inline constexpr uint32_t kProfileFormatVersion = 1;
 
 std::vector<std::string> BuiltInProfileNames();
 
+// The profile sm_XY of each architecture that is known, from the oldest on.
+std::vector<v1::Device> ArchitectureProfiles();
+
 // Each name is a built-in profile, "all", a compute capability such as "sm_86", or a file that
 // `launchgate devices --json` saved (or the same in text format). The devices are validated, and
 // numbered from 0 in order.

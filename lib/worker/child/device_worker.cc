@@ -1,5 +1,7 @@
 #include "lib/worker/child/device_worker.h"
 
+#include <sys/utsname.h>
+
 #include "lib/base/status.h"
 #include "lib/cuda/probe.h"
 #include "lib/device/caps.h"
@@ -22,6 +24,7 @@ absl::Status DeviceWorker::Probe(bool hold_context, v1::Device* device) {
   if (nvml_ == nullptr) nvml_ = std::make_unique<Nvml>(caps.uuid());
   caps.set_driver_version(nvml_->driver_version());
   device->set_source(v1::SOURCE_LIVE);
+  if (utsname host{}; uname(&host) == 0) device->set_processor(host.machine);
   device->set_state(v1::DEVICE_STATE_READY);
 
   if (caps.compute_mode() != v1::COMPUTE_MODE_DEFAULT) {
