@@ -1,7 +1,8 @@
 # Each library may use only those above it, and none of them gRPC.
 
 launchgate_library(base
-  SOURCES base/address.cc base/digest.cc base/file.cc base/json.cc base/text.cc
+  SOURCES base/address.cc base/digest.cc base/file.cc base/json.cc base/task_pool.cc
+          base/text.cc
   LINKS launchgate::messages absl::statusor absl::status_macros absl::strings absl::str_format
         absl::log absl::check utf8_range::utf8_validity OpenSSL::Crypto Threads::Threads)
 

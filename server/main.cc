@@ -8,6 +8,7 @@
 #include "absl/log/initialize.h"
 #include "absl/log/log.h"
 #include "lib/base/address.h"
+#include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/worker/host.h"

@@ -4,6 +4,7 @@
 
 #include "lib/admission/batch.h"
 #include "lib/admission/responder.h"
+#include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/device/caps.h"

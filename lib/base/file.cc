@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 
 #include "lib/base/status.h"
 
@@ -41,16 +42,21 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   return text;
 }
 
-absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size) {
-  std::string bytes(size, '\0');
+absl::StatusOr<size_t> ReadInto(int fd, uint64_t offset, std::span<char> buffer) {
   size_t done = 0;
-  while (done < size) {
+  while (done < buffer.size()) {
     const ssize_t got = TEMP_FAILURE_RETRY(
-        pread(fd, bytes.data() + done, size - done, static_cast<off_t>(offset + done)));
+        pread(fd, buffer.data() + done, buffer.size() - done, static_cast<off_t>(offset + done)));
     if (got < 0) return absl::ErrnoToStatus(errno, "cannot read");
     if (got == 0) break;
     done += got;
   }
+  return done;
+}
+
+absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size) {
+  std::string bytes(size, '\0');
+  ABSL_ASSIGN_OR_RETURN(const size_t done, ReadInto(fd, offset, bytes));
   bytes.resize(done);
   return bytes;
 }
@@ -74,6 +80,24 @@ absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view byt
   }
   if (!status.ok()) unlink(draft.c_str());
   return WithPrefix(path.string(), status);
+}
+
+absl::Status WriteOutputFile(const std::filesystem::path& path, std::string_view bytes) {
+  std::error_code ignored;
+  if (std::filesystem::is_other(path, ignored)) {
+    const Fd fd(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    return WithPrefix(path.string(), fd.valid() ? WriteAll(fd.get(), bytes)
+                                                : absl::ErrnoToStatus(errno, "cannot write"));
+  }
+  return ReplaceFile(std::filesystem::is_symlink(path, ignored)
+                         ? std::filesystem::weakly_canonical(path, ignored)
+                         : path,
+                     bytes);
+}
+
+std::filesystem::path TemporaryFolder() {
+  const char* variable = std::getenv("TMPDIR");
+  return variable != nullptr && *variable != '\0' ? variable : "/tmp";
 }
 
 std::filesystem::path ProgramFolder() {

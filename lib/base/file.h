@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,11 +40,19 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
 // Fewer than `size` bytes come back only at the end of the file.
 absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size);
+// The same into a buffer. Returns how many bytes it got.
+absl::StatusOr<size_t> ReadInto(int fd, uint64_t offset, std::span<char> buffer);
 
 absl::Status WriteAll(int fd, std::string_view bytes);
 
 // Writes a dot-file beside `path` and renames it, so that no reader sees half of it.
 absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view bytes);
+
+// For a path that a user named. A link is followed, and a pipe or a device is written to as it is.
+absl::Status WriteOutputFile(const std::filesystem::path& path, std::string_view bytes);
+
+// $TMPDIR, or /tmp.
+std::filesystem::path TemporaryFolder();
 
 // The folder of the running executable.
 std::filesystem::path ProgramFolder();

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sched.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
@@ -7,6 +10,14 @@
 #include <vector>
 
 namespace launchgate {
+
+// The CPUs that this process may run on.
+inline int UsableCpus() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0
+             ? CPU_COUNT(&cpus)
+             : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+}
 
 // Calls work(i) for each i below `count` on up to `threads` threads, and waits for them all.
 template <typename Work>

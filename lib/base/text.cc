@@ -1,5 +1,7 @@
 #include "lib/base/text.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <array>
 
@@ -7,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "utf8_validity.h"
 
 namespace launchgate {
@@ -46,6 +49,16 @@ std::string HumanBytes(uint64_t bytes) {
 std::string Counted(uint64_t count, std::string_view noun) {
   const std::string_view plural = noun.ends_with("ch") ? "es" : "s";
   return absl::StrCat(count, " ", noun, count == 1 ? "" : plural);
+}
+
+std::string FirstOf(std::span<const std::string> names, size_t count) {
+  return absl::StrCat(
+      absl::StrJoin(names, ", "),
+      count > names.size() ? absl::StrCat(" and ", count - names.size(), " more") : "");
+}
+
+bool MatchesGlob(const std::string& pattern, const std::string& text) {
+  return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
 int ParseVersion(std::string_view text) {

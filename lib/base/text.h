@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,12 @@ std::string HumanBytes(uint64_t bytes);
 
 // "1 block", "2 blocks".
 std::string Counted(uint64_t count, std::string_view noun);
+
+// "a, b and 3 more", for the first of `count` names.
+std::string FirstOf(std::span<const std::string> names, size_t count);
+
+// Whether all of `text` matches a shell's pattern, in which `*` also crosses `/`.
+bool MatchesGlob(const std::string& pattern, const std::string& text);
 
 // "12.4" as 124, and back. Parsing gives 0 for anything that is not MAJOR.MINOR.
 int ParseVersion(std::string_view text);

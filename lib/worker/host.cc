@@ -1,6 +1,5 @@
 #include "lib/worker/host.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -68,13 +67,6 @@ int DefaultWorkerCount(int cpus, uint64_t worker_memory_bytes, const fs::path& r
     }
   }
   return static_cast<int>(std::max<uint64_t>(count, 1));
-}
-
-int UsableCpus() {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof cpus, &cpus) == 0
-             ? CPU_COUNT(&cpus)
-             : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 std::string FindWorkerProgram() {

@@ -12,9 +12,6 @@ namespace launchgate {
 int DefaultWorkerCount(int cpus, uint64_t worker_memory_bytes,
                        const std::filesystem::path& root = "/");
 
-// The CPUs that this process may run on.
-int UsableCpus();
-
 // Absolute paths, looked for beside the running program and then on PATH; empty if not found.
 std::string FindWorkerProgram();
 std::string FindPtxas();

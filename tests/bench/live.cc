@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "lib/base/file.h"
+#include "lib/base/parallel.h"
 #include "lib/cuda/driver.h"
 #include "lib/policy/shape.h"
 #include "lib/worker/host.h"

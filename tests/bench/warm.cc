@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "lib/base/parallel.h"
-#include "lib/worker/host.h"
 #include "tests/bench/rig.h"
 
 namespace launchgate::bench {

@@ -1,0 +1,19 @@
+// A host's processor has one name from `uname -m`, which is used here, and another among
+// containers.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace launchgate {
+
+// What a host is taken to have where nothing says.
+inline constexpr std::string_view kUsualProcessor = "x86_64";
+
+// As OCI images and Kubernetes name it.
+inline std::string OciArchitecture(std::string_view processor) {
+  if (processor.empty() || processor == kUsualProcessor) return "amd64";
+  return std::string(processor == "aarch64" ? "arm64" : processor);
+}
+
+}  // namespace launchgate
