@@ -21,14 +21,14 @@ target_include_directories(launchgate_assess
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/policy/include>)
 
 launchgate_library(policy
-  SOURCES policy/advice.cc policy/fixes.cc policy/kernel_names.cc policy/launch.cc policy/mender.cc
-          policy/plan.cc policy/resolved_kernel.cc policy/summary.cc policy/verdict.cc
+  SOURCES policy/advice.cc policy/fixes.cc policy/image.cc policy/kernel_names.cc policy/launch.cc
+          policy/mender.cc policy/plan.cc policy/resolved_kernel.cc policy/summary.cc policy/verdict.cc
           policy/violations.cc policy/warnings.cc policy/wording_launch.cc policy/wording_module.cc
   LINKS launchgate::assess launchgate::base)
 
 launchgate_library(module
   SOURCES module/analyse.cc module/compiler_log.cc module/cubin.cc module/demangle.cc module/elf.cc
-          module/fatbin.cc module/image.cc module/machine_code.cc module/not_a_module.cc
+          module/fatbin.cc module/machine_code.cc module/not_a_module.cc
           module/other_images.cc module/ptx.cc module/ptx_effects.cc
   LINKS launchgate::api launchgate::policy absl::flat_hash_map launchgate::elf launchgate::lz4
         launchgate::zstd $<BUILD_LOCAL_INTERFACE:iberty>)

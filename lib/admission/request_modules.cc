@@ -22,11 +22,6 @@ SharedFacts NoFacts(std::string_view reason) {
   return std::make_shared<FactsOrError>(absl::UnavailableError(reason));
 }
 
-std::string WhyUnusable(const v1::Device& device) {
-  const bool drained = device.state() == v1::DEVICE_STATE_DRAINED;
-  return absl::StrCat("the GPU is ", drained ? "" : "unhealthy: ", device.state_reason());
-}
-
 }  // namespace
 
 absl::Status CheckKernelName(const Options& options, std::string_view kernel) {

@@ -145,6 +145,11 @@ std::string PtxTarget(int compute_capability) {
   return absl::StrCat("sm_", compute_capability, compute_capability >= 90 ? "a" : "");
 }
 
+std::string WhyUnusable(const v1::Device& device) {
+  const bool drained = device.state() == v1::DEVICE_STATE_DRAINED;
+  return absl::StrCat("the GPU is ", drained ? "" : "unhealthy: ", device.state_reason());
+}
+
 bool IsUsable(const v1::Device& device) {
   return device.state() == v1::DEVICE_STATE_READY ||
          device.state() == v1::DEVICE_STATE_CONTEXT_FAILED;

@@ -21,6 +21,7 @@ std::string PtxTarget(int compute_capability);
 
 // Whether a device in this state gets verdicts.
 bool IsUsable(const v1::Device& device);
+std::string WhyUnusable(const v1::Device& device);
 
 // A hash of all that verdicts depend on, over the kinds of GPU that a node has. It leaves out which
 // cards they are and how many, and fits in a Kubernetes label.

@@ -4,7 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "launchgate/v1/kernel.pb.h"
-#include "lib/module/image.h"
+#include "lib/policy/image.h"
 
 namespace launchgate {
 

@@ -8,7 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "lib/module/image.h"
+#include "lib/policy/image.h"
 
 namespace launchgate {
 

@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "launchgate/v1/kernel.pb.h"
-#include "lib/module/image.h"
+#include "lib/policy/image.h"
 
 namespace launchgate {
 

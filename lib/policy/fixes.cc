@@ -7,6 +7,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "lib/base/architectures.h"
+#include "lib/base/text.h"
+#include "lib/policy/assess/driver_versions.h"
 
 namespace launchgate {
 
@@ -41,6 +43,21 @@ std::string HowToLink(std::string_view symbol) {
   }
   if (symbol.starts_with("__nv_")) return "link in libdevice before making the PTX";
   return "link the device code with its definition (nvcc -dlink), and pass the result";
+}
+
+std::string DriverName(int cuda) {
+  const int branch = FirstBranchFor(cuda);
+  if (branch == 0) return "a driver for CUDA " + VersionText(cuda);
+  return absl::StrCat("driver ", branch, " (CUDA ", VersionText(cuda), ")");
+}
+
+std::string UseNewerDriver(int cuda) {
+  if (NewestPtx(cuda) == 0) return "use a newer driver";
+  return absl::StrCat(
+      "use ", DriverName(cuda),
+      " or later. On a data-centre GPU the forward-compatibility package (cuda-compat-", cuda / 10,
+      "-", cuda % 10,
+      " or later) also does; if the job has one, give its version as driver_cuda_version");
 }
 
 Words OnlyInOtherImages(std::string_view gpu, const std::vector<std::string>& targets) {

@@ -16,6 +16,12 @@ std::string AddCodeFor(std::string_view gpu, const std::vector<std::string>& tar
 // For code that needs a symbol which nothing defines.
 std::string HowToLink(std::string_view symbol);
 
+// "driver 550 (CUDA 12.4)"
+std::string DriverName(int cuda);
+
+// For code that needs the driver of this CUDA release.
+std::string UseNewerDriver(int cuda);
+
 struct Words {
   std::string message;
   std::string fix;

@@ -74,18 +74,21 @@ std::string_view ShortName(const v1::KernelFacts& kernel) {
   return name;
 }
 
+bool IsNamed(const v1::KernelFacts& kernel, std::string_view name) {
+  const std::string_view full = kernel.demangled_name();
+  return kernel.name() == name ||
+         (!full.empty() && (EqualIgnoringSpaces(name, ShortName(kernel)) ||
+                            EqualIgnoringSpaces(absl::StripPrefix(name, "void "),
+                                                absl::StripPrefix(full, "void "))));
+}
+
 KernelList KernelsNamed(const Kernels& kernels, std::string_view name) {
   const auto exact = std::partition_point(
       kernels.begin(), kernels.end(), [&](const v1::KernelFacts& k) { return k.name() < name; });
   if (exact != kernels.end() && exact->name() == name) return {&*exact};
   KernelList matches;
   for (const v1::KernelFacts& kernel : kernels) {
-    const std::string_view full = kernel.demangled_name();
-    if (!full.empty() &&
-        (EqualIgnoringSpaces(name, ShortName(kernel)) ||
-         EqualIgnoringSpaces(absl::StripPrefix(name, "void "), absl::StripPrefix(full, "void ")))) {
-      matches.push_back(&kernel);
-    }
+    if (IsNamed(kernel, name)) matches.push_back(&kernel);
   }
   return matches;
 }

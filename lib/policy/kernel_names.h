@@ -12,8 +12,11 @@ namespace launchgate {
 using Kernels = google::protobuf::RepeatedPtrField<v1::KernelFacts>;
 using KernelList = std::vector<const v1::KernelFacts*>;
 
-// The kernels that a name means: an entry name, or a demangled one with or without its return type
-// and parameters. Spaces do not count. `kernels` are sorted by name.
+// Whether a name is the kernel's entry name, or its demangled one with or without its return type
+// and parameters. Spaces do not count.
+bool IsNamed(const v1::KernelFacts& kernel, std::string_view name);
+
+// The kernels that a name means; an entry name means only its own. `kernels` are sorted by name.
 KernelList KernelsNamed(const Kernels& kernels, std::string_view name);
 
 // The error for a name, or an empty one, that could mean any of these.

@@ -180,6 +180,13 @@ absl::StatusOr<LaunchSpec> ParseOpenLaunch(v1::Launch launch) {
   return ParseLaunch(launch);
 }
 
+LaunchSpec CompleteLaunch(const KernelModel& model, const v1::Launch& launch, LaunchSpec spec) {
+  v1::Plan plan;
+  if (launch.block().empty() && model.occupancy_known) Planner(model, spec).BestBlock(&plan);
+  FillInShapes(model, launch, plan.best_block_size(), &spec);
+  return spec;
+}
+
 void WritePlan(const ResolvedKernel& resolved, const v1::Launch& launch, LaunchSpec spec,
                const Conditions& conditions, v1::Plan* plan) {
   const KernelModel& model = resolved.model;

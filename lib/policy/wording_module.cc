@@ -21,22 +21,6 @@ std::string MemoryFix(const AssessedLaunch& at, const Finding& f, std::string_vi
                 Bytes(f.requested - f.limit), " more are free, or ", rebuild);
 }
 
-// "driver 550 (CUDA 12.4)"
-std::string DriverName(int cuda) {
-  const int branch = FirstBranchFor(cuda);
-  if (branch == 0) return "a driver for CUDA " + VersionText(cuda);
-  return StrCat("driver ", branch, " (CUDA ", VersionText(cuda), ")");
-}
-
-std::string UseNewerDriver(int cuda) {
-  if (NewestPtx(cuda) == 0) return "use a newer driver";
-  return StrCat(
-      "use ", DriverName(cuda),
-      " or later. On a data-centre GPU the forward-compatibility package (cuda-compat-", cuda / 10,
-      "-", cuda % 10,
-      " or later) also does; if the job has one, give its version as driver_cuda_version");
-}
-
 }  // namespace
 
 Words LoadFailure(const AssessedLaunch& at, const Finding&) {
@@ -46,10 +30,8 @@ Words LoadFailure(const AssessedLaunch& at, const Finding&) {
 Words PtxVersion(const AssessedLaunch& at, const Finding& f) {
   if (f.requested == 0) return LoadFailure(at, f);
   const int ptx = static_cast<int>(f.requested);
-  const auto needed = static_cast<int>(
-      LargestPassing(90, 139, [&](int64_t v) { return NewestPtx(static_cast<int>(v)) < ptx; }) + 1);
   const std::string otherwise =
-      StrCat("ship a cubin for ", at.native_sm(), ", or ", UseNewerDriver(needed));
+      StrCat("ship a cubin for ", at.native_sm(), ", or ", UseNewerDriver(FirstCudaWithPtx(ptx)));
   if (f.limit == 0) return {LoadFailure(at, f).message, otherwise};
   const std::string newest = VersionText(static_cast<int64_t>(f.limit));
   return {StrCat("the PTX is .version ", VersionText(ptx), ", and the driver compiles at most ",

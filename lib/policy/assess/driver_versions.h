@@ -18,7 +18,7 @@ struct DriverBranch {
 // Jetsons' own branch, and spans 12.2 to 12.6.
 inline constexpr auto kDriverBranches = std::to_array<DriverBranch>({
     {346, 70},  {352, 75},  {367, 80},  {384, 90},  {387, 91},  {396, 92},  {410, 100},
-    {418, 101}, {440, 102}, {445, 110}, {455, 111}, {460, 112}, {465, 113}, {470, 114},
+    {418, 101}, {440, 102}, {450, 110}, {455, 111}, {460, 112}, {465, 113}, {470, 114},
     {495, 115}, {510, 116}, {515, 117}, {520, 118}, {525, 120}, {530, 121}, {535, 122},
     {545, 123}, {550, 124}, {555, 125}, {560, 126}, {565, 127}, {570, 128}, {575, 129},
     {580, 130}, {590, 131}, {595, 132}, {610, 133}, {615, 134}, {620, 135},
@@ -56,6 +56,13 @@ constexpr int NewestPtx(int cuda) {
   if (cuda >= 100) return cuda - 37;
   if (cuda >= 90) return cuda - 30;
   return 50;
+}
+
+// The first CUDA release whose driver compiles this PTX version; 140 for any that is newer.
+constexpr int FirstCudaWithPtx(int ptx) {
+  int cuda = 90;
+  while (cuda < 140 && NewestPtx(cuda) < ptx) ++cuda;
+  return cuda;
 }
 
 }  // namespace launchgate

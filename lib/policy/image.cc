@@ -1,8 +1,10 @@
-#include "lib/module/image.h"
+#include "lib/policy/image.h"
 
 #include <tuple>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "lib/base/architectures.h"
 
 namespace launchgate {
@@ -26,6 +28,17 @@ int CurrentName(int sm) { return sm == kOldThor ? kThor : sm; }
 
 std::string TargetName(const ImageKind& image) {
   return absl::StrCat("sm_", image.sm, std::string_view(&image.suffix, image.suffix != 0 ? 1 : 0));
+}
+
+ImageKind ParseTarget(v1::ModuleFormat format, std::string_view target) {
+  ImageKind image{format};
+  if (target.ends_with('a') || target.ends_with('f')) {
+    image.suffix = target.back();
+    target.remove_suffix(1);
+  }
+  uint16_t sm = 0;
+  if (absl::ConsumePrefix(&target, "sm_") && absl::SimpleAtoi(target, &sm)) image.sm = sm;
+  return image;
 }
 
 std::string WhyExcluded(const ImageKind& image, int compute_capability) {

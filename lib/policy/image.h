@@ -23,6 +23,9 @@ int CurrentName(int sm);
 // "sm_90a"
 std::string TargetName(const ImageKind& image);
 
+// The inverse. Its `sm` is 0 for any other text.
+ImageKind ParseTarget(v1::ModuleFormat format, std::string_view target);
+
 // Why the driver would not take an image for a compute capability; empty if it would.
 std::string WhyExcluded(const ImageKind& image, int compute_capability);
 
