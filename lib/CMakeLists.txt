@@ -28,8 +28,8 @@ launchgate_library(policy
 
 launchgate_library(module
   SOURCES module/analyse.cc module/compiler_log.cc module/cubin.cc module/demangle.cc module/elf.cc
-          module/fatbin.cc module/machine_code.cc module/not_a_module.cc
-          module/other_images.cc module/ptx.cc module/ptx_effects.cc
+          module/fatbin.cc module/file_kind.cc module/host_binary.cc module/machine_code.cc
+          module/not_a_module.cc module/other_images.cc module/ptx.cc module/ptx_effects.cc
   LINKS launchgate::api launchgate::policy absl::flat_hash_map launchgate::elf launchgate::lz4
         launchgate::zstd $<BUILD_LOCAL_INTERFACE:iberty>)
 

@@ -62,8 +62,6 @@ class Analysis {
       if (!facts_.stand_in_target().empty()) {
         kernel.clear_registers_per_thread();
         kernel.clear_spill_bytes();
-      } else if (kernel.local_bytes_per_thread() == 0 && !kernel.unbounded_stack()) {
-        kernel.set_spill_bytes(kernel.spill_bytes());
       }
     }
     std::sort(

@@ -169,7 +169,11 @@ class Reader {
     }));
     for (v1::KernelFacts& kernel : *cubin_.facts.mutable_kernels()) {
       // The driver then goes by the context's stack size alone, whatever the kernel's own frame.
-      if (kernel.unbounded_stack()) kernel.clear_local_bytes_per_thread();
+      if (kernel.unbounded_stack()) {
+        kernel.clear_local_bytes_per_thread();
+      } else if (kernel.local_bytes_per_thread() == 0) {
+        kernel.set_spill_bytes(0);
+      }
       if (kernel.registers_per_thread() == 0) {
         return Damaged(absl::StrCat(Printable(kernel.name(), 80), " has no register count"));
       }

@@ -2,6 +2,8 @@
 
 #include <gelf.h>
 
+#include <algorithm>
+
 #include "lib/base/status.h"
 #include "lib/module/bytes.h"
 
@@ -21,6 +23,13 @@ bool IsElf(std::string_view bytes) { return bytes.starts_with(ELFMAG); }
 
 bool IsCubin(std::string_view bytes) {
   return IsElf(bytes) && NumberAt<uint16_t>(bytes, offsetof(Elf64_Ehdr, e_machine)) == EM_CUDA;
+}
+
+std::string ProcessorOfElf(std::string_view bytes) {
+  const auto machine = NumberAt<uint16_t>(bytes, offsetof(Elf64_Ehdr, e_machine));
+  if (machine == EM_X86_64) return "x86_64";
+  if (machine == EM_AARCH64) return "aarch64";
+  return machine == EM_PPC64 ? "ppc64le" : absl::StrCat("ELF machine ", machine);
 }
 
 absl::StatusOr<ElfFile> ElfFile::Open(int fd) {
@@ -78,6 +87,29 @@ absl::StatusOr<std::vector<ElfSymbol>> ElfFile::Symbols() const {
                        symbol.st_size});
   }
   return symbols;
+}
+
+ElfLinks ElfFile::Links() const {
+  // Far above any real file's.
+  constexpr int kMostEntries = 4096;
+  constexpr size_t kLongestText = 16384;
+  ElfLinks links;
+  const auto dynamic = std::ranges::find(sections_, SHT_DYNAMIC, &ElfSection::type);
+  if (dynamic == sections_.end()) return links;
+  Elf_Data* data = elf_getdata(elf_getscn(elf_.get(), dynamic - sections_.begin()), nullptr);
+  GElf_Dyn entry;
+  for (int i = 0;
+       i < kMostEntries && gelf_getdyn(data, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i) {
+    const auto text = [&] {
+      const char* found = elf_strptr(elf_.get(), dynamic->link, entry.d_un.d_val);
+      return found != nullptr ? std::string(found, strnlen(found, kLongestText)) : "";
+    };
+    if (entry.d_tag == DT_NEEDED) links.needed.push_back(text());
+    if (entry.d_tag == DT_SONAME) links.soname = text();
+    if (entry.d_tag == DT_RPATH) links.rpath = text();
+    if (entry.d_tag == DT_RUNPATH) links.runpath = text();
+  }
+  return links;
 }
 
 absl::StatusOr<std::vector<FileRange>> FindSections(int fd, std::string_view name) {

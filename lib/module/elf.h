@@ -16,6 +16,9 @@ namespace launchgate {
 bool IsElf(std::string_view bytes);
 bool IsCubin(std::string_view bytes);
 
+// "x86_64" or "aarch64", as `uname -m` names it; for any other, its ELF machine number.
+std::string ProcessorOfElf(std::string_view bytes);
+
 struct FileRange {
   uint64_t offset = 0;
   uint64_t bytes = 0;
@@ -43,6 +46,15 @@ struct ElfSymbol {
   uint64_t bytes = 0;
 };
 
+// What the dynamic loader is told.
+struct ElfLinks {
+  std::string soname;
+  std::vector<std::string> needed;
+  // Folders between colons. DT_RPATH also holds for the libraries that are loaded for this file.
+  std::string rpath;
+  std::string runpath;
+};
+
 // libelf's reading of a file. The names that it gives out live as long as it does.
 // Damage is DATA_LOSS.
 class ElfFile {
@@ -54,6 +66,8 @@ class ElfFile {
   // By their index.
   const std::vector<ElfSection>& sections() const { return sections_; }
   absl::StatusOr<std::vector<ElfSymbol>> Symbols() const;
+  // Empty for a file that is not linked dynamically.
+  ElfLinks Links() const;
 
  private:
   static absl::StatusOr<ElfFile> Read(Elf* elf);

@@ -3,6 +3,7 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include "lib/base/file.h"
 #include "lib/base/status.h"
 #include "lib/module/bytes.h"
 
@@ -83,6 +84,22 @@ absl::StatusOr<std::string> ReadExactly(ByteReader read, uint64_t offset, uint64
   return bytes;
 }
 
+// `image` has room for the entry's unpacked bytes, which fit an `int`. Returns how many there were.
+absl::StatusOr<size_t> Decompress(std::string_view payload, const FatbinEntry& entry, char* image) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd(ZSTD_createDCtx(),
+                                                                               &ZSTD_freeDCtx);
+  payload = payload.substr(0, std::min<uint32_t>(entry.compressed_bytes, INT32_MAX));
+  // Both libraries report an error as a size larger than any image.
+  const size_t unpacked = entry.compression == Compression::kZstd
+                              ? ZSTD_decompressDCtx(zstd.get(), image, entry.unpacked_bytes,
+                                                    payload.data(), payload.size())
+                              : static_cast<size_t>(LZ4_decompress_safe(
+                                    payload.data(), image, static_cast<int>(payload.size()),
+                                    static_cast<int>(entry.unpacked_bytes)));
+  if (unpacked <= entry.unpacked_bytes) return unpacked;
+  return Damaged(absl::StrCat("the image for ", TargetName(entry.kind), " does not decompress"));
+}
+
 }  // namespace
 
 std::vector<ImageKind> FatbinIndex::kinds() const {
@@ -136,20 +153,36 @@ absl::StatusOr<std::string> UnpackImage(std::string_view fatbin, const FatbinEnt
   }
   std::string_view payload = fatbin.substr(entry.offset + entry.header_bytes, entry.payload_bytes);
   if (entry.compression == Compression::kNone) return std::string(payload);
-  payload = payload.substr(0, std::min<uint32_t>(entry.compressed_bytes, INT32_MAX));
   std::string image(entry.unpacked_bytes, '\0');
-  // Both libraries report an error as a size larger than any image.
-  const size_t unpacked =
-      entry.compression == Compression::kZstd
-          ? ZSTD_decompress(image.data(), image.size(), payload.data(), payload.size())
-          : static_cast<size_t>(LZ4_decompress_safe(payload.data(), image.data(),
-                                                    static_cast<int>(payload.size()),
-                                                    static_cast<int>(image.size())));
-  if (unpacked > image.size()) {
-    return Damaged(absl::StrCat("the image for ", TargetName(entry.kind), " does not decompress"));
-  }
+  ABSL_ASSIGN_OR_RETURN(const size_t unpacked, Decompress(payload, entry, image.data()));
   image.resize(unpacked);
   return image;
+}
+
+char* ImageUnpacker::Buffer::Reserve(size_t bytes) {
+  if (bytes > size) {
+    data.reset();
+    data = std::make_unique_for_overwrite<char[]>(size = bytes);
+  }
+  return data.get();
+}
+
+absl::StatusOr<std::string_view> ImageUnpacker::Unpack(int fd, uint64_t fatbin_offset,
+                                                       const FatbinEntry& entry) {
+  if (std::max(entry.unpacked_bytes, entry.payload_bytes) > INT32_MAX) {
+    return absl::ResourceExhaustedError("an image has over 2 GiB");
+  }
+  const bool compressed = entry.compression != Compression::kNone;
+  const std::span<char> payload((compressed ? payload_ : image_).Reserve(entry.payload_bytes),
+                                entry.payload_bytes);
+  ABSL_ASSIGN_OR_RETURN(size_t size,
+                        ReadInto(fd, fatbin_offset + entry.offset + entry.header_bytes, payload));
+  if (size != payload.size()) return Damaged("it is cut short");
+  if (compressed) {
+    ABSL_ASSIGN_OR_RETURN(
+        size, Decompress({payload.data(), size}, entry, image_.Reserve(entry.unpacked_bytes)));
+  }
+  return std::string_view(image_.data.get(), size);
 }
 
 absl::StatusOr<std::string> SliceFatbin(ByteReader read, const FatbinIndex& index,

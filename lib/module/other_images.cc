@@ -5,22 +5,22 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "lib/base/text.h"
 #include "lib/module/cubin.h"
 #include "lib/module/demangle.h"
-#include "lib/module/ptx.h"
+#include "lib/module/ptx_effects.h"
 
 namespace launchgate {
 namespace {
 
 std::vector<std::string> KernelNames(v1::ModuleFormat format, std::string_view image) {
   std::vector<std::string> names;
+  v1::ModuleFacts facts;
   if (format == v1::MODULE_FORMAT_PTX) {
-    for (const auto& [name, unused] : ReadPtxDirectives(image).entries)
-      names.push_back(Printable(name));
-  } else if (const absl::StatusOr<Cubin> cubin = ReadCubin(image); cubin.ok()) {
-    for (const v1::KernelFacts& kernel : cubin->facts.kernels()) names.push_back(kernel.name());
+    ListPtxKernels(image, &facts);
+  } else if (absl::StatusOr<Cubin> cubin = ReadCubin(image); cubin.ok()) {
+    facts = std::move(cubin->facts);
   }
+  for (const v1::KernelFacts& kernel : facts.kernels()) names.push_back(kernel.name());
   return names;
 }
 

@@ -108,6 +108,14 @@ bool TakeLaunchDirectives(PtxTokens& tokens, v1::KernelFacts* kernel) {
 
 bool IsPtx(std::string_view text) { return PtxTokens(text).Peek().starts_with(".version"); }
 
+PtxDirectives ReadPtxHeader(std::string_view text) {
+  PtxDirectives ptx;
+  PtxTokens tokens(text);
+  if (tokens.TakeIf(".version") && ParseVersion(tokens.Peek()) != 0) ptx.version = tokens.Take();
+  if (tokens.TakeIf(".target")) ptx.target = TakeTarget(tokens);
+  return ptx;
+}
+
 PtxDirectives ReadPtxDirectives(std::string_view text) {
   PtxDirectives ptx;
   PtxTokens tokens(text);

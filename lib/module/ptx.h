@@ -29,4 +29,7 @@ bool IsPtx(std::string_view text);
 // Takes any text. The result means something only for PTX that compiles.
 PtxDirectives ReadPtxDirectives(std::string_view text);
 
+// Only the version and the target, from the first directives.
+PtxDirectives ReadPtxHeader(std::string_view text);
+
 }  // namespace launchgate

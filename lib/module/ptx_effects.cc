@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/node_hash_map.h"
 #include "absl/strings/match.h"
+#include "lib/base/text.h"
 #include "lib/module/effects.h"
 #include "lib/module/ptx_tokens.h"
 
@@ -15,6 +16,7 @@ namespace {
 
 struct Function {
   bool defined = false;
+  bool is_entry = false;
   bool has_parameters = false;
   Effects effects = 0;
   std::vector<Function*> callers;
@@ -36,12 +38,15 @@ Effects EffectsOfOpcode(std::string_view opcode) {
 
 class Reader {
  public:
-  explicit Reader(std::string_view text) : tokens_(text) {}
+  // With `stubs_only`, the rest of a function that is seen to do work is not read.
+  Reader(std::string_view text, bool stubs_only) : tokens_(text), stubs_only_(stubs_only) {}
 
   // Each function's own effects, and who calls it.
   Functions Read() {
     for (std::string_view token = tokens_.Take(); !token.empty(); token = tokens_.Take()) {
       if (token == ".entry" || token == ".func") ReadFunction(token == ".entry");
+      // The initial value of an array, or a section of debugging data.
+      if (token == "{") tokens_.SkipToClosingBrace(1);
     }
     return std::move(functions_);
   }
@@ -65,12 +70,16 @@ class Reader {
       if (token == ".pragma") ReadOperands({});
     }
     function.defined = true;
+    function.is_entry = is_entry;
     function.has_parameters = !parameters.empty();
     ReadBody(parameters, &function);
   }
 
   void ReadBody(const Names& parameters, Function* function) {
     for (size_t depth = 1; depth != 0 && !tokens_.Peek().empty();) {
+      if (stubs_only_ && (function->effects & (kDoesWork | kReadsParameters)) != 0) {
+        return tokens_.SkipToClosingBrace(depth);
+      }
       const std::string_view token = tokens_.Take();
       if (token == "{") {
         ++depth;
@@ -126,6 +135,7 @@ class Reader {
   }
 
   PtxTokens tokens_;
+  const bool stubs_only_;
   Functions functions_;
 };
 
@@ -149,8 +159,24 @@ void PassEffectsToCallers(Functions& functions) {
 
 }  // namespace
 
+void ListPtxKernels(std::string_view text, v1::ModuleFacts* module) {
+  Functions functions = Reader(text, /*stubs_only=*/true).Read();
+  PassEffectsToCallers(functions);
+  std::vector<std::string_view> names;
+  for (const auto& [name, function] : functions) {
+    if (function.is_entry) names.push_back(name);
+  }
+  std::ranges::sort(names);
+  for (const std::string_view name : names) {
+    v1::KernelFacts* kernel = module->add_kernels();
+    kernel->set_name(Printable(name));
+    SetEffects(functions[name].effects, functions[name].has_parameters, kernel);
+    kernel->clear_syncs_grid();
+  }
+}
+
 void MarkEffectsFromPtx(std::string_view text, v1::ModuleFacts* module) {
-  Functions functions = Reader(text).Read();
+  Functions functions = Reader(text, /*stubs_only=*/false).Read();
   PassEffectsToCallers(functions);
   for (v1::KernelFacts& kernel : *module->mutable_kernels()) {
     const Function& entry = functions[kernel.name()];

@@ -32,7 +32,37 @@ class PtxTokens {
     }
   }
 
+  // The same for a brace, and many times faster, as it makes no tokens. `depth` are open.
+  void SkipToClosingBrace(size_t depth) {
+    if (next_.empty()) return;
+    rest_ = {next_.data(), next_.size() + rest_.size()};
+    while (depth != 0 && !rest_.empty()) {
+      rest_.remove_prefix(FindBraceQuoteOrSlash());
+      SkipBlanks();
+      if (rest_.starts_with('{')) ++depth;
+      if (rest_.starts_with('}')) --depth;
+      rest_.remove_prefix(TokenLength());
+    }
+    Take();
+  }
+
  private:
+  size_t FindBraceQuoteOrSlash() const {
+    constexpr size_t kStride = 32;
+    const auto is_special = [](char c) {
+      return (c == '{') | (c == '}') | (c == '"') | (c == '/');
+    };
+    size_t at = 0;
+    // The compiler turns the inner loop into vector instructions.
+    for (; at + kStride <= rest_.size(); at += kStride) {
+      char any = 0;
+      for (size_t i = 0; i < kStride; ++i) any |= is_special(rest_[at + i]);
+      if (any != 0) break;
+    }
+    while (at < rest_.size() && is_special(rest_[at]) == 0) ++at;
+    return at;
+  }
+
   static bool InWord(char c) { return absl::ascii_isalnum(c) || c == '_' || c == '$' || c == '%'; }
 
   size_t LengthThrough(std::string_view end, size_t from) const {

@@ -1,0 +1,39 @@
+// What a file is, by its first bytes.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace launchgate {
+
+// Room for the comments before PTX's first directive.
+inline constexpr size_t kHeadBytes = 16384;
+
+enum class FileKind : uint8_t {
+  kOther,
+  kPtx,
+  kCubin,
+  kFatbin,
+  // An ELF program, shared library or object file.
+  kHostBinary,
+  kJson,
+  kZip,
+  kTar,
+  // Nothing but zeros, as a tar archive with no members is.
+  kZeros,
+  // A static library, or a Debian package.
+  kAr,
+  // With gzip, zstd, xz, bzip2 or LZ4.
+  kCompressed,
+  // Known, and not readable: WhyUnreadable says what it is.
+  kForeign,
+  // The same, and it has GPU code.
+  kForeignWithGpuCode,
+};
+
+FileKind KindOfFile(std::string_view head);
+
+// "it is a Windows DLL or program, ..."; empty unless the kind is foreign.
+std::string_view WhyUnreadable(std::string_view head);
+
+}  // namespace launchgate

@@ -1,0 +1,118 @@
+#include "lib/module/host_binary.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "lib/base/arithmetic.h"
+#include "lib/base/file.h"
+#include "lib/base/status.h"
+#include "lib/module/bytes.h"
+
+namespace launchgate {
+namespace {
+
+// A fatbin's magic number and version.
+constexpr std::string_view kFatbinStart("\x50\xed\x55\xba\x01\x00", 6);
+// The next fatbin mostly follows at once, so the search starts with a small read.
+constexpr uint64_t kFirstChunkBytes = 512;
+constexpr uint64_t kLargestChunkBytes = 128 << 10;
+// Each can cost thousands of reads. Code that handles fatbins has the magic number a few times.
+constexpr int kMostFalseStarts = 1000;
+
+size_t FindStart(std::string_view chunk) {
+  // The second byte is rare in host code, and a search for one byte is much the fastest.
+  constexpr size_t kRareByte = 1;
+  for (size_t at = chunk.find(kFatbinStart[kRareByte], kRareByte); at != std::string_view::npos;
+       at = chunk.find(kFatbinStart[kRareByte], at + 1)) {
+    if (chunk.substr(at - kRareByte).starts_with(kFatbinStart)) return at - kRareByte;
+  }
+  return std::string_view::npos;
+}
+
+// The linker pads between fatbins with zeros.
+absl::Status CheckPadding(int fd, uint64_t offset, uint64_t end) {
+  while (offset < end) {
+    ABSL_ASSIGN_OR_RETURN(const std::string bytes,
+                          ReadAt(fd, offset, std::min(end - offset, kLargestChunkBytes)));
+    if (bytes.empty())
+      return absl::DataLossError("it is cut short: its GPU code runs past its end");
+    if (const size_t at = bytes.find_first_not_of('\0'); at != std::string::npos) {
+      return absl::DataLossError(
+          absl::StrCat("damaged at byte ", offset + at, ": these bytes are no whole fatbin"));
+    }
+    offset += bytes.size();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status FindFatbins(ByteReader read,
+                         absl::FunctionRef<absl::Status(uint64_t, FatbinIndex)> found) {
+  int false_starts = 0;
+  for (uint64_t offset = 0, size = kFirstChunkBytes;;) {
+    ABSL_ASSIGN_OR_RETURN(const std::string chunk, read(offset, size));
+    const size_t at = FindStart(chunk);
+    if (at == std::string::npos) {
+      if (chunk.size() < size) return absl::OkStatus();
+      offset += size - kFatbinStart.size() + 1;
+      size = std::min(4 * size, kLargestChunkBytes);
+      continue;
+    }
+    const uint64_t start = offset + at;
+    const auto read_fatbin = [&](uint64_t from, uint64_t bytes) {
+      return read(start + from, bytes);
+    };
+    absl::StatusOr<FatbinIndex> index = IndexFatbin(read_fatbin, INT64_MAX / 2 - start);
+    if (index.ok() && read_fatbin(index->bytes - 1, 1).value_or("").empty()) {
+      index = absl::DataLossError("it is cut short");
+    }
+    size = kFirstChunkBytes;
+    if (index.ok()) {
+      offset = start + index->bytes;
+      ABSL_RETURN_IF_ERROR(found(start, *std::move(index)));
+    } else if (!absl::IsDataLoss(index.status())) {
+      return index.status();
+    } else if (++false_starts > kMostFalseStarts) {
+      return absl::DataLossError("it holds over a thousand damaged fatbins");
+    } else {
+      offset = start + 1;
+    }
+  }
+}
+
+absl::StatusOr<HostBinary> ReadHostBinary(int fd, std::span<const FileRange> fatbins) {
+  HostBinary binary{.is_loaded = std::vector<bool>(fatbins.size(), true)};
+  ABSL_ASSIGN_OR_RETURN(const std::string header, ReadAt(fd, 0, sizeof(Elf64_Ehdr)));
+  const auto type = NumberAt<uint16_t>(header, offsetof(Elf64_Ehdr, e_type));
+  binary.is_program = type == ET_EXEC;
+  // A packer or sstrip leaves no section table.
+  if (header.size() == sizeof(Elf64_Ehdr) &&
+      NumberAt<uint64_t>(header, offsetof(Elf64_Ehdr, e_shoff)) == 0) {
+    return binary;
+  }
+  ABSL_ASSIGN_OR_RETURN(const ElfFile elf, ElfFile::Open(fd));
+  binary.links = elf.Links();
+  uint64_t checked = 0;
+  for (const ElfSection& section : elf.sections()) {
+    binary.is_program |= section.name == ".interp";
+    const bool relocatable = section.name == "__nv_relfatbin";
+    if ((section.name != ".nv_fatbin" && !relocatable) || section.type == SHT_NOBITS) continue;
+    // No byte is checked twice, whatever a crafted table says.
+    uint64_t offset = std::max(section.range.offset, checked);
+    const uint64_t end = SaturatingSum(section.range.offset, section.range.bytes);
+    for (auto fatbin = std::ranges::lower_bound(fatbins, offset, std::less(), &FileRange::offset);
+         fatbin != fatbins.end() && fatbin->offset < end; ++fatbin) {
+      ABSL_RETURN_IF_ERROR(CheckPadding(fd, offset, fatbin->offset));
+      offset = fatbin->offset + fatbin->bytes;
+      binary.is_loaded[fatbin - fatbins.begin()] = !relocatable || type == ET_REL;
+    }
+    ABSL_RETURN_IF_ERROR(CheckPadding(fd, offset, end));
+    checked = std::max(checked, end);
+  }
+  return binary;
+}
+
+}  // namespace launchgate
