@@ -44,6 +44,13 @@ file(READ device/builtin_profiles.txtpb profiles)
 file(CONFIGURE OUTPUT builtin_profiles.inc CONTENT "R\"pb(@profiles@)pb\"" @ONLY)
 target_include_directories(launchgate_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
+# The daemon links it, so it reads no code.
+launchgate_library(check
+  SOURCES check/brief.cc check/check.cc check/device_rules.cc
+          check/driver_need.cc check/forward_compatibility.cc check/gaps.cc
+          check/known_libraries.cc check/part_check.cc check/part_index.cc check/validate.cc
+  LINKS launchgate::policy launchgate::device absl::node_hash_map)
+
 # It reaches the core or a daemon through the Backend interface, and so links neither.
 launchgate_library(workload
   SOURCES workload/batch_file.cc workload/binary_file.cc workload/binary_scan.cc

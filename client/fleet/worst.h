@@ -5,15 +5,9 @@
 #include <optional>
 #include <string_view>
 
-#include "launchgate/v1/verdict.pb.h"
+#include "lib/check/decision.h"
 
 namespace launchgate {
-
-// An admit is best, and a reject is worse than an unknown.
-inline int Severity(v1::Decision decision) {
-  if (decision == v1::DECISION_ADMIT) return 0;
-  return decision == v1::DECISION_REJECT ? 2 : 1;
-}
 
 // Gives a Fit or a Placement this decision and reason, unless it already has one as bad.
 template <typename Outcome>

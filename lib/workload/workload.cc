@@ -33,8 +33,8 @@ uint32_t Workload::AddBinary(std::shared_ptr<const BinaryFile> binary, std::stri
   v1::Part* part = description.add_parts();
   part->set_path(Printable(path));
   part->set_kind(v1::PART_KIND_BINARY);
-  part->set_fatbins(binary->fatbins().size());
-  part->set_images(binary->image_count());
+  part->set_fatbin_count(binary->fatbins().size());
+  part->set_image_count(binary->image_count());
   binaries[modules.size()] = std::move(binary);
   modules.emplace_back("");
   return modules.size() - 1;

@@ -45,7 +45,7 @@ absl::StatusOr<Workload> ReadInput(const Options& options) {
 
 EvaluateOptions WithProgress(ProgressBar& bar) {
   return {.on_progress = [&bar](const v1::Part& part, size_t done) {
-    bar.Draw(std::filesystem::path(part.path()).filename().native(), done, part.fatbins());
+    bar.Draw(std::filesystem::path(part.path()).filename().native(), done, part.fatbin_count());
   }};
 }
 

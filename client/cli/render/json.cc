@@ -35,8 +35,8 @@ std::string LoadJson(const v1::Workload& workload, const v1::LoadResult& load) {
     reasons.push_back({{"fatbins", entry.fatbins()}, {"reason", entry.reason()}});
   }
   return WithVerdict({{"module", part.path()},
-                      {"fatbins", part.fatbins()},
-                      {"images", part.images()},
+                      {"fatbins", part.fatbin_count()},
+                      {"images", part.image_count()},
                       {"fatbins_that_load", load.fatbins_that_load()},
                       {"fatbins_that_fail", load.fatbins_that_fail()},
                       {"fatbins_unknown", load.fatbins_unknown()},

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "launchgate/place.h"
-#include "launchgate/v1/workload.pb.h"
+#include "launchgate/v1/report.pb.h"
 
 namespace launchgate::cli {
 

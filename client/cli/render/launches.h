@@ -6,7 +6,7 @@
 
 #include "client/cli/render/gpu_notes.h"
 #include "client/cli/render/terminal.h"
-#include "launchgate/v1/workload.pb.h"
+#include "launchgate/v1/report.pb.h"
 
 namespace launchgate::cli {
 

@@ -23,7 +23,7 @@ std::string LoadText(const v1::Part& part, const v1::LoadResult& load) {
   }
   if (others != 0) rows.push_back({StrCat(others), "for other reasons, which --json lists"});
   return StrCat(DecisionWord(verdict.decision()), "  ", DeviceText(verdict.basis()), ": ",
-                load.fatbins_that_load(), " of ", part.fatbins(), " fatbins load\n",
+                load.fatbins_that_load(), " of ", part.fatbin_count(), " fatbins load\n",
                 Aligned(rows, "  "));
 }
 
@@ -34,8 +34,8 @@ std::string LoadsText(const v1::Workload& workload, const v1::Report& report) {
   for (const v1::LoadResult& load : report.loads()) {
     const v1::Part& part = workload.parts(load.part());
     if (load.device() == 0) {
-      absl::StrAppend(&text, part.path(), " holds ", Counted(part.images(), "image"), " in ",
-                      Counted(part.fatbins(), "fatbin"), ".\n");
+      absl::StrAppend(&text, part.path(), " holds ", Counted(part.image_count(), "image"), " in ",
+                      Counted(part.fatbin_count(), "fatbin"), ".\n");
     }
     absl::StrAppend(&text, "\n", LoadText(part, load));
   }

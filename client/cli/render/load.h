@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "launchgate/v1/workload.pb.h"
+#include "launchgate/v1/report.pb.h"
 
 namespace launchgate::cli {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "client/cli/render/terminal.h"
-#include "launchgate/v1/workload.pb.h"
+#include "launchgate/v1/report.pb.h"
 
 namespace launchgate::cli {
 

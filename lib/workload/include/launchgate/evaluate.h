@@ -5,6 +5,7 @@
 
 #include "launchgate/backend.h"
 #include "launchgate/devices.h"
+#include "launchgate/v1/report.pb.h"
 #include "launchgate/workload.h"
 
 namespace launchgate {

@@ -1,0 +1,17 @@
+// Puts a workload's gaps on one GPU into the few lines of a verdict.
+#pragma once
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "launchgate/v1/check.pb.h"
+
+namespace launchgate {
+
+// How to show the kernel of an entry name.
+using KernelTitler = absl::FunctionRef<std::string(const std::string& entry_name)>;
+
+// Writes the verdict's reason, violations and warnings afresh, from the parts and the notes.
+void WriteBrief(const v1::Workload& workload, KernelTitler title, v1::DeviceCheck* check);
+
+}  // namespace launchgate

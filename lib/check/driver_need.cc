@@ -1,0 +1,78 @@
+#include "lib/check/driver_need.h"
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/architectures.h"
+#include "lib/base/text.h"
+#include "lib/check/part_index.h"
+#include "lib/policy/assess/driver_versions.h"
+
+namespace launchgate {
+namespace {
+
+std::string Reason(const DriverNeed& need) {
+  const std::string version = VersionText(need.version);
+  switch (need.cause) {
+    case DriverNeed::kToolkit:
+      return "built with CUDA " + version;
+    case DriverNeed::kRuntime:
+      return absl::StrCat("links the runtime of CUDA ", need.version / 10);
+    case DriverNeed::kZstd:
+      return "fatbins compressed with zstd";
+    case DriverNeed::kPtx:
+      return absl::StrCat("PTX ", version, " for the JIT");
+    default:
+      return absl::StrCat("the first that runs sm_", need.version);
+  }
+}
+
+}  // namespace
+
+v1::DriverNeed DriverNeed::ToMessage() const {
+  v1::DriverNeed message;
+  if (cuda == 0) return message;
+  message.set_branch(FirstBranchFor(cuda));
+  message.set_cuda_version(VersionText(cuda));
+  message.set_reason(Reason(*this));
+  if (part != nullptr) message.set_path(Printable(part->path()));
+  return message;
+}
+
+DriverNeed NeedOfImage(const v1::Part& part, const v1::ImageFacts& image) {
+  const int toolkit = ParseVersion(image.module().toolkit_version());
+  DriverNeed need{toolkit / 10 * 10, DriverNeed::kToolkit, toolkit, &part};
+  if (const int ptx = ParseVersion(image.module().ptx_version()); ptx != 0) {
+    need.Raise({FirstCudaWithPtx(ptx), DriverNeed::kPtx, ptx, &part});
+  }
+  if (image.module().zstd_compressed()) {
+    need.Raise({kFirstCudaWithZstd, DriverNeed::kZstd, 0, &part});
+  }
+  return need;
+}
+
+DriverNeed NeedOfRuntime(const v1::Part& part) {
+  const int cuda = static_cast<int>(std::min(part.cuda_runtime(), 99U)) * 10;
+  return {cuda, DriverNeed::kRuntime, cuda, &part};
+}
+
+DriverNeed NeedOfGpu(int compute_capability) {
+  return {ArchitectureOf(compute_capability).first_cuda, DriverNeed::kGpu, compute_capability};
+}
+
+DriverNeed LeastNeedOfPart(const v1::Part& part) {
+  DriverNeed need;
+  for (const v1::FatbinFacts& fatbin : part.fatbins()) {
+    std::optional<DriverNeed> least;
+    for (const v1::ImageFacts& image : fatbin.images()) {
+      if (!HasKernels(image)) continue;
+      const DriverNeed own = NeedOfImage(part, image);
+      if (!least.has_value() ||
+          std::pair(own.cuda, own.cause) < std::pair(least->cuda, least->cause))
+        least = own;
+    }
+    need.Raise(least.value_or(DriverNeed()));
+  }
+  need.Raise(NeedOfRuntime(part));
+  return need;
+}
+
+}  // namespace launchgate

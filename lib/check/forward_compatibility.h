@@ -1,0 +1,12 @@
+// NVIDIA's cuda-compat package, with which an image brings a newer libcuda than its node has.
+#pragma once
+
+#include "launchgate/v1/device.pb.h"
+
+namespace launchgate {
+
+// Whether NVIDIA supports the package of one CUDA release over the driver of an older one on this
+// GPU. Where it does not, the job may still run.
+bool CompatIsSupported(const v1::Device& device, int node_cuda, int compat_cuda);
+
+}  // namespace launchgate

@@ -1,0 +1,336 @@
+#include "lib/check/part_check.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/arithmetic.h"
+#include "lib/base/capability.h"
+#include "lib/base/processor.h"
+#include "lib/base/text.h"
+#include "lib/check/decision.h"
+#include "lib/check/gaps.h"
+#include "lib/check/known_libraries.h"
+#include "lib/policy/fixes.h"
+
+namespace launchgate {
+namespace {
+
+using absl::StrCat;
+
+constexpr std::string_view kNotCompiled = "PTX has no figures until it is compiled: give --compile";
+constexpr std::string_view kDesktopCubin =
+    "whether a Jetson runs a desktop GPU's cubin depends on its driver";
+
+// What becomes of a kernel. Where several fatbins hold one name, the last in this order counts.
+enum class Fate : uint8_t { kNoCode, kFailsToLoad, kStub, kCannotLaunch, kNotKnown, kJit, kNative };
+
+struct KernelFate {
+  Fate fate = Fate::kNoCode;
+  // For kFailsToLoad and kCannotLaunch.
+  const v1::Verdict* verdict = nullptr;
+  // For kNotKnown.
+  std::string_view why;
+  // For kStub.
+  v1::Stub stub = v1::STUB_UNSPECIFIED;
+  ImageKind image;
+};
+
+class PartChecker {
+ public:
+  PartChecker(const PartQuestion& question, DeviceRules& rules)
+      : question_(question),
+        index_(question.index),
+        part_(*index_.part),
+        rules_(rules),
+        capability_(CapabilityOf(rules.device().caps())),
+        gaps_(index_, rules.device()) {
+    check_.set_part(index_.number);
+  }
+
+  PartAnswer Run() {
+    if (!part_.error().empty()) {
+      gaps_.NotKnown("cannot be read: " + part_.error());
+    } else if (HostCodeRuns()) {
+      for (int i = 0; i < part_.fatbins_size(); ++i) CheckFatbin(part_.fatbins(i), index_.kinds[i]);
+      AddUpKernels();
+    }
+    answer_.driver.Raise(NeedOfRuntime(part_));
+    gaps_.MoveTo(&check_);
+    AddReasons();
+    check_.set_decision(Decide());
+    return std::move(answer_);
+  }
+
+ private:
+  bool HostCodeRuns() {
+    const std::string_view host = question_.processor;
+    if (!part_.processor().empty() && !host.empty() && part_.processor() != host) {
+      gaps_.OtherProcessor(host);
+      return FailEveryFatbin("built for " + part_.processor());
+    }
+    if (!part_.processor().empty() && host.empty() && part_.processor() != kUsualProcessor) {
+      gaps_.NotKnown(StrCat("built for ", part_.processor(),
+                            ", and the host's processor is not known: give --processor"));
+    }
+    // A runtime asks as much of the driver as a cubin of its release does.
+    v1::ModuleFacts runtime;
+    runtime.set_toolkit_version(VersionText(NeedOfRuntime(part_).cuda));
+    const v1::Verdict& verdict = rules_.Load(runtime);
+    if (verdict.decision() != v1::DECISION_REJECT) return true;
+    v1::Violation violation = verdict.violations(0);
+    if (violation.code() == v1::CODE_DRIVER_VERSION &&
+        violation.limit() == NeedOfRuntime(part_).cuda) {
+      violation.set_message(StrCat("links the runtime of CUDA ", part_.cuda_runtime(),
+                                   ", and the driver is for CUDA ",
+                                   VersionText(violation.requested())));
+    }
+    gaps_.Violated(v1::GAP_KIND_LOAD, violation, verdict.driver_error());
+    return FailEveryFatbin(violation.message());
+  }
+
+  bool FailEveryFatbin(const std::string& reason) {
+    check_.set_fatbins_that_fail(part_.fatbins_size());
+    reasons_[reason] = part_.fatbins_size();
+    return false;
+  }
+
+  void CheckFatbin(const v1::FatbinFacts& fatbin, std::span<const ImageKind> kinds) {
+    const std::optional<size_t> chosen = ChooseImage(kinds, capability_);
+    if (!chosen.has_value()) return CheckFatbinWithNoImage(fatbin, kinds);
+    const v1::ImageFacts& image = fatbin.images(*chosen);
+    const v1::ImageFacts& loaded = AsLoaded(image, capability_);
+    if (HasKernels(image)) answer_.driver.Raise(NeedOfImage(part_, image));
+    const v1::Verdict& verdict = rules_.Load(loaded.module());
+    if (verdict.decision() == v1::DECISION_REJECT) {
+      check_.set_fatbins_that_fail(check_.fatbins_that_fail() + 1);
+      ++reasons_[verdict.violations(0).message()];
+      SetFates(image, {Fate::kFailsToLoad, &verdict});
+    } else if (!loaded.unknown_reason().empty()) {
+      SetUnknown(image, loaded.unknown_reason());
+    } else if (verdict.decision() != v1::DECISION_ADMIT) {
+      SetUnknown(image, verdict.reason());
+    } else {
+      check_.set_fatbins_that_load(check_.fatbins_that_load() + 1);
+      if (HasKernels(image)) CheckKernels(image, loaded, kinds[*chosen]);
+    }
+  }
+
+  void CheckFatbinWithNoImage(const v1::FatbinFacts& fatbin, std::span<const ImageKind> kinds) {
+    PartIndex::TargetSet targets = 0;
+    for (size_t i = 0; i < kinds.size(); ++i) {
+      if (MayRunOnTegra(kinds[i], capability_)) return SetUnknown(fatbin.images(i), kDesktopCubin);
+      targets |= index_.SetOf(kinds[i]);
+    }
+    check_.set_fatbins_that_fail(check_.fatbins_that_fail() + 1);
+    ++built_only_for_[targets];
+  }
+
+  void SetUnknown(const v1::ImageFacts& image, std::string_view why) {
+    check_.set_fatbins_unknown(check_.fatbins_unknown() + 1);
+    ++reasons_[StrCat("unknown: ", why)];
+    SetFates(image, {.fate = Fate::kNotKnown, .why = why});
+  }
+
+  void SetFates(const v1::ImageFacts& image, const KernelFate& fate) {
+    for (const uint32_t name : image.kernel_names()) SetFate(name, fate);
+  }
+
+  void SetFate(uint32_t name, const KernelFate& fate) {
+    KernelFate& known = fates_[name];
+    if (fate.fate > known.fate) known = fate;
+  }
+
+  void CheckKernels(const v1::ImageFacts& image, const v1::ImageFacts& loaded,
+                    const ImageKind& kind) {
+    const bool native = kind.format == v1::MODULE_FORMAT_CUBIN;
+    const bool has_figures = native || &loaded != &image;
+    if (native) {
+      check_.set_native(true);
+    } else {
+      check_.set_jit_bytes(SaturatingSum(check_.jit_bytes(), std::max<uint64_t>(image.bytes(), 1)));
+    }
+    answer_.required_bytes = std::max(answer_.required_bytes, loaded.module().global_bytes());
+    for (int i = 0; i < loaded.kernel_names_size(); ++i) {
+      const uint32_t name = loaded.kernel_names(i);
+      const uint32_t figures = loaded.kernel_figures(i);
+      KernelFate fate{native ? Fate::kNative : Fate::kJit};
+      if (const v1::Stub stub = question_.workload.kernel_figures(figures).stub();
+          stub != v1::STUB_UNSPECIFIED && !IsEmptyOnPurpose(name, stub)) {
+        fate = {.fate = Fate::kStub, .stub = stub, .image = kind};
+      } else if (has_figures) {
+        CheckLaunch(loaded.module(), name, figures, &fate);
+      } else if (question_.must_pass_launch || question_.listed_launch != nullptr) {
+        gaps_.NotKnown(kNotCompiled)->add_kernels(name);
+      }
+      SetFate(name, fate);
+    }
+  }
+
+  bool IsEmptyOnPurpose(uint32_t name, v1::Stub stub) const {
+    const auto kernel = index_.kernels.find(name);
+    return stub == v1::STUB_RETURNS && kernel != index_.kernels.end() &&
+           kernel->second.works_in == 0 &&
+           MayBeEmptyOnPurpose(question_.workload.kernel_names(name));
+  }
+
+  void CheckLaunch(const v1::ModuleFacts& module, uint32_t name, uint32_t figures,
+                   KernelFate* fate) {
+    if (const v1::Launch* listed = question_.listed_launch) {
+      if (check_.has_launch_verdict() ||
+          question_.workload.kernel_names(name) != listed->kernel()) {
+        return;
+      }
+      *check_.mutable_launch_verdict() = rules_.ListedLaunch(module, figures, *listed);
+      answer_.required_bytes = check_.launch_verdict().residency().required_bytes();
+      return AddGaps(v1::GAP_KIND_LAUNCH, check_.launch_verdict(), name);
+    }
+    if (module.relocatable() && question_.linked_somewhere[name]) return;
+    const v1::Verdict& verdict = rules_.OpenLaunch(module, figures);
+    if (question_.must_pass_launch) {
+      AddGaps(v1::GAP_KIND_LAUNCH, verdict, name);
+    } else if (verdict.decision() == v1::DECISION_REJECT) {
+      *fate = {Fate::kCannotLaunch, &verdict};
+    }
+  }
+
+  void AddGaps(v1::GapKind kind, const v1::Verdict& verdict, uint32_t name) {
+    for (const v1::Violation& violation : verdict.violations()) {
+      gaps_.Violated(kind, violation, verdict.driver_error())->add_kernels(name);
+    }
+    if (verdict.decision() == v1::DECISION_UNKNOWN) {
+      gaps_.NotKnown(verdict.reason())->add_kernels(name);
+    }
+  }
+
+  bool AnyKernelWorks() const {
+    if (index_.is_nvidia) return check_.native() || check_.jit_bytes() != 0;
+    return check_.native_kernels() + check_.jit_kernels() != 0;
+  }
+
+  void AddUpKernels() {
+    if (index_.all_kernels_read) {
+      const auto count = [&](Fate fate) {
+        return std::ranges::count(fates_, fate, [](const auto& each) { return each.second.fate; });
+      };
+      check_.set_native_kernels(count(Fate::kNative));
+      check_.set_jit_kernels(count(Fate::kJit));
+    } else if (question_.must_pass_launch) {
+      gaps_.NotKnown("this library's kernels were not read, so they cannot be held to a launch");
+    }
+    if (index_.kernels.empty()) gaps_.NotKnown(WhyNoKernels());
+    // Their PTX is mostly for other GPUs, or for the library's own compiler.
+    if (index_.is_nvidia && check_.native()) check_.clear_jit_bytes();
+    if (index_.is_nvidia && AnyKernelWorks()) return;
+    PartIndex::TargetSet without_code = 0;
+    // It can choose only among kernels that it has, so most must work.
+    const bool chooses = ChoosesKernelsByGpu(part_.soname()) &&
+                         check_.native_kernels() + check_.jit_kernels() > index_.kernels.size() / 2;
+    for (const auto& [name, kernel] : index_.kernels) {
+      const KernelFate& fate = fates_[name];
+      if (fate.fate == Fate::kNoCode && index_.is_nvidia) {
+        without_code |= kernel.held_in;
+      } else if (fate.fate == Fate::kNoCode || fate.fate == Fate::kStub) {
+        GapOfMissing(kernel, fate, chooses)->add_kernels(name);
+      } else if (fate.fate == Fate::kNotKnown) {
+        gaps_.NotKnown(fate.why)->add_kernels(name);
+      } else if (fate.verdict != nullptr) {
+        const bool loads = fate.fate == Fate::kCannotLaunch;
+        AddGaps(loads ? v1::GAP_KIND_CANNOT_LAUNCH : v1::GAP_KIND_LOAD, *fate.verdict, name);
+      }
+    }
+    if (without_code != 0) gaps_.NoCode(without_code);
+  }
+
+  std::string_view WhyNoKernels() const {
+    if (std::ranges::count(index_.targets, v1::MODULE_FORMAT_LTO, &ImageKind::format) != 0) {
+      return "it has only link-time code, and no kernel until it is linked: check the result";
+    }
+    return "it has no kernel; if it should, the device link (nvcc -dlink) may have been for other "
+           "targets than the objects";
+  }
+
+  // A library chooses by the GPU that it sees, and PTX for an older one can lack what it chooses.
+  // That is ruled out where the kernel is a stub in code for this GPU or a later one as well.
+  bool MayBeCutOutByOldPtx(const PartIndex::Kernel& kernel, const ImageKind& image) const {
+    return image.format == v1::MODULE_FORMAT_PTX &&
+           std::ranges::none_of(index_.TargetsIn(kernel.held_in & ~kernel.works_in),
+                                [&](const ImageKind& target) { return target.sm >= capability_; });
+  }
+
+  // For a kernel that has no code here, or is a stub.
+  v1::Gap* GapOfMissing(const PartIndex::Kernel& kernel, const KernelFate& fate, bool chooses) {
+    const ImageKind& image = fate.image;
+    v1::Gap*& gap = missing_[{kernel.held_in, kernel.works_in, fate.stub, image.format, image.sm,
+                              image.suffix}];
+    if (gap != nullptr) return gap;
+    const bool is_stub = fate.fate == Fate::kStub;
+    const auto targets = is_stub || kernel.works_in != 0 ? kernel.works_in : kernel.held_in;
+    const auto for_another_gpu = [&](const ImageKind& target) {
+      return target.suffix != 0 && !WhyExcluded(target, capability_).empty();
+    };
+    if (chooses && !(is_stub && MayBeCutOutByOldPtx(kernel, image))) {
+      gap = gaps_.NotChosen();
+    } else if (targets != 0 && AnyKernelWorks() &&
+               std::ranges::all_of(index_.TargetsIn(targets), for_another_gpu)) {
+      gap = gaps_.ForOtherGpus(targets);
+    } else {
+      gap = is_stub ? gaps_.Stub(fate.stub, image) : gaps_.NoCode(kernel.held_in);
+    }
+    return gap;
+  }
+
+  void AddReasons() {
+    for (const auto& [targets, count] : built_only_for_) {
+      reasons_["built only for " + index_.Text(targets)] += count;
+    }
+    std::vector<std::pair<std::string, uint32_t>> sorted(reasons_.begin(), reasons_.end());
+    std::ranges::stable_sort(sorted, std::greater(), &std::pair<std::string, uint32_t>::second);
+    for (const auto& [reason, count] : sorted) {
+      v1::ReasonCount* entry = check_.add_reasons();
+      entry->set_fatbins(count);
+      entry->set_reason(Printable(reason, 1000));
+    }
+  }
+
+  v1::Decision Decide() const {
+    v1::Decision decision = v1::DECISION_ADMIT;
+    // A stub loads and launches, so nothing is sure to fail.
+    bool may_work = AnyKernelWorks();
+    for (const v1::Gap& gap : check_.gaps()) {
+      const bool known = gap.kind() != v1::GAP_KIND_NOT_KNOWN;
+      may_work |= !known || gap.kind() == v1::GAP_KIND_STUB;
+      decision =
+          Worse(decision, question_.strict && known ? v1::DECISION_REJECT : EffectOf(gap.kind()));
+    }
+    return may_work ? decision : v1::DECISION_REJECT;
+  }
+
+  const PartQuestion& question_;
+  const PartIndex& index_;
+  const v1::Part& part_;
+  DeviceRules& rules_;
+  const int capability_;
+  PartAnswer answer_;
+  v1::PartCheck& check_ = answer_.check;
+  GapList gaps_;
+  absl::flat_hash_map<uint32_t, KernelFate> fates_;
+  // The results of GapOfMissing.
+  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, int, int, int, char>, v1::Gap*> missing_;
+  // Counts of fatbins.
+  std::map<PartIndex::TargetSet, uint32_t> built_only_for_;
+  std::map<std::string, uint32_t> reasons_;
+};
+
+}  // namespace
+
+PartAnswer CheckPart(const PartQuestion& question, DeviceRules& rules) {
+  return PartChecker(question, rules).Run();
+}
+
+const v1::ImageFacts& AsLoaded(const v1::ImageFacts& image, int compute_capability) {
+  const auto found = std::ranges::find(image.compiled(), static_cast<uint32_t>(compute_capability),
+                                       &v1::ImageFacts::compiled_for);
+  return found != image.compiled().end() ? *found : image;
+}
+
+}  // namespace launchgate

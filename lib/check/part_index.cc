@@ -1,0 +1,71 @@
+#include "lib/check/part_index.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "lib/check/known_libraries.h"
+
+namespace launchgate {
+namespace {
+
+constexpr size_t kLastBit = 63;
+
+auto Order(const ImageKind& kind) {
+  return std::tuple(kind.format != v1::MODULE_FORMAT_CUBIN, kind.format, kind.sm, kind.suffix);
+}
+
+}  // namespace
+
+std::string TargetText(const ImageKind& target) {
+  if (target.format == v1::MODULE_FORMAT_CUBIN) return TargetName(target);
+  return absl::StrCat(target.format == v1::MODULE_FORMAT_PTX ? "PTX " : "LTO ", TargetName(target));
+}
+
+PartIndex::PartIndex(const v1::Workload& workload, uint32_t number)
+    : number(number), part(&workload.parts(number)) {
+  for (const v1::FatbinFacts& fatbin : part->fatbins()) {
+    auto& own = kinds.emplace_back();
+    for (const v1::ImageFacts& image : fatbin.images()) own.push_back(KindOf(image));
+    targets.insert(targets.end(), own.begin(), own.end());
+  }
+  std::ranges::sort(targets, std::less(), Order);
+  targets.erase(std::ranges::unique(targets, std::equal_to(), Order).begin(), targets.end());
+  for (const v1::FatbinFacts& fatbin : part->fatbins()) {
+    for (const v1::ImageFacts& image : fatbin.images()) {
+      all_kernels_read &= !image.kernels_not_read();
+      const TargetSet target = SetOf(KindOf(image));
+      for (int i = 0; i < image.kernel_names_size(); ++i) {
+        Kernel& kernel = kernels[image.kernel_names(i)];
+        kernel.held_in |= target;
+        if (workload.kernel_figures(image.kernel_figures(i)).stub() == v1::STUB_UNSPECIFIED) {
+          kernel.works_in |= target;
+        }
+      }
+    }
+  }
+  is_nvidia = !all_kernels_read || IsNvidiaLibrary(part->soname());
+}
+
+PartIndex::TargetSet PartIndex::SetOf(const ImageKind& target) const {
+  const size_t at =
+      std::ranges::lower_bound(targets, Order(target), std::less(), Order) - targets.begin();
+  return TargetSet{1} << std::min(at, kLastBit);
+}
+
+std::vector<ImageKind> PartIndex::TargetsIn(TargetSet set) const {
+  std::vector<ImageKind> found;
+  for (size_t i = 0; i < targets.size() && i <= kLastBit; ++i) {
+    if ((set >> i & 1) != 0) found.push_back(targets[i]);
+  }
+  return found;
+}
+
+std::string PartIndex::Text(TargetSet set) const {
+  return absl::StrJoin(TargetsIn(set), ", ", [](std::string* text, const ImageKind& target) {
+    *text += TargetText(target);
+  });
+}
+
+}  // namespace launchgate

@@ -1,0 +1,55 @@
+// A part's kernels by target, which is the same for every GPU.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "launchgate/v1/workload.pb.h"
+#include "lib/policy/image.h"
+
+namespace launchgate {
+
+inline bool HasKernels(const v1::ImageFacts& image) {
+  return !image.kernel_names().empty() || image.kernels_not_read();
+}
+
+inline ImageKind KindOf(const v1::ImageFacts& image) {
+  return ParseTarget(image.format(), image.target());
+}
+
+// "sm_80", "PTX sm_90a"
+std::string TargetText(const ImageKind& target);
+
+// Points into the workload, which is valid and must outlive it.
+struct PartIndex {
+  // Bit N stands for targets[N]. Any targets past the 64th share its bit.
+  using TargetSet = uint64_t;
+
+  struct Kernel {
+    // The targets whose images hold it, and those of them in which it is no stub.
+    TargetSet held_in = 0;
+    TargetSet works_in = 0;
+  };
+
+  PartIndex(const v1::Workload& workload, uint32_t number);
+
+  TargetSet SetOf(const ImageKind& target) const;
+  std::vector<ImageKind> TargetsIn(TargetSet set) const;
+  // "sm_80, sm_90a, PTX sm_90"
+  std::string Text(TargetSet set) const;
+
+  uint32_t number;
+  const v1::Part* part;
+  // Each once: cubins, then PTX, then link-time code, each from the oldest on.
+  std::vector<ImageKind> targets;
+  // Fatbin by fatbin.
+  std::vector<absl::InlinedVector<ImageKind, 8>> kinds;
+  // By their index in the workload's kernel names.
+  absl::flat_hash_map<uint32_t, Kernel> kernels;
+  bool all_kernels_read = true;
+  bool is_nvidia = false;
+};
+
+}  // namespace launchgate

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "launchgate/v1/workload.pb.h"
+
+namespace launchgate {
+
+// Checks a workload that came from a file or a caller, so that judging it can trust its indices.
+absl::Status ValidateWorkload(const v1::Workload& workload);
+
+}  // namespace launchgate
