@@ -95,6 +95,16 @@ absl::StatusOr<v1::PlanResponse> Client::Plan(const Module& module, const v1::La
                                           LaunchRequest<v1::PlanRequest>(launch, device));
 }
 
+absl::StatusOr<v1::CheckWorkloadResponse> Client::CheckWorkload(const v1::Workload& workload,
+                                                                const v1::CheckOptions& options,
+                                                                std::string_view device) const {
+  v1::CheckWorkloadRequest request;
+  *request.mutable_workload() = workload;
+  *request.mutable_options() = options;
+  request.set_device(device);
+  return Call<v1::CheckWorkloadResponse>(*transport_, request);
+}
+
 absl::StatusOr<PreparedKernel> Client::Prepare(const Module& module, std::string_view kernel,
                                                std::string_view device) const {
   if (device == kAllDevices) return absl::InvalidArgumentError("prepare for one device at a time");

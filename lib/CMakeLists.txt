@@ -73,7 +73,7 @@ launchgate_library(admission
   SOURCES admission/admission.cc admission/batch.cc admission/compile_scheduler.cc
           admission/compiler_id.cc admission/confirmer.cc admission/live_gpu.cc
           admission/registry.cc admission/request_modules.cc admission/responder.cc
-  LINKS launchgate::policy launchgate::device launchgate::worker absl::node_hash_map)
+  LINKS launchgate::check launchgate::worker)
 
 launchgate_program(launchgate-worker
   SOURCES worker/child/device_worker.cc worker/child/main.cc worker/child/sandbox.cc

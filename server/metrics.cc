@@ -142,7 +142,8 @@ void DeviceMetrics(const v1::Device& device, Scrape& scrape) {
 void CoreMetrics(Admission& admission, Scrape& scrape) {
   const Stats& stats = admission.stats();
   for (int i = v1::DECISION_ADMIT; i <= v1::Decision_MAX; ++i) {
-    scrape.Total("verdicts_total", "Verdicts on launches.", stats.verdicts[i].value(),
+    scrape.Total("verdicts_total", "Verdicts on launches and on workloads.",
+                 stats.verdicts[i].value(),
                  {{"decision", LabelOf(v1::Decision_Name(i), "DECISION_")}});
   }
   for (int i = 1; i <= v1::Code_MAX; ++i) {

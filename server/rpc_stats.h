@@ -16,10 +16,12 @@ struct RpcStats {
     kAdmitBatch,
     kPlan,
     kDrain,
-    kResume
+    kResume,
+    kCheckWorkload
   };
-  static constexpr std::array<std::string_view, 8> kMethodNames = {
-      "ListDevices", "GetDevice", "Inspect", "Admit", "AdmitBatch", "Plan", "Drain", "Resume"};
+  static constexpr std::array<std::string_view, 9> kMethodNames = {
+      "ListDevices", "GetDevice", "Inspect", "Admit",        "AdmitBatch",
+      "Plan",        "Drain",     "Resume",  "CheckWorkload"};
 
   std::array<Histogram, kMethodNames.size()> durations;
   // By absl::StatusCode.

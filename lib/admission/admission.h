@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "launchgate/v1/check.pb.h"
 #include "launchgate/v1/requests.pb.h"
 #include "lib/admission/compile_scheduler.h"
 #include "lib/admission/confirmer.h"
@@ -30,6 +31,8 @@ class Admission {
                           v1::AdmitBatchResponse* response);
   absl::Status Plan(const v1::PlanRequest& request, const Caller& caller,
                     v1::PlanResponse* response);
+  absl::Status CheckWorkload(const v1::CheckWorkloadRequest& request, const Caller& caller,
+                             v1::CheckWorkloadResponse* response);
   absl::Status Drain(const v1::DrainRequest&, const Caller& caller, v1::DrainResponse* response);
   absl::Status Resume(const v1::ResumeRequest&, const Caller& caller, v1::ResumeResponse* response);
 

@@ -74,6 +74,11 @@ class Client : public Backend {
   absl::StatusOr<v1::PlanResponse> Plan(const Module& module, const v1::Launch& launch,
                                         std::string_view device = "") const override;
 
+  // Judges the facts that launchgate/scan.h reads, or that `launchgate check --save` wrote.
+  absl::StatusOr<v1::CheckWorkloadResponse> CheckWorkload(
+      const v1::Workload& workload, const v1::CheckOptions& options = {},
+      std::string_view device = "") const override;
+
   // Fetches a kernel's facts and one device's snapshot, and keeps watching that device.
   absl::StatusOr<PreparedKernel> Prepare(const Module& module, std::string_view kernel,
                                          std::string_view device = "") const;

@@ -6,6 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "launchgate/module.h"
+#include "launchgate/v1/check.pb.h"
 #include "launchgate/v1/requests.pb.h"
 
 namespace launchgate {
@@ -34,6 +35,9 @@ class Backend {
                                                   std::string_view device) const = 0;
   virtual absl::StatusOr<v1::PlanResponse> Plan(const Module& module, const v1::Launch& launch,
                                                 std::string_view device) const = 0;
+  virtual absl::StatusOr<v1::CheckWorkloadResponse> CheckWorkload(
+      const v1::Workload& workload, const v1::CheckOptions& options,
+      std::string_view device) const = 0;
   virtual absl::Status AdmitInParts(std::span<const Module> modules, const BatchItems& items,
                                     const v1::AdmitBatchRequest& settings, int most_items,
                                     PartCallback take) const = 0;
