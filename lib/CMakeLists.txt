@@ -56,7 +56,13 @@ launchgate_library(workload
   SOURCES workload/batch_file.cc workload/binary_file.cc workload/binary_scan.cc
           workload/evaluate.cc workload/kernel_search.cc workload/launch_fields.cc
           workload/load_check.cc workload/spills.cc workload/triton_cache.cc workload/workload.cc
-  LINKS launchgate::module $<BUILD_LOCAL_INTERFACE:nlohmann_json::nlohmann_json>)
+          workload/scan/archive_reader.cc workload/scan/budget.cc workload/scan/code_reader.cc
+          workload/scan/collector.cc workload/scan/container_image.cc workload/scan/file_reader.cc
+          workload/scan/folder_reader.cc workload/scan/image_reader.cc workload/scan/input.cc
+          workload/scan/kernel_table.cc workload/scan/linked_libraries.cc workload/scan/registry.cc
+          workload/scan/saved_workload.cc workload/scan/scan.cc
+  LINKS launchgate::module launchgate::check launchgate::archive
+        $<BUILD_LOCAL_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(launchgate_workload
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/workload/include>)
 

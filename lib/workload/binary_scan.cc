@@ -16,24 +16,6 @@ namespace {
 // Each holds one image in memory.
 constexpr size_t kThreads = 4;
 
-absl::StatusOr<v1::Inspection> InspectSlice(const Backend& backend, const Module& slice,
-                                            const v1::Device& device, v1::InspectRequest request) {
-  request.set_device(RequestName(device));
-  absl::StatusOr<v1::InspectResponse> response = backend.Inspect(slice, std::move(request));
-  v1::Inspection inspection;
-  if (response.ok() && response->inspections_size() == 1) {
-    inspection.Swap(response->mutable_inspections(0));
-  } else if (response.ok()) {
-    return absl::InternalError("the daemon did not answer for one device");
-  } else if (IsPastLimit(response.status())) {
-    inspection.mutable_verdict()->set_decision(v1::DECISION_UNKNOWN);
-    inspection.mutable_verdict()->set_reason(Printable(response.status().message()));
-  } else {
-    return response.status();
-  }
-  return inspection;
-}
-
 class Scanner {
  public:
   Scanner(const BinaryScan& scan, const v1::InspectRequest& request, BinaryScan::Visit visit)
@@ -57,8 +39,9 @@ class Scanner {
                                                     ? scan_.file.Whole(fatbin)
                                                     : scan_.file.Slice(fatbin, capability));
       for (const size_t device : devices) {
-        ABSL_ASSIGN_OR_RETURN(const v1::Inspection inspection,
-                              InspectSlice(scan_.backend, slice, scan_.devices[device], request_));
+        ABSL_ASSIGN_OR_RETURN(
+            const v1::Inspection inspection,
+            InspectOnDevice(scan_.backend, slice, scan_.devices[device], request_));
         const MutexLock lock(mutex_);
         ABSL_RETURN_IF_ERROR(visit_(fatbin, device, inspection));
       }
@@ -69,7 +52,9 @@ class Scanner {
   void Finish(const absl::Status& outcome) {
     const MutexLock lock(mutex_);
     status_.Update(outcome);
-    if (scan_.options.on_progress) scan_.options.on_progress(scan_.part, ++done_);
+    if (scan_.options.on_progress) {
+      scan_.options.on_progress(scan_.part, ++done_);
+    }
   }
 
   absl::Status status() {
@@ -88,6 +73,25 @@ class Scanner {
 };
 
 }  // namespace
+
+absl::StatusOr<v1::Inspection> InspectOnDevice(const Backend& backend, const Module& module,
+                                               const v1::Device& device,
+                                               v1::InspectRequest request) {
+  request.set_device(RequestName(device));
+  absl::StatusOr<v1::InspectResponse> response = backend.Inspect(module, std::move(request));
+  v1::Inspection inspection;
+  if (response.ok() && response->inspections_size() == 1) {
+    inspection.Swap(response->mutable_inspections(0));
+  } else if (response.ok()) {
+    return absl::InternalError("the daemon did not answer for one device");
+  } else if (IsPastLimit(response.status())) {
+    inspection.mutable_verdict()->set_decision(v1::DECISION_UNKNOWN);
+    inspection.mutable_verdict()->set_reason(Printable(response.status().message()));
+  } else {
+    return response.status();
+  }
+  return inspection;
+}
 
 absl::Status BinaryScan::InspectFatbins(const v1::InspectRequest& request, Visit visit) const {
   return Scanner(*this, request, visit).Run();

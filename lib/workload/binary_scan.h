@@ -6,6 +6,11 @@
 
 namespace launchgate {
 
+// A module that is past one of the daemon's limits is unknown, and no error.
+absl::StatusOr<v1::Inspection> InspectOnDevice(const Backend& backend, const Module& module,
+                                               const v1::Device& device,
+                                               v1::InspectRequest request);
+
 // One binary of a workload, and where it is being judged.
 struct BinaryScan {
   // Called by one thread at a time, in any order. An error ends the scan.

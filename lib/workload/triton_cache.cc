@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "lib/base/file.h"
@@ -155,6 +156,16 @@ std::string EntryLabel(const fs::path& folder, const fs::path& code) {
 
 }  // namespace
 
+std::optional<absl::StatusOr<v1::Launch>> TritonLaunch(std::string_view metadata) {
+  if (!absl::StrContains(metadata, "\"num_warps\"")) return std::nullopt;
+  const json parsed = json::parse(metadata, nullptr, false);
+  if (parsed.is_discarded()) return absl::InvalidArgumentError("it is no JSON object");
+  if (!parsed.contains("num_warps") || !IsForCuda(parsed)) return std::nullopt;
+  v1::Launch launch;
+  if (const absl::Status status = DeriveLaunch(parsed, &launch); !status.ok()) return status;
+  return launch;
+}
+
 absl::StatusOr<Workload> ReadTritonCache(const fs::path& folder, const v1::Launch& given) {
   ABSL_RETURN_IF_ERROR(ParseOpenLaunch(given).status());
   if (!given.block().empty() || !given.cluster().empty() || given.dynamic_shared_bytes() != 0 ||
@@ -198,7 +209,7 @@ absl::StatusOr<Workload> ReadTritonCache(const fs::path& folder, const v1::Launc
   }
   if (description.launches().empty()) {
     return absl::InvalidArgumentError(
-        absl::StrCat(folder.native(), " is a folder, and holds no Triton kernel",
+        absl::StrCat(folder.native(), " holds no GPU code to judge, and no Triton kernel",
                      given.kernel().empty() ? "" : " named " + given.kernel(),
                      " for CUDA (NAME.json beside NAME.cubin or NAME.ptx)"));
   }

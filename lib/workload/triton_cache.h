@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "launchgate/workload.h"
 
@@ -10,5 +11,9 @@ namespace launchgate {
 // name, give the grid in programs as Triton's callers do, and add demands.
 absl::StatusOr<Workload> ReadTritonCache(const std::filesystem::path& folder,
                                          const v1::Launch& given);
+
+// The launch for one entry's metadata, at the smallest valid grid. Absent for any other JSON, and
+// for another backend's.
+std::optional<absl::StatusOr<v1::Launch>> TritonLaunch(std::string_view metadata);
 
 }  // namespace launchgate

@@ -1,0 +1,69 @@
+// Reads the facts of what people ship: libraries, folders, packages and container images.
+// docs/check.md says what is read, and launchgate/check_workload.h judges the result.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "launchgate/backend.h"
+#include "launchgate/v1/check.pb.h"
+
+namespace launchgate {
+
+// A scan that passes one of these ends with RESOURCE_EXHAUSTED.
+struct ScanLimits {
+  // Archives within archives.
+  int depth = 8;
+  // Files and archives' members.
+  uint64_t entries = 5'000'000;
+  // All that is unpacked, of archives and of fatbins: at most this much, and at most
+  // `free_expanded_bytes` plus `expansion` times the size of the files.
+  uint64_t expanded_bytes = uint64_t{256} << 30;
+  uint64_t free_expanded_bytes = uint64_t{16} << 30;
+  uint64_t expansion = 100;
+  // One library or zip within an archive, which is copied to a temporary file.
+  uint64_t member_bytes = uint64_t{16} << 30;
+  // One cubin or piece of PTX, which is held in memory.
+  uint64_t image_bytes = uint64_t{1} << 30;
+  // What is kept until the end: kernels' names, facts and the listings of archives.
+  uint64_t kept_bytes = uint64_t{2} << 30;
+};
+
+struct ScanProgress {
+  uint64_t files = 0;
+  uint64_t images = 0;
+  // The file that was last worked on.
+  std::string_view name;
+};
+
+struct ScanOptions {
+  // A folder's files that its globs leave out are not read. Its processor chooses among an image's
+  // platforms; by default that of the first of `devices` does, or else x86_64.
+  v1::CheckOptions check;
+  // Also read every kernel of NVIDIA's libraries, which judging them does not need.
+  bool all_kernels = false;
+  // If set, PTX that one of `devices` would give to the JIT is compiled by this backend.
+  const Backend* compiler = nullptr;
+  std::vector<v1::Device> devices;
+  ScanLimits limits;
+  // Never called twice at once.
+  std::function<void(const ScanProgress&)> on_progress;
+};
+
+// Each path is a file, a folder, "-" for standard input, or a reference such as
+// docker://NAME:TAG, which needs skopeo. A saved workload is read too. It is an error if a path
+// itself cannot be read, or if none holds GPU code. A file within one that cannot be read becomes a
+// part with an `error`.
+absl::StatusOr<v1::Workload> ScanWorkload(const std::vector<std::string>& paths,
+                                          const ScanOptions& options = {});
+
+// Whether a scan failed only because it found no GPU code.
+inline bool FoundNoGpuCode(const absl::Status& status) { return absl::IsOutOfRange(status); }
+
+// Writes a file that ScanWorkload reads.
+absl::Status SaveWorkload(const v1::Workload& workload, const std::string& path);
+
+}  // namespace launchgate

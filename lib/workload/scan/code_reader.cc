@@ -1,0 +1,220 @@
+#include "lib/workload/scan/code_reader.h"
+
+#include <map>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/check/known_libraries.h"
+#include "lib/module/host_binary.h"
+#include "lib/workload/scan/image_reader.h"
+
+namespace launchgate {
+namespace {
+
+// About what an image's facts take, its kernels aside.
+constexpr uint64_t kImageFactsBytes = 512;
+
+// 12 for "libcudart.so.12", and for auditwheel's "libcudart-1a2b3c4d.so.12.4.127"; otherwise 0.
+uint32_t RuntimeRelease(std::string_view soname) {
+  if (!soname.starts_with("libcudart.so.") && !soname.starts_with("libcudart-")) return 0;
+  const size_t suffix = soname.find(".so.");
+  if (suffix == std::string_view::npos) return 0;
+  const std::string_view version = soname.substr(suffix + 4);
+  uint32_t major = 0;
+  return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major : 0;
+}
+
+absl::Status CheckImageSize(uint64_t bytes, Budget& budget) {
+  const uint64_t most = budget.limits().image_bytes;
+  if (bytes <= most) return budget.Expand(bytes);
+  return absl::UnimplementedError(
+      absl::StrCat("an image has ", HumanBytes(bytes), ", over the limit of ", HumanBytes(most)));
+}
+
+// One file, from the finding of its fatbins until its last image is read.
+class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
+ public:
+  FatbinsReader(std::shared_ptr<Input> input, std::string name, ScanContext& context)
+      : input_(std::move(input)), name_(std::move(name)), context_(context) {}
+
+  absl::StatusOr<std::shared_ptr<PendingPart>> ReadBinary() {
+    v1::Part& part = pending_->part;
+    part.set_kind(v1::PART_KIND_BINARY);
+    part.set_processor(ProcessorOfElf(input_->head()));
+    // The ELF tables say which images to read, and come last. A stream's images are read meanwhile,
+    // unless its name suggests that few are needed.
+    const bool waits = !input_->is_stream() || Samples(name_);
+    ABSL_RETURN_IF_ERROR(FindFatbins(
+        [&](uint64_t offset, uint64_t size) { return input_->ReadAt(offset, size); },
+        [&](uint64_t offset, FatbinIndex index) { return Add(offset, std::move(index), waits); }));
+    ABSL_ASSIGN_OR_RETURN(HostBinary binary, ReadHostBinary(input_->fd(), ranges_));
+    for (size_t i = 0; i < binary.is_loaded.size(); ++i) {
+      pending_->is_loaded.push_back(binary.is_loaded[i] && !part.fatbins(i).images().empty());
+    }
+    std::erase_if(waiting_, [&](const Job& job) { return !binary.is_loaded[job.fatbin]; });
+    pending_->is_program = binary.is_program;
+    part.set_soname(Printable(binary.links.soname.empty() ? name_ : binary.links.soname, 200));
+    for (const std::string& needed : binary.links.needed) {
+      part.set_cuda_runtime(std::max(part.cuda_runtime(), RuntimeRelease(needed)));
+    }
+    if (Samples(part.soname())) {
+      ABSL_RETURN_IF_ERROR(ReadOneImageForEachTarget());
+    } else {
+      for (const Job& job : waiting_) Submit(job);
+    }
+    return pending_;
+  }
+
+  absl::StatusOr<std::shared_ptr<PendingPart>> ReadFatbinFile() {
+    pending_->part.set_kind(v1::PART_KIND_MODULE);
+    ABSL_ASSIGN_OR_RETURN(const uint64_t size, input_->Size());
+    const auto read = [&](uint64_t offset, uint64_t bytes) {
+      return input_->ReadAt(offset, bytes);
+    };
+    ABSL_ASSIGN_OR_RETURN(FatbinIndex index, IndexFatbin(read, size));
+    ABSL_RETURN_IF_ERROR(Add(0, std::move(index), /*waits=*/false));
+    return pending_;
+  }
+
+ private:
+  // One image to read.
+  struct Job {
+    const FatbinEntry& entry() const { return index->entries[position]; }
+
+    size_t fatbin;
+    uint64_t fatbin_offset;
+    std::shared_ptr<const FatbinIndex> index;
+    size_t position;
+    v1::ImageFacts* image;
+  };
+
+  bool Samples(std::string_view soname) const {
+    return !context_.options.all_kernels && IsNvidiaLibrary(soname);
+  }
+
+  absl::Status Add(uint64_t offset, FatbinIndex found, bool waits) {
+    ABSL_RETURN_IF_ERROR(context_.budget.Keep((found.entries.size() + 1) * kImageFactsBytes));
+    ranges_.push_back({offset, found.bytes});
+    const auto index = std::make_shared<const FatbinIndex>(std::move(found));
+    v1::FatbinFacts* fatbin = pending_->part.add_fatbins();
+    for (size_t i = 0; i < index->entries.size(); ++i) {
+      const FatbinEntry& entry = index->entries[i];
+      const Job job{ranges_.size() - 1, offset, index, i, fatbin->add_images()};
+      SetKind(entry.kind, job.image);
+      job.image->set_bytes(entry.unpacked_bytes);
+      job.image->mutable_module()->set_zstd_compressed(entry.compression == Compression::kZstd);
+      if (entry.kind.format != v1::MODULE_FORMAT_CUBIN &&
+          entry.kind.format != v1::MODULE_FORMAT_PTX) {
+        continue;
+      }
+      if (waits) {
+        waiting_.push_back(job);
+      } else {
+        Submit(job);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void Submit(const Job& job) {
+    context_.pool.Submit([self = shared_from_this(), job] {
+      self->pending_->Fail(self->Read(job, /*compile=*/true));
+    });
+  }
+
+  absl::Status ReadOneImageForEachTarget() {
+    std::map<std::tuple<int, std::string, bool>, const v1::ImageFacts*> samples;
+    for (const Job& job : waiting_) {
+      v1::ImageFacts& image = *job.image;
+      const v1::ImageFacts*& sample =
+          samples[{image.format(), image.target(), image.module().zstd_compressed()}];
+      if (sample != nullptr) {
+        image.set_kernels_not_read(true);
+        image.mutable_module()->set_toolkit_version(sample->module().toolkit_version());
+        image.mutable_module()->set_ptx_version(sample->module().ptx_version());
+        continue;
+      }
+      ABSL_RETURN_IF_ERROR(Read(job, /*compile=*/false));
+      if (!image.kernel_names().empty()) sample = &image;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Read(const Job& job, bool compile) const {
+    const FatbinEntry& entry = job.entry();
+    const auto read = [&](uint64_t offset, uint64_t size) {
+      return ReadAt(input_->fd(), job.fatbin_offset + offset, size);
+    };
+    const std::string where = absl::StrCat("the fatbin at byte ", job.fatbin_offset);
+    ABSL_RETURN_IF_ERROR(WithPrefix(
+        where,
+        CheckImageSize(std::max(entry.unpacked_bytes, entry.payload_bytes), context_.budget)));
+    thread_local ImageUnpacker unpacker;
+    const absl::StatusOr<std::string_view> bytes =
+        unpacker.Unpack(input_->fd(), job.fatbin_offset, entry);
+    ABSL_RETURN_IF_ERROR(
+        WithPrefix(where, bytes.ok() ? ReadImage(*bytes, context_, job.image) : bytes.status()));
+    context_.ReportProgress(name_, 1);
+    if (!compile) return absl::OkStatus();
+    const auto slice = [&](int capability) { return SliceFatbin(read, *job.index, capability); };
+    return CompileImage(job.index->kinds(), job.position, slice, context_, job.image);
+  }
+
+  const std::shared_ptr<Input> input_;
+  const std::string name_;
+  ScanContext& context_;
+  const std::shared_ptr<PendingPart> pending_ = std::make_shared<PendingPart>();
+  std::vector<FileRange> ranges_;
+  std::vector<Job> waiting_;
+};
+
+absl::StatusOr<std::shared_ptr<PendingPart>> ReadBareImage(Input& input, v1::ModuleFormat format,
+                                                           ScanContext& context) {
+  ABSL_ASSIGN_OR_RETURN(const uint64_t size, input.Size());
+  ABSL_RETURN_IF_ERROR(CheckImageSize(size, context.budget));
+  ABSL_RETURN_IF_ERROR(context.budget.Keep(kImageFactsBytes));
+  ABSL_ASSIGN_OR_RETURN(const std::string bytes, input.ReadAt(0, size));
+  auto pending = std::make_shared<PendingPart>();
+  pending->part.set_kind(v1::PART_KIND_MODULE);
+  v1::ImageFacts* image = pending->part.add_fatbins()->add_images();
+  image->set_format(format);
+  ABSL_RETURN_IF_ERROR(ReadImage(bytes, context, image));
+  const ImageKind kind = ParseTarget(format, image->target());
+  const auto whole = [&](int) -> absl::StatusOr<std::string> { return bytes; };
+  ABSL_RETURN_IF_ERROR(CompileImage({&kind, 1}, 0, whole, context, image));
+  return pending;
+}
+
+}  // namespace
+
+void PendingPart::Fail(const absl::Status& error) {
+  if (error.ok()) return;
+  const MutexLock lock(mutex_);
+  // The same one in every run, whichever task ends first.
+  if (error_.ok() || error.message() < error_.message()) error_ = error;
+}
+
+absl::StatusOr<v1::Part> PendingPart::Take() {
+  const MutexLock lock(mutex_);
+  ABSL_RETURN_IF_ERROR(error_);
+  auto& fatbins = *part.mutable_fatbins();
+  int kept = 0;
+  for (int i = 0; i < fatbins.size(); ++i) {
+    if (is_loaded.empty() || is_loaded[i]) fatbins.SwapElements(kept++, i);
+  }
+  fatbins.DeleteSubrange(kept, fatbins.size() - kept);
+  return std::move(part);
+}
+
+absl::StatusOr<std::shared_ptr<PendingPart>> ReadCode(const std::shared_ptr<Input>& input,
+                                                      FileKind kind, const std::string& name,
+                                                      ScanContext& context) {
+  if (kind == FileKind::kPtx) return ReadBareImage(*input, v1::MODULE_FORMAT_PTX, context);
+  if (kind == FileKind::kCubin) return ReadBareImage(*input, v1::MODULE_FORMAT_CUBIN, context);
+  const auto reader = std::make_shared<FatbinsReader>(input, name, context);
+  return kind == FileKind::kFatbin ? reader->ReadFatbinFile() : reader->ReadBinary();
+}
+
+}  // namespace launchgate

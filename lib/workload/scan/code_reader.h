@@ -1,0 +1,38 @@
+// Reads one file of GPU code: a host binary, a fatbin, a cubin or PTX.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lib/module/file_kind.h"
+#include "lib/workload/scan/context.h"
+#include "lib/workload/scan/input.h"
+
+namespace launchgate {
+
+// A part whose images are read by the scan's tasks.
+class PendingPart {
+ public:
+  void Fail(const absl::Status& error);
+
+  // Once the tasks have ended: the part, which has no path yet, or the first fault of an image.
+  absl::StatusOr<v1::Part> Take();
+
+  v1::Part part;
+  // In step with the part's fatbins, or empty: whether the driver is ever given it.
+  std::vector<bool> is_loaded;
+  bool is_program = false;
+
+ private:
+  Mutex mutex_;
+  absl::Status error_ ABSL_GUARDED_BY(mutex_);
+};
+
+// `name` is the file's own or, for an object, that of its static library. A host binary may turn
+// out to have no fatbins.
+absl::StatusOr<std::shared_ptr<PendingPart>> ReadCode(const std::shared_ptr<Input>& input,
+                                                      FileKind kind, const std::string& name,
+                                                      ScanContext& context);
+
+}  // namespace launchgate

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "absl/container/flat_hash_set.h"
+#include "lib/workload/scan/content.h"
+
+namespace launchgate {
+
+// Turns what a scan found into a workload's parts, once its tasks have ended.
+class Collector {
+ public:
+  explicit Collector(ScanContext& context) : context_(context) {}
+
+  // Each of these two fails only if the file or the image itself cannot be read.
+  absl::Status AddFile(const std::string& path, const Content& content, bool linked = false);
+  absl::Status AddFiles(const std::string& path, Files files);
+
+  absl::Status AddSaved(v1::Workload saved);
+  void AddUnreadable(const std::string& path, const absl::Status& error);
+  void AddNote(const std::string& note);
+
+  const v1::Workload& so_far() const { return workload_; }
+  v1::Workload Finish();
+
+ private:
+  absl::Status AddStaticLibrary(const std::string& path, const Listing& library);
+  // Returns whether the file is part of an entry of a Triton cache.
+  bool AddIfTriton(const std::string& folder, const std::string& name, const Files& files);
+  v1::Part* AddPart(const std::string& path, v1::Part part);
+
+  ScanContext& context_;
+  v1::Workload workload_;
+  // A file with several names goes by the first.
+  absl::flat_hash_set<const Content*> added_;
+};
+
+}  // namespace launchgate

@@ -1,0 +1,37 @@
+// Puts together the images of an OCI layout or a `docker save`, from its files.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/workload/scan/content.h"
+
+namespace launchgate {
+
+// Whether a JSON file of this path has to be kept for TakeImages.
+bool MayDescribeImage(std::string_view path);
+
+// Whether a layer's member deletes files of the layers below.
+bool IsWhiteout(std::string_view path);
+
+size_t HashOfPath(std::string_view path);
+
+struct ContainerImage {
+  // Empty where the folder holds only this one.
+  std::string name;
+  // As a container sees them.
+  Files files;
+};
+
+struct ImageFolder {
+  // Empty, or with a slash at its end.
+  std::string path;
+  absl::StatusOr<std::vector<ContainerImage>> images;
+};
+
+// Takes the folders that hold images out of `files`. Of an image for several platforms, it gives
+// the one for Linux on `processor`.
+std::vector<ImageFolder> TakeImages(Files* files, std::string_view processor);
+
+}  // namespace launchgate

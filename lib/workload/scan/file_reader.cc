@@ -1,0 +1,179 @@
+#include "lib/workload/scan/file_reader.h"
+
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "lib/base/status.h"
+#include "lib/workload/scan/archive_reader.h"
+#include "lib/workload/scan/container_image.h"
+#include "lib/workload/triton_cache.h"
+
+namespace launchgate {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Registries take no larger manifest.
+constexpr uint64_t kLargestJsonBytes = 4 << 20;
+// Of an entry in a listing, beyond its name.
+constexpr uint64_t kListedBytes = 256;
+constexpr uint64_t kHashedBytes = 32;
+
+absl::Status ReadJson(Input& input, const std::string& path, ScanContext& context,
+                      Content* content) {
+  if (MayDescribeImage(path)) {
+    ABSL_ASSIGN_OR_RETURN(content->json, input.ReadAt(0, kLargestJsonBytes));
+    return context.budget.Keep(content->json.size());
+  }
+  if (path.ends_with(".json") && input.head().size() < kHeadBytes) {
+    content->triton_launch = TritonLaunch(input.head());
+  }
+  return absl::OkStatus();
+}
+
+class MemberReader {
+ public:
+  MemberReader(Input& input, FileKind kind, const std::string& path, int depth,
+               ScanContext& context)
+      : reader_(input, kind), kind_(kind), path_(path), depth_(depth), context_(context) {}
+
+  absl::Status ReadAll(Content* content) {
+    for (;;) {
+      ABSL_ASSIGN_OR_RETURN(const std::optional<ArchiveMember> member, reader_.Next());
+      if (!member.has_value()) break;
+      if (reader_.is_single_file()) {
+        ABSL_ASSIGN_OR_RETURN(*content, ReadFile(*member, path_));
+        return absl::OkStatus();
+      }
+      ABSL_RETURN_IF_ERROR(context_.budget.AddEntry());
+      ABSL_RETURN_IF_ERROR(Add(*member));
+    }
+    listing_.is_static_library = kind_ == FileKind::kAr;
+    content->archive = std::make_unique<Listing>(std::move(listing_));
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Add(const ArchiveMember& member) {
+    using Type = ArchiveMember::Type;
+    std::string name = member.name;
+    std::shared_ptr<const Content> content;
+    if (IsWhiteout(name)) {
+      listing_.whiteouts.push_back(name);
+      return context_.budget.Keep(name.size() + kListedBytes);
+    }
+    if (member.type == Type::kFile) {
+      // A static library's objects go by its name, and two of them can have the same of their own.
+      ABSL_ASSIGN_OR_RETURN(Content read, ReadFile(member, kind_ == FileKind::kAr ? path_ : name));
+      if (!read.empty()) content = std::make_shared<const Content>(std::move(read));
+      if (kind_ == FileKind::kAr && listing_.files.contains(name)) {
+        absl::StrAppend(&name, " (", listing_.files.size(), ")");
+      }
+    } else if (member.type == Type::kHardLink && listing_.files.contains(member.target)) {
+      content = listing_.files[member.target];
+    } else if (member.type == Type::kSymbolicLink && name.ends_with("/layer.tar")) {
+      // `docker save` stores a layer that it has met before as such a link.
+      const fs::path target = (fs::path(name).parent_path() / member.target).lexically_normal();
+      if (listing_.files.contains(target)) content = listing_.files[target];
+      if (content == nullptr) waiting_links_.emplace(target, name);
+    }
+    listing_.is_folder[HashOfPath(name)] = member.type == Type::kFolder;
+    if (content == nullptr) {
+      listing_.files.erase(name);
+      return context_.budget.Keep(kHashedBytes +
+                                  (member.type == Type::kSymbolicLink ? 2 * name.size() : 0));
+    }
+    listing_.files[name] = content;
+    while (const auto link = waiting_links_.extract(name)) listing_.files[link.mapped()] = content;
+    return context_.budget.Keep(name.size() + kListedBytes);
+  }
+
+  // An error is the archive's own. A member's is in its content.
+  absl::StatusOr<Content> ReadFile(const ArchiveMember& member, const std::string& path) {
+    absl::Status archive_status;
+    const auto pull = [&] {
+      absl::StatusOr<std::string_view> bytes = reader_.Read();
+      archive_status.Update(bytes.status());
+      return bytes;
+    };
+    ABSL_ASSIGN_OR_RETURN(const auto input, Input::FromStream(pull, member.size, context_.budget));
+    Content content = ReadContent(input, path, depth_ + 1, context_);
+    ABSL_RETURN_IF_ERROR(archive_status);
+    // What was not read is still to be unpacked, so a bomb is refused by the size that it declares.
+    if (reader_.is_sequential() && !input->has_file()) {
+      ABSL_RETURN_IF_ERROR(context_.budget.Expand(member.size.value_or(0)));
+    }
+    return content;
+  }
+
+  ArchiveReader reader_;
+  const FileKind kind_;
+  const std::string& path_;
+  const int depth_;
+  ScanContext& context_;
+  Listing listing_;
+  // Links to layers that are yet to come, by their targets.
+  std::multimap<std::string, std::string> waiting_links_;
+};
+
+absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, int depth,
+                  ScanContext& context, Content* content) {
+  const std::string name = fs::path(path).filename();
+  context.ReportProgress(name);
+  content->is_compat_driver = !CompatDriverVersion(path).empty();
+  if (content->is_compat_driver) return absl::OkStatus();
+  switch (const FileKind kind = KindOfFile(input->head())) {
+    case FileKind::kPtx:
+    case FileKind::kCubin:
+    case FileKind::kFatbin:
+    case FileKind::kHostBinary: {
+      ABSL_ASSIGN_OR_RETURN(content->code, ReadCode(input, kind, name, context));
+      // A file that was named stays, for what it links.
+      if (content->code->part.fatbins().empty() && depth != kNamed) content->code = nullptr;
+      return absl::OkStatus();
+    }
+    case FileKind::kZip:
+    case FileKind::kTar:
+    case FileKind::kAr:
+    case FileKind::kCompressed:
+      if (const int most = context.budget.limits().depth; depth >= most) {
+        return context.budget.EndAtLimit(absl::StrCat("archives lie over ", most, " deep"));
+      }
+      return MemberReader(*input, kind, path, std::max(depth, 0), context).ReadAll(content);
+    case FileKind::kZeros:
+      content->archive = std::make_unique<Listing>();
+      return absl::OkStatus();
+    case FileKind::kJson:
+      return ReadJson(*input, path, context, content);
+    case FileKind::kForeignWithGpuCode:
+      return absl::UnimplementedError(WhyUnreadable(input->head()));
+    default:
+      return absl::OkStatus();
+  }
+}
+
+}  // namespace
+
+Content ReadContent(const std::shared_ptr<Input>& input, const std::string& path, int depth,
+                    ScanContext& context) {
+  Content content;
+  const absl::Status status = Read(input, path, depth, context, &content);
+  return status.ok() ? std::move(content) : Content{.error = status};
+}
+
+std::string_view CompatDriverVersion(std::string_view path) {
+  constexpr std::string_view kName = "compat/libcuda.so.";
+  constexpr std::string_view kNameInNgcImages = "compat/lib.real/libcuda.so.";
+  for (const std::string_view name : {kName, kNameInNgcImages}) {
+    const size_t at = path.rfind(name);
+    if (at == std::string_view::npos) continue;
+    const std::string_view version = path.substr(at + name.size());
+    const bool is_number =
+        std::ranges::all_of(version, [](char c) { return absl::ascii_isdigit(c) || c == '.'; });
+    if (is_number && version.find('.') == 3) return version;
+  }
+  return "";
+}
+
+}  // namespace launchgate

@@ -1,0 +1,130 @@
+#include "lib/workload/scan/folder_reader.h"
+
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+
+#include "absl/container/flat_hash_set.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/check/check.h"
+#include "lib/workload/scan/file_reader.h"
+
+namespace launchgate {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The kernel makes up these files as they are read, and some never end.
+bool IsKernelsOwn(const fs::path& path) {
+  struct statfs system{};
+  return statfs(path.c_str(), &system) == 0 &&
+         (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+          system.f_type == TRACEFS_MAGIC || system.f_type == DEBUGFS_MAGIC);
+}
+
+class Walker {
+ public:
+  Walker(fs::path root, fs::path shown_as, ScanContext& context)
+      : root_(std::move(root)), shown_as_(std::move(shown_as)), context_(context) {}
+
+  absl::StatusOr<Files> Walk() {
+    // A link to a folder above this one would have all of that read.
+    std::error_code error;
+    for (fs::path above = fs::canonical(root_, error); !error; above = above.parent_path()) {
+      if (struct stat status{}; stat(above.c_str(), &status) == 0) IsNew(status);
+      if (!above.has_relative_path()) break;
+    }
+    ABSL_RETURN_IF_ERROR(List(""));
+    // Links wait for all else, so that a file goes by its own path if it has one here.
+    while (!folders_.empty() || !links_.empty()) {
+      ABSL_RETURN_IF_ERROR(context_.budget.status());
+      const bool is_link = folders_.empty();
+      std::deque<fs::path>& queue = is_link ? links_ : folders_;
+      const fs::path next = std::move(queue.front());
+      queue.pop_front();
+      if (IsKernelsOwn(root_ / next)) continue;
+      if (is_link) {
+        Visit(next, /*follow=*/true);
+      } else {
+        AddError(next, List(next));
+      }
+    }
+    // The largest first, so that no thread is left with one at the end.
+    std::ranges::sort(to_read_, std::greater());
+    for (const auto& [bytes, path] : to_read_) files_[path] = ReadFileLater(root_ / path, context_);
+    return std::move(files_);
+  }
+
+ private:
+  bool IsNew(const struct stat& status) {
+    return seen_.emplace(status.st_dev, status.st_ino).second;
+  }
+
+  void AddError(const fs::path& path, const absl::Status& error) {
+    if (!error.ok()) files_[path] = std::make_shared<const Content>(Content{.error = error});
+  }
+
+  absl::Status List(const fs::path& folder) {
+    std::vector<fs::path> names;
+    std::error_code error;
+    for (fs::directory_iterator entry(root_ / folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      ABSL_RETURN_IF_ERROR(context_.budget.AddEntry());
+      names.push_back(folder / entry->path().filename());
+    }
+    if (error) return absl::ErrnoToStatus(error.value(), "cannot list the folder");
+    std::ranges::sort(names);
+    for (const fs::path& name : names) Visit(name, /*follow=*/false);
+    context_.ReportProgress(folder.filename().native());
+    return absl::OkStatus();
+  }
+
+  void Visit(const fs::path& path, bool follow) {
+    struct stat status{};
+    if ((follow ? stat : lstat)((root_ / path).c_str(), &status) != 0) {
+      // A link that leads nowhere holds no code.
+      if (!follow && errno != ENOENT) AddError(path, absl::ErrnoToStatus(errno, "cannot open"));
+    } else if (S_ISLNK(status.st_mode)) {
+      links_.push_back(path);
+    } else if (S_ISDIR(status.st_mode) && IsNew(status)) {
+      folders_.push_back(path);
+    } else if (S_ISREG(status.st_mode) && IsNew(status) &&
+               !IsIgnored(context_.options.check, Printable((shown_as_ / path).native()))) {
+      to_read_.emplace_back(status.st_size, path);
+    }
+  }
+
+  const fs::path root_;
+  const fs::path shown_as_;
+  ScanContext& context_;
+  absl::flat_hash_set<std::pair<dev_t, ino_t>> seen_;
+  std::deque<fs::path> folders_;
+  std::deque<fs::path> links_;
+  std::vector<std::pair<off_t, std::string>> to_read_;
+  Files files_;
+};
+
+}  // namespace
+
+absl::StatusOr<Files> ReadFolder(const std::string& folder, const std::string& shown_as,
+                                 ScanContext& context) {
+  return Walker(folder, shown_as, context).Walk();
+}
+
+std::shared_ptr<const Content> ReadFileLater(std::string path, ScanContext& context) {
+  auto content = std::make_shared<Content>();
+  context.pool.Submit([content, path = std::move(path), &context] {
+    if (!context.budget.status().ok()) return;
+    const auto input = Input::Open(path, context.budget);
+    *content =
+        input.ok() ? ReadContent(*input, path, 0, context) : Content{.error = input.status()};
+  });
+  return content;
+}
+
+}  // namespace launchgate

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "launchgate/v1/workload.pb.h"
+#include "lib/base/mutex.h"
+
+namespace launchgate {
+
+// Holds each kernel name and each set of figures once, however many images and files have it.
+// Safe from many threads.
+class KernelTable {
+ public:
+  // Moves the kernels of `module` into the table, and lists them in `image`. Returns about how many
+  // bytes that keeps.
+  uint64_t Add(v1::ModuleFacts* module, v1::ImageFacts* image);
+
+  // The same for a part of another workload, whose indices are changed to this table's.
+  uint64_t Add(const v1::Workload& owner, v1::Part* part);
+
+  // Gives the workload what its parts refer to, in the order of first use, and renumbers them. The
+  // table is then spent.
+  void MoveTo(v1::Workload* workload);
+
+ private:
+  // Strings by number.
+  struct Strings {
+    uint32_t Add(std::string text, uint64_t* kept_bytes);
+
+    std::deque<std::string> texts;
+    absl::flat_hash_map<std::string_view, uint32_t> numbers;
+  };
+
+  Mutex mutex_;
+  Strings names_ ABSL_GUARDED_BY(mutex_);
+  // Serialised.
+  Strings figures_ ABSL_GUARDED_BY(mutex_);
+};
+
+// Calls visit(ImageFacts&) with each image of a part, and with what was compiled of each.
+template <typename Visit>
+void ForEachImage(v1::Part* part, Visit visit) {
+  for (v1::FatbinFacts& fatbin : *part->mutable_fatbins()) {
+    for (v1::ImageFacts& image : *fatbin.mutable_images()) {
+      visit(image);
+      for (v1::ImageFacts& compiled : *image.mutable_compiled()) visit(compiled);
+    }
+  }
+}
+
+}  // namespace launchgate
