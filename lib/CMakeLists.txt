@@ -46,16 +46,18 @@ target_include_directories(launchgate_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR}
 
 # The daemon links it, so it reads no code.
 launchgate_library(check
-  SOURCES check/brief.cc check/check.cc check/device_rules.cc
+  SOURCES check/brief.cc check/check.cc check/coverage.cc check/device_rules.cc
           check/driver_need.cc check/forward_compatibility.cc check/gaps.cc
           check/known_libraries.cc check/part_check.cc check/part_index.cc check/validate.cc
   LINKS launchgate::policy launchgate::device absl::node_hash_map)
 
 # It reaches the core or a daemon through the Backend interface, and so links neither.
 launchgate_library(workload
-  SOURCES workload/batch_file.cc workload/binary_file.cc workload/binary_scan.cc
-          workload/evaluate.cc workload/kernel_search.cc workload/launch_fields.cc
-          workload/load_check.cc workload/spills.cc workload/triton_cache.cc workload/workload.cc
+  SOURCES workload/baseline.cc workload/batch_file.cc workload/binary_file.cc workload/binary_scan.cc
+          workload/check_workload.cc workload/evaluate.cc workload/evaluate_facts.cc
+          workload/kernel_list.cc
+          workload/kernel_search.cc workload/launch_fields.cc workload/spills.cc
+          workload/triton_cache.cc workload/workload.cc
           workload/scan/archive_reader.cc workload/scan/budget.cc workload/scan/code_reader.cc
           workload/scan/collector.cc workload/scan/container_image.cc workload/scan/file_reader.cc
           workload/scan/folder_reader.cc workload/scan/image_reader.cc workload/scan/input.cc

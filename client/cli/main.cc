@@ -18,6 +18,9 @@ namespace launchgate::cli {
 namespace {
 
 constexpr int kNoAnswer = 2;
+constexpr const char* kWorkloadHelp =
+    "A module, program, library, folder, wheel, conda package, tarball, image or saved workload; "
+    "or docker://NAME:TAG";
 
 int Fail(std::string_view message) {
   PrintToStderr(absl::StrCat("launchgate: ", Printable(message), "\n"));
@@ -63,8 +66,7 @@ void AddCommonFlags(CLI::App* app, Options* options) {
 
 void AddLaunchFlag(CLI::App* app, const LaunchField& field, v1::Launch* launch) {
   std::string flag = "--" + absl::StrReplaceAll(field.key, {{"_", "-"}, {".", "-"}});
-  if (field.key == "contract.min_occupancy") flag += ",--min-occupancy";
-  if (field.key == "contract.max_spill_bytes") flag += ",--max-spill-bytes";
+  if (IsThreshold(field)) flag += absl::StrReplaceAll("," + flag, {{"--contract-", "--"}});
   const auto set = [launch, key = field.key](const std::string& text) {
     const absl::Status status = SetLaunchField(key, {text}, launch);
     if (!status.ok()) throw CLI::ValidationError(std::string(status.message()));
@@ -82,12 +84,62 @@ void AddLaunchFlags(CLI::App* app, Options* options) {
   for (const LaunchField& field : LaunchFields()) AddLaunchFlag(app, field, &options->launch);
 }
 
-void AddWorkloadFlags(CLI::App* app, Options* options) {
-  app->add_option("path", options->path,
-                  "PTX, a cubin, a fatbin, an executable, a shared library or a Triton cache")
-      ->option_text(" ");
+// Only those of these keys, and the thresholds if asked.
+void AddSomeLaunchFlags(CLI::App* app, std::initializer_list<std::string_view> keys,
+                        bool thresholds, Options* options) {
+  for (const LaunchField& field : LaunchFields()) {
+    if (std::ranges::count(keys, field.key) != 0 || (thresholds && IsThreshold(field))) {
+      AddLaunchFlag(app, field, &options->launch);
+    }
+  }
+}
+
+CLI::Option* AddPaths(CLI::App* app, const std::string& name, const std::string& help,
+                      Options* options) {
+  return app->add_option(name, options->paths, help)->option_text(" ");
+}
+
+CLI::Option* AddOnePath(CLI::App* app, const std::string& name, const std::string& help,
+                        Options* options) {
+  const auto set = [options](const std::string& path) { options->paths = {path}; };
+  return app->add_option_function<std::string>(name, set, help)->option_text(" ");
+}
+
+void AddPartFlags(CLI::App* app, Options* options) {
+  const auto add_globs = [&](const char* flag, std::vector<std::string>* globs, const char* help) {
+    const auto add = [globs](const std::string& glob) { globs->push_back(glob); };
+    return app->add_option_function<std::string>(flag, add, help)
+        ->trigger_on_parse()
+        ->option_text("GLOB");
+  };
+  add_globs("--ignore", &options->ignore, "Leave out the parts of such a path")->group("PARTS");
+  add_globs("--require", &options->require, "Reject if such a part is rejected")->group("PARTS");
+  app->add_flag("--strict", options->strict, "Reject for any gap")->group("PARTS");
+  app->add_option("--processor", options->processor, "The host's, in place of what the GPU says")
+      ->check(CLI::IsMember({"x86_64", "aarch64", "ppc64le"}))
+      ->option_text("x86_64|aarch64")
+      ->group("PARTS");
+}
+
+void AddCheckFlags(CLI::App* app, Options* options) {
+  AddPaths(app, "path", kWorkloadHelp, options)->required();
+  app->add_flag("--compile", options->compile, "Compile the PTX that needs the JIT (slow)");
+  app->add_flag("--verbose", options->verbose, "List every part, gap and kernel");
+  const auto add_file = [&](const char* flag, std::string* file, const char* help) {
+    app->add_option(flag, *file, help)->option_text("FILE");
+  };
+  add_file("--save", &options->save, "Write the workload's facts, with no code");
+  add_file("--baseline", &options->baseline, "Reject what is worse than in this saved workload");
+  add_file("--markdown", &options->markdown, "Also write Markdown; - is standard output");
+  add_file("--junit", &options->junit, "Also write JUnit XML; - is standard output");
+  AddPartFlags(app, options);
+  AddSomeLaunchFlags(app, {"kernel", "block", "driver_cuda_version"}, /*thresholds=*/true, options);
+}
+
+void AddJobFlags(CLI::App* app, Options* options) {
   app->add_option("--batch", options->batch, "One JSON launch a line; - is standard input")
       ->option_text("FILE");
+  AddPartFlags(app, options);
   AddLaunchFlags(app, options);
 }
 
@@ -98,11 +150,15 @@ void AddPlaceFlags(CLI::App* app, Options* options) {
   AddList(app, "--pool", &options->pools, "A profile that stands for a pool with no node up")
       ->option_text("NAME|FILE|all");
   app->add_flag("--affinity", options->affinity, "Print a pod's affinity");
-  app->add_option("--manifest", options->manifest, "Print this YAML with the affinity added")
+  app->add_option("--manifest", options->manifest,
+                  "Print this YAML with the affinity added; with no path, for its own images")
       ->option_text("FILE");
   app->add_flag("--dra", options->dra, "Print a CEL selector for NVIDIA's DRA driver");
+  app->add_flag("--allow-unknown", options->allow_unknown,
+                "Also select the nodes that are unknown, but prefer the others");
   AddTransportFlags(app, options);
-  AddWorkloadFlags(app, options);
+  AddPaths(app, "path", kWorkloadHelp, options);
+  AddJobFlags(app, options);
 }
 
 std::vector<CommandFlags> FlagsByCommand(const CLI::App& app) {
@@ -149,22 +205,19 @@ int Main(int argc, char** argv) {
     AddCommonFlags(added, &options);
     return added;
   };
-  const auto add_module = [&](CLI::App* to) {
-    to->add_option("module", options.path, "PTX, a cubin, a fatbin, an executable or a library")
-        ->required()
-        ->option_text(" ");
-  };
 
-  AddWorkloadFlags(add_gpu_command("admit", "Will these launches succeed?", RunAdmit), &options);
-  CLI::App* inspect = add_gpu_command("inspect", "List a module's images and kernels", RunInspect);
-  add_module(inspect);
-  for (const LaunchField& field : LaunchFields()) {
-    if (field.key == "kernel" || field.key == "driver_cuda_version") {
-      AddLaunchFlag(inspect, field, &options.launch);
-    }
-  }
+  AddCheckFlags(
+      add_gpu_command("check", "Will this wheel, environment, build or image run?", RunCheck),
+      &options);
+  CLI::App* admit = add_gpu_command("admit", "Will these launches succeed?", RunAdmit);
+  AddOnePath(admit, "path", kWorkloadHelp, &options);
+  AddJobFlags(admit, &options);
+  CLI::App* inspect = add_gpu_command("inspect", "List targets and kernels", RunInspect);
+  AddOnePath(inspect, "module", kWorkloadHelp, &options)->required();
+  AddSomeLaunchFlags(inspect, {"kernel", "driver_cuda_version"}, /*thresholds=*/false, &options);
   CLI::App* plan = add_gpu_command("plan", "Show what a kernel can ask of a GPU", RunPlan);
-  add_module(plan);
+  AddOnePath(plan, "module", "PTX, a cubin, a fatbin, a program or a library", &options)
+      ->required();
   plan->add_option("--html", options.html, "Also write a web page")->option_text("FILE");
   AddLaunchFlags(plan, &options);
   AddPlaceFlags(add_command("place", "Where in the fleet does this job run?", RunPlace), &options);

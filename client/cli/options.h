@@ -18,10 +18,24 @@ struct Options {
   ClientOptions client;
   LocalOptions local;
 
-  // A module, an executable, a library or a Triton cache.
-  std::string path;
+  // Only check and place take several.
+  std::vector<std::string> paths;
   std::string batch;
   v1::Launch launch;
+
+  // How a scanned workload is judged.
+  std::vector<std::string> ignore;
+  std::vector<std::string> require;
+  bool strict = false;
+  std::string processor;
+
+  // check
+  bool compile = false;
+  bool verbose = false;
+  std::string save;
+  std::string baseline;
+  std::string markdown;
+  std::string junit;
 
   // plan
   std::string html;
@@ -37,6 +51,7 @@ struct Options {
   bool affinity = false;
   std::string manifest;
   bool dra = false;
+  bool allow_unknown = false;
 };
 
 }  // namespace launchgate::cli

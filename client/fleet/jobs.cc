@@ -5,6 +5,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/policy/warnings.h"
+#include "lib/workload/evaluate_facts.h"
 
 namespace launchgate {
 
@@ -54,10 +55,14 @@ Job WorkloadJob(Workload workload) {
                                                       ? Printable(result.kernel_title(), 100)
                                                       : result.label());
     };
-    ABSL_ASSIGN_OR_RETURN(
-        const v1::Report report,
-        Evaluate(client, devices, workload, {.assume_idle = true, .on_launch = add_launch}));
-    for (const v1::LoadResult& load : report.loads()) fits[load.device()].Add(load.verdict(), "");
+    const EvaluateOptions options{.assume_idle = true, .on_launch = add_launch};
+    ABSL_ASSIGN_OR_RETURN(const v1::Report report,
+                          workload.holds_only_facts()
+                              ? EvaluateFacts(nullptr, devices, workload, options)
+                              : Evaluate(client, devices, workload, options));
+    for (int i = 0; i < report.check().devices_size(); ++i) {
+      fits[i].Add(report.check().devices(i).verdict(), "");
+    }
     return fits;
   };
 }

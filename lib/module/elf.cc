@@ -112,13 +112,4 @@ ElfLinks ElfFile::Links() const {
   return links;
 }
 
-absl::StatusOr<std::vector<FileRange>> FindSections(int fd, std::string_view name) {
-  ABSL_ASSIGN_OR_RETURN(const ElfFile file, ElfFile::Open(fd));
-  std::vector<FileRange> ranges;
-  for (const ElfSection& section : file.sections()) {
-    if (section.name == name && section.type != SHT_NOBITS) ranges.push_back(section.range);
-  }
-  return ranges;
-}
-
 }  // namespace launchgate

@@ -24,9 +24,6 @@ struct FileRange {
   uint64_t bytes = 0;
 };
 
-// Where an executable or a library keeps the sections of this name. Reads only its headers.
-absl::StatusOr<std::vector<FileRange>> FindSections(int fd, std::string_view name);
-
 struct ElfSection {
   std::string_view name;
   uint32_t type = 0;

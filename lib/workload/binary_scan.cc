@@ -53,7 +53,7 @@ class Scanner {
     const MutexLock lock(mutex_);
     status_.Update(outcome);
     if (scan_.options.on_progress) {
-      scan_.options.on_progress(scan_.part, ++done_);
+      scan_.options.on_progress(scan_.part, ++done_, scan_.file.fatbins().size());
     }
   }
 

@@ -4,10 +4,12 @@
 #include <map>
 
 #include "lib/base/status.h"
+#include "lib/check/decision.h"
 #include "lib/policy/kernel_names.h"
 #include "lib/policy/plan.h"
+#include "lib/workload/evaluate_facts.h"
+#include "lib/workload/kernel_list.h"
 #include "lib/workload/kernel_search.h"
-#include "lib/workload/load_check.h"
 #include "lib/workload/spills.h"
 
 namespace launchgate {
@@ -22,7 +24,8 @@ absl::Status DevicesChanged() {
 
 // A module of a part, and the devices to ask about it.
 struct Target {
-  Module module;
+  // Several only where a binary has different kernels of one name.
+  std::vector<Module> modules;
   // As a request names them.
   std::string devices;
   size_t first_device = 0;
@@ -90,7 +93,6 @@ class Evaluator {
 
   absl::Status AdmitPart(uint32_t part) {
     const bool is_binary = workload_.FindBinary(part) != nullptr;
-    if (is_binary && AsksOnlyForLoad(open_launch_)) return CheckPartLoads(part);
     ABSL_ASSIGN_OR_RETURN(const std::vector<Target> targets, TargetsOf(part));
     std::map<std::string, std::string> titles = {{open_launch_.kernel(), ""}};
     if (!is_binary && MeansEveryKernel(open_launch_, selection_)) {
@@ -103,9 +105,9 @@ class Evaluator {
       launch.set_kernel(kernel);
       result.set_kernel_title(title);
       for (const Target& target : targets) {
-        ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response, launch.block().empty()
-                                                             ? Plan(target, launch)
-                                                             : Admit(target, launch));
+        ABSL_ASSIGN_OR_RETURN(
+            v1::PlanResponse response,
+            Ask(launch.block().empty() ? &Evaluator::Plan : &Evaluator::Admit, target, launch));
         for (int i = 0; i < response.plans_size(); ++i) {
           result.set_device(target.first_device + i);
           result.mutable_launch()->Swap(response.mutable_plans(i)->mutable_launch());
@@ -119,22 +121,17 @@ class Evaluator {
 
   absl::Status InspectPart(uint32_t part) {
     const std::string& kernel = open_launch_.kernel();
-    if (workload_.FindBinary(part) != nullptr && kernel.empty()) return CheckPartLoads(part);
     ABSL_ASSIGN_OR_RETURN(const std::vector<Target> targets, TargetsOf(part));
     v1::InspectRequest request;
-    request.set_kernel(kernel);
+    if (!IsKernelGlob(kernel)) request.set_kernel(kernel);
     request.set_driver_cuda_version(open_launch_.driver_cuda_version());
     for (const Target& target : targets) {
       request.set_device(target.devices);
-      ABSL_ASSIGN_OR_RETURN(v1::InspectResponse response, backend_.Inspect(target.module, request));
-      for (v1::Inspection& inspection : *response.mutable_inspections()) {
-        const v1::Decision loads = inspection.verdict().decision();
-        v1::InspectionResult* result = report_.add_inspections();
-        result->set_part(part);
-        result->set_kernel_missing(!kernel.empty() && loads == v1::DECISION_ADMIT &&
-                                   inspection.module().kernels().empty());
-        *result->mutable_inspection() = std::move(inspection);
-        Count(result->kernel_missing() ? v1::DECISION_REJECT : loads);
+      for (const Module& module : target.modules) {
+        ABSL_ASSIGN_OR_RETURN(v1::InspectResponse response, backend_.Inspect(module, request));
+        for (v1::Inspection& inspection : *response.mutable_inspections()) {
+          AddInspection(part, std::move(inspection));
+        }
       }
     }
     return absl::OkStatus();
@@ -143,7 +140,7 @@ class Evaluator {
   absl::Status PlanPart(uint32_t part) {
     ABSL_ASSIGN_OR_RETURN(const std::vector<Target> targets, TargetsOf(part));
     for (const Target& target : targets) {
-      ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response, Plan(target, open_launch_));
+      ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response, Ask(&Evaluator::Plan, target, open_launch_));
       for (v1::Plan& plan : *response.mutable_plans()) {
         Count(plan.verdict().decision());
         *report_.add_plans() = std::move(plan);
@@ -156,6 +153,25 @@ class Evaluator {
 
  private:
   void Count(v1::Decision decision) { CountDecision(decision, report_.mutable_counts()); }
+
+  void AddInspection(uint32_t part, v1::Inspection inspection) {
+    const std::string& kernel = open_launch_.kernel();
+    if (IsKernelGlob(kernel) && inspection.has_module()) {
+      v1::ModuleFacts* module = inspection.mutable_module();
+      for (Kernels* kernels :
+           {module->mutable_kernels(), module->mutable_kernels_in_other_images()}) {
+        google::protobuf::erase_if(
+            *kernels, [&](const v1::KernelFacts& each) { return !MatchesKernel(kernel, each); });
+      }
+    }
+    const v1::Decision loads = inspection.verdict().decision();
+    v1::InspectionResult* result = report_.add_inspections();
+    result->set_part(part);
+    result->set_kernel_missing(!kernel.empty() && loads == v1::DECISION_ADMIT &&
+                               inspection.module().kernels().empty());
+    *result->mutable_inspection() = std::move(inspection);
+    Count(result->kernel_missing() ? v1::DECISION_REJECT : loads);
+  }
 
   void AddLaunch(const v1::LaunchResult& result) {
     Count(result.verdict().decision());
@@ -180,58 +196,49 @@ class Evaluator {
             *workload_.FindBinary(part)};
   }
 
-  absl::Status CheckPartLoads(uint32_t part) {
-    ABSL_ASSIGN_OR_RETURN(std::vector<v1::LoadResult> loads,
-                          CheckLoad(ScanOf(part), open_launch_.driver_cuda_version()));
-    for (v1::LoadResult& load : loads) {
-      load.set_part(part);
-      Count(load.verdict().decision());
-      *report_.add_loads() = std::move(load);
-    }
-    return absl::OkStatus();
-  }
-
   // A module is one target for all devices. In a binary, each device has its own fatbin.
   absl::StatusOr<std::vector<Target>> TargetsOf(uint32_t part) const {
     std::vector<Target> targets;
     if (workload_.FindBinary(part) == nullptr) {
-      targets.push_back({workload_.modules[part], selection_.name, 0, selection_.devices.size()});
+      targets.push_back({{workload_.modules[part]}, selection_.name, 0, selection_.devices.size()});
       return targets;
     }
     ABSL_ASSIGN_OR_RETURN(const std::vector<KernelLocation> locations,
                           LocateKernel(ScanOf(part), open_launch_.kernel()));
     for (size_t i = 0; i < locations.size(); ++i) {
       targets.push_back(
-          {locations[i].module, RequestName(selection_.devices[i]), i, 1, locations[i]});
+          {locations[i].modules, RequestName(selection_.devices[i]), i, 1, locations[i]});
     }
     return targets;
   }
 
-  // Titles by entry name, from every device's image. A module that shows no kernel gets one with no
-  // name, so that its fault is still reported.
+  // Titles by entry name, from every device's image. A module that shows no kernel gets the name
+  // that was asked for, so that its fault is still reported.
   absl::StatusOr<std::map<std::string, std::string>> KernelTitles(const Target& target) const {
     v1::InspectRequest request;
     request.set_device(target.devices);
     ABSL_ASSIGN_OR_RETURN(const v1::InspectResponse response,
-                          backend_.Inspect(target.module, request));
+                          backend_.Inspect(target.modules.front(), request));
+    const std::string& glob = open_launch_.kernel();
     std::map<std::string, std::string> titles;
     for (const v1::Inspection& inspection : response.inspections()) {
       for (const v1::KernelFacts& kernel : inspection.module().kernels()) {
-        titles.emplace(kernel.name(), ShortName(kernel));
+        if (glob.empty() || MatchesKernel(glob, kernel))
+          titles.emplace(kernel.name(), ShortName(kernel));
       }
     }
-    if (titles.empty()) titles.emplace();
+    if (titles.empty()) titles.emplace(glob, "");
     return titles;
   }
 
-  absl::StatusOr<v1::PlanResponse> Plan(const Target& target, const v1::Launch& launch) const {
-    ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response,
-                          backend_.Plan(target.module, launch, target.devices));
-    return ForWholePart(target, std::move(response));
+  absl::StatusOr<v1::PlanResponse> Plan(const Module& module, const std::string& devices,
+                                        const v1::Launch& launch) const {
+    return backend_.Plan(module, launch, devices);
   }
 
   // The verdicts come as plans that have only a launch and a verdict.
-  absl::StatusOr<v1::PlanResponse> Admit(const Target& target, const v1::Launch& launch) const {
+  absl::StatusOr<v1::PlanResponse> Admit(const Module& module, const std::string& devices,
+                                         const v1::Launch& launch) const {
     v1::PlanResponse plans;
     const auto add = [&](auto& response) {
       for (v1::Verdict& verdict : *response.mutable_verdicts()) {
@@ -244,29 +251,38 @@ class Evaluator {
       // Only a batch request has assume_idle.
       BatchItems one;
       *one.Add()->mutable_launch() = launch;
-      ABSL_RETURN_IF_ERROR(backend_.AdmitInParts({&target.module, 1}, one,
-                                                 BatchSettings(target.devices), 1,
+      ABSL_RETURN_IF_ERROR(backend_.AdmitInParts({&module, 1}, one, BatchSettings(devices), 1,
                                                  [&](ItemRange, v1::AdmitBatchResponse& response) {
                                                    add(response);
                                                    return absl::OkStatus();
                                                  }));
     } else {
-      ABSL_ASSIGN_OR_RETURN(v1::AdmitResponse response,
-                            backend_.Admit(target.module, launch, target.devices));
+      ABSL_ASSIGN_OR_RETURN(v1::AdmitResponse response, backend_.Admit(module, launch, devices));
       add(response);
     }
-    return ForWholePart(target, std::move(plans));
+    return plans;
   }
 
-  static absl::StatusOr<v1::PlanResponse> ForWholePart(const Target& target,
-                                                       v1::PlanResponse response) {
-    if (std::cmp_not_equal(response.plans_size(), target.device_count)) return DevicesChanged();
+  // Of a binary's kernels with one name, gives the worst answer: link order must not decide.
+  absl::StatusOr<v1::PlanResponse> Ask(decltype(&Evaluator::Plan) method, const Target& target,
+                                       const v1::Launch& launch) const {
+    const auto severity = [](const v1::PlanResponse& response) {
+      return Severity(response.plans(0).verdict().decision());
+    };
+    v1::PlanResponse worst;
+    for (const Module& module : target.modules) {
+      ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response,
+                            (this->*method)(module, target.devices, launch));
+      if (std::cmp_not_equal(response.plans_size(), target.device_count)) return DevicesChanged();
+      if (worst.plans().empty() || severity(response) > severity(worst))
+        worst = std::move(response);
+    }
     if (target.location.has_value()) {
-      v1::Plan* plan = response.mutable_plans(0);
+      v1::Plan* plan = worst.mutable_plans(0);
       ABSL_RETURN_IF_ERROR(
           target.location->ExtendToBinary(plan->launch(), plan->mutable_verdict()));
     }
-    return response;
+    return worst;
   }
 
   const Backend& backend_;
@@ -281,6 +297,7 @@ class Evaluator {
 
 absl::StatusOr<v1::Report> Evaluate(const Backend& backend, const DeviceSelection& devices,
                                     const Workload& workload, const EvaluateOptions& options) {
+  if (workload.holds_only_facts()) return EvaluateFacts(&backend, devices, workload, options);
   Evaluator evaluator(backend, devices, workload, options);
   ABSL_RETURN_IF_ERROR(evaluator.AdmitListedLaunches());
   return evaluator.Finish(&Evaluator::AdmitPart);
@@ -289,7 +306,12 @@ absl::StatusOr<v1::Report> Evaluate(const Backend& backend, const DeviceSelectio
 absl::StatusOr<v1::Report> InspectWorkload(const Backend& backend, const DeviceSelection& devices,
                                            const Workload& workload,
                                            const EvaluateOptions& options) {
+  if (workload.holds_only_facts()) return InspectFacts(&backend, devices, workload, options);
   return Evaluator(backend, devices, workload, options).Finish(&Evaluator::InspectPart);
+}
+
+absl::StatusOr<v1::Report> ListWorkload(const Workload& workload) {
+  return InspectFacts(nullptr, {}, workload, {});
 }
 
 absl::StatusOr<v1::Report> PlanWorkload(const Backend& backend, const DeviceSelection& devices,
@@ -298,6 +320,7 @@ absl::StatusOr<v1::Report> PlanWorkload(const Backend& backend, const DeviceSele
 }
 
 bool MeansEveryKernel(const v1::Launch& launch, const DeviceSelection& devices) {
+  if (IsKernelGlob(launch.kernel())) return true;
   return launch.kernel().empty() && (launch.block().empty() || devices.name == kAllDevices);
 }
 

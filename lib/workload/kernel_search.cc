@@ -14,11 +14,12 @@ namespace {
 
 using absl::StrCat;
 
-// One device's search for a kernel. Of several fatbins that would do, the first in the file counts.
+// One device's search for a kernel.
 struct Search {
   // By entry name.
   std::map<std::string, v1::KernelFacts> candidates;
-  size_t holder = SIZE_MAX;
+  // The first fatbin for each set of figures. Two files can each have a static kernel of one name.
+  std::map<std::string, size_t> holders;
   // Of those that load, the one to answer for a missing kernel: whether it is empty, and its index.
   std::pair<bool, size_t> example{true, SIZE_MAX};
   bool incomplete = false;
@@ -31,17 +32,24 @@ KernelList Candidates(const Search& search) {
   return candidates;
 }
 
-// The targets for which the binary has a kernel that `device` does not get. It reads every image.
-absl::StatusOr<std::vector<std::string>> TargetsWithKernel(const BinaryScan& scan,
-                                                           const v1::Device& device,
-                                                           const v1::InspectRequest& request) {
+// Where the binary has a kernel that a device does not get.
+struct Elsewhere {
+  std::vector<std::string> targets;
+  size_t first_fatbin = SIZE_MAX;
+};
+
+// It reads every image.
+absl::StatusOr<Elsewhere> FindElsewhere(const BinaryScan& scan, const v1::Device& device,
+                                        const v1::InspectRequest& request) {
+  Elsewhere elsewhere;
   const std::vector<v1::Device> one = {device};
   const BinaryScan whole{scan.backend, one,       scan.options,
                          scan.part,    scan.file, /*whole_fatbins=*/true};
   // By the length of their numbers first, so that sm_90a comes before sm_100.
   std::set<std::pair<size_t, std::string>> found;
-  const auto collect = [&](size_t, size_t, const v1::Inspection& inspection) {
+  const auto collect = [&](size_t fatbin, size_t, const v1::Inspection& inspection) {
     for (const v1::KernelFacts& kernel : inspection.module().kernels_in_other_images()) {
+      elsewhere.first_fatbin = std::min(elsewhere.first_fatbin, fatbin);
       for (const std::string& target : kernel.targets()) {
         found.emplace(target.find_last_of("0123456789"), Printable(target));
       }
@@ -49,16 +57,20 @@ absl::StatusOr<std::vector<std::string>> TargetsWithKernel(const BinaryScan& sca
     return absl::OkStatus();
   };
   ABSL_RETURN_IF_ERROR(whole.InspectFatbins(request, collect));
-  std::vector<std::string> targets;
-  targets.reserve(found.size());
-  for (const auto& [length, target] : found) targets.push_back(target);
-  return targets;
+  for (const auto& [length, target] : found) elsewhere.targets.push_back(target);
+  return elsewhere;
 }
 
 }  // namespace
 
 absl::Status KernelLocation::ExtendToBinary(const v1::Launch& launch, v1::Verdict* verdict) const {
   NarrowScopesToBinary(verdict);
+  if (modules.size() > 1) {
+    verdict->add_warnings()->set_message(
+        StrCat(modules.size(),
+               " kernels in the file have this name and differ; each was judged, "
+               "and this is the worst verdict"));
+  }
   if (why_missing.empty() || verdict->decision() != v1::DECISION_REJECT) return absl::OkStatus();
   if (incomplete) {
     ABSL_ASSIGN_OR_RETURN(const LaunchSpec spec, ParseLaunch(launch));
@@ -72,11 +84,11 @@ absl::Status KernelLocation::ExtendToBinary(const v1::Launch& launch, v1::Verdic
     return absl::OkStatus();
   }
   for (v1::Violation& violation : *verdict->mutable_violations()) {
-    if (violation.code() != v1::CODE_KERNEL_NOT_FOUND) continue;
-    if (in_other_images.has_value()) {
+    const bool not_found = violation.code() == v1::CODE_KERNEL_NOT_FOUND;
+    if (in_other_images.has_value() && (not_found || violation.code() == v1::CODE_NO_IMAGE)) {
       violation.set_message(StrCat(why_missing, ": ", in_other_images->message));
       violation.set_fix(in_other_images->fix);
-    } else {
+    } else if (not_found) {
       violation.set_message(StrCat(why_missing, "; in one of them, ", violation.message()));
     }
   }
@@ -98,7 +110,8 @@ absl::StatusOr<std::vector<KernelLocation>> LocateKernel(const BinaryScan& scan,
     }
     for (const v1::KernelFacts& found : inspection.module().kernels()) {
       search.candidates.emplace(found.name(), found);
-      search.holder = std::min(search.holder, fatbin);
+      size_t& first = search.holders.try_emplace(found.SerializeAsString(), fatbin).first->second;
+      first = std::min(first, fatbin);
     }
     // A library can have many thousands of kernels, and a list of them would help nobody.
     if (kernel.empty() && search.candidates.size() > 1) {
@@ -112,28 +125,33 @@ absl::StatusOr<std::vector<KernelLocation>> LocateKernel(const BinaryScan& scan,
 
   std::vector<KernelLocation> locations;
   // The same for every device that lacks the kernel.
-  std::optional<std::vector<std::string>> targets;
+  std::optional<Elsewhere> elsewhere;
   for (size_t i = 0; i < searches.size(); ++i) {
     const Search& search = searches[i];
     if (search.candidates.size() > 1) return AmbiguousName(kernel, Candidates(search));
-    size_t fatbin = search.holder;
-    std::string why_missing;
-    std::optional<Words> in_other_images;
-    if (fatbin == SIZE_MAX) {
-      fatbin = search.searched != 0 ? search.example.second : 0;
-      why_missing = StrCat("the kernel is in no fatbin that loads on this GPU (", search.searched,
-                           " of ", scan.file.fatbins().size(), ")");
-      if (!targets.has_value() && !kernel.empty()) {
-        ABSL_ASSIGN_OR_RETURN(targets, TargetsWithKernel(scan, scan.devices[i], request));
+    const v1::CudaDeviceCaps& caps = scan.devices[i].caps();
+    KernelLocation& location =
+        locations.emplace_back(KernelLocation{.incomplete = search.incomplete});
+    std::set<size_t> fatbins;
+    for (const auto& [figures, fatbin] : search.holders) fatbins.insert(fatbin);
+    if (fatbins.empty()) {
+      location.why_missing = StrCat("the kernel is in no fatbin that loads on this GPU (",
+                                    search.searched, " of ", scan.file.fatbins().size(), ")");
+      if (!elsewhere.has_value() && !kernel.empty()) {
+        ABSL_ASSIGN_OR_RETURN(elsewhere, FindElsewhere(scan, scan.devices[i], request));
       }
-      if (targets.has_value() && !targets->empty()) {
-        in_other_images = OnlyInOtherImages(scan.devices[i].caps().derived().native_sm(), *targets);
+      if (elsewhere.has_value() && !elsewhere->targets.empty()) {
+        location.in_other_images =
+            OnlyInOtherImages(caps.derived().native_sm(), elsewhere->targets);
+        fatbins.insert(elsewhere->first_fatbin);
+      } else {
+        fatbins.insert(search.searched != 0 ? search.example.second : 0);
       }
     }
-    ABSL_ASSIGN_OR_RETURN(Module slice,
-                          scan.file.Slice(fatbin, CapabilityOf(scan.devices[i].caps())));
-    locations.push_back(
-        {std::move(slice), std::move(why_missing), search.incomplete, std::move(in_other_images)});
+    for (const size_t fatbin : fatbins) {
+      ABSL_ASSIGN_OR_RETURN(Module slice, scan.file.Slice(fatbin, CapabilityOf(caps)));
+      location.modules.push_back(std::move(slice));
+    }
   }
   return locations;
 }

@@ -12,11 +12,12 @@ namespace launchgate {
 
 // Where a kernel is, for one device.
 struct KernelLocation {
-  // Where the kernel was not found, turns a verdict on `module` into one on the whole binary.
+  // Turns a verdict on one of `modules` into one on the whole binary.
   absl::Status ExtendToBinary(const v1::Launch& launch, v1::Verdict* verdict) const;
 
-  // The fatbin that holds the kernel. If none does, one that loads, if there is any.
-  Module module;
+  // A fatbin for each different kernel of this name. If the GPU gets none, one fatbin: that which
+  // has it for other GPUs, or else one that loads, if there is any.
+  std::vector<Module> modules;
   // Empty if the kernel was found.
   std::string why_missing;
   // Some fatbin could not be searched.

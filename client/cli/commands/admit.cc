@@ -2,6 +2,7 @@
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/common.h"
+#include "client/cli/render/check_page.h"
 #include "client/cli/render/json.h"
 #include "client/cli/render/launches.h"
 #include "client/cli/render/verdict.h"
@@ -22,17 +23,30 @@ Layout TextLayout(const v1::Workload& workload, const DeviceSelection& selection
   return one_launch ? Layout::kFull : Layout::kLines;
 }
 
+absl::StatusOr<int> AdmitFacts(const Options& options, const Connection& gpus,
+                               const Workload& workload) {
+  ABSL_ASSIGN_OR_RETURN(const v1::Report report, Evaluate(gpus.client, gpus.selection, workload));
+  if (options.json) {
+    PrintNotes(workload.description, /*to_stderr=*/true);
+    Print(LoadJson(options.paths[0], report));
+  } else {
+    Print(PageText(MakeCheckPage(report.check(), gpus.selection.devices, /*verbose=*/false)));
+  }
+  return ExitStatus(report.decision());
+}
+
 }  // namespace
 
 absl::StatusOr<int> RunAdmit(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const Workload workload, ReadInput(options));
   ABSL_ASSIGN_OR_RETURN(const Connection gpus, Connect(options));
   const v1::Workload& description = workload.description;
+  if (workload.holds_only_facts()) return AdmitFacts(options, gpus, workload);
   PrintNotes(description, options.json);
   const Layout layout = options.json ? Layout::kJson : TextLayout(description, gpus.selection);
   Matrix matrix(gpus.selection.devices);
-  ProgressBar bar;
-  EvaluateOptions callbacks = WithProgress(bar);
+  Progress progress;
+  EvaluateOptions callbacks = WithProgress(progress);
   callbacks.on_launch = [&](const v1::LaunchResult& result) {
     switch (layout) {
       case Layout::kJson:
@@ -47,9 +61,7 @@ absl::StatusOr<int> RunAdmit(const Options& options) {
   };
   ABSL_ASSIGN_OR_RETURN(const v1::Report report,
                         Evaluate(gpus.client, gpus.selection, workload, callbacks));
-  if (!report.loads().empty()) {
-    PrintLoads(description, report, options.json);
-  } else if (layout == Layout::kLines || layout == Layout::kMatrix) {
+  if (layout == Layout::kLines || layout == Layout::kMatrix) {
     Print(absl::StrCat(layout == Layout::kMatrix ? matrix.Text() : "", "\n",
                        CountsText(report.counts()), "\n"));
   }

@@ -13,6 +13,7 @@ absl::StatusOr<int> RunDrain(const Options& options);
 absl::StatusOr<int> RunResume(const Options& options);
 absl::StatusOr<int> RunInspect(const Options& options);
 absl::StatusOr<int> RunAdmit(const Options& options);
+absl::StatusOr<int> RunCheck(const Options& options);
 absl::StatusOr<int> RunPlan(const Options& options);
 absl::StatusOr<int> RunPlace(const Options& options);
 

@@ -2,9 +2,8 @@
 
 #include <cstdlib>
 
-#include "client/cli/render/json.h"
-#include "client/cli/render/load.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 
 namespace launchgate::cli {
 
@@ -34,19 +33,45 @@ absl::StatusOr<Connection> Connect(const Options& options) {
   return Connection{client, std::move(selection)};
 }
 
-absl::StatusOr<Workload> ReadInput(const Options& options) {
-  if (options.path.empty() == options.batch.empty()) {
-    return absl::InvalidArgumentError(
-        "give either a path (a module, a library or a Triton cache) or --batch FILE");
-  }
-  return options.batch.empty() ? ReadWorkload(options.path, options.launch)
-                               : ReadBatchFile(options.batch, options.launch);
+bool NamesGpus(const Options& options) {
+  return !options.profiles.empty() || !options.server.empty() || !options.device.empty();
 }
 
-EvaluateOptions WithProgress(ProgressBar& bar) {
-  return {.on_progress = [&bar](const v1::Part& part, size_t done) {
-    bar.Draw(std::filesystem::path(part.path()).filename().native(), done, part.fatbin_count());
+ScanOptions ScanOptionsOf(const Options& options, Progress& progress) {
+  ScanOptions scan;
+  scan.check.mutable_ignore()->Assign(options.ignore.begin(), options.ignore.end());
+  scan.check.mutable_require()->Assign(options.require.begin(), options.require.end());
+  scan.check.set_strict(options.strict);
+  scan.check.set_processor(options.processor);
+  scan.on_progress = [&progress](const ScanProgress& now) {
+    progress.Update([&] {
+      return absl::StrCat("Reading: ", Counted(now.files, "file"), ", ",
+                          Counted(now.images, "image"), ", ", now.name);
+    });
+  };
+  return scan;
+}
+
+EvaluateOptions WithProgress(Progress& progress) {
+  return {.on_progress = [&progress](const v1::Part& part, size_t done, size_t total) {
+    progress.Update([&] {
+      return absl::StrCat("Searching: ", done, " of ", Counted(total, "fatbin"), ", ",
+                          std::filesystem::path(part.path()).filename().native());
+    });
+    if (done == total) progress.Wipe();
   }};
+}
+
+absl::StatusOr<Workload> ReadInput(const Options& options) {
+  if (options.paths.empty() == options.batch.empty()) {
+    return absl::InvalidArgumentError(
+        "give either a path (a module, a library, a package or a folder) or --batch FILE");
+  }
+  if (!options.batch.empty()) return ReadBatchFile(options.batch, options.launch);
+  Progress progress;
+  const ScanOptions scan = ScanOptionsOf(options, progress);
+  return options.paths.size() == 1 ? ReadWorkload(options.paths[0], options.launch, scan)
+                                   : ReadFacts(options.paths, options.launch, scan);
 }
 
 void PrintNotes(const v1::Workload& workload, bool to_stderr) {
@@ -55,13 +80,8 @@ void PrintNotes(const v1::Workload& workload, bool to_stderr) {
   }
 }
 
-void PrintLoads(const v1::Workload& workload, const v1::Report& report, bool json) {
-  if (!json) return Print(LoadsText(workload, report));
-  for (const v1::LoadResult& load : report.loads()) Print(LoadJson(workload, load));
-}
-
 int ExitStatus(v1::Decision decision) {
-  if (decision == v1::DECISION_ADMIT) return 0;
+  if (decision == v1::DECISION_ADMIT || decision == v1::DECISION_UNSPECIFIED) return 0;
   return decision == v1::DECISION_REJECT ? 1 : 3;
 }
 

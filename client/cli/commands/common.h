@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/options.h"
+#include "client/cli/render/progress.h"
 #include "client/cli/render/terminal.h"
 #include "launchgate/evaluate.h"
 
@@ -16,15 +17,18 @@ struct Connection {
 absl::StatusOr<Client> MakeClient(const Options& options);
 absl::StatusOr<Connection> Connect(const Options& options);
 
-// Reads the path, or the --batch file.
-absl::StatusOr<Workload> ReadInput(const Options& options);
+// Whether the command line itself names a daemon, a profile or a device.
+bool NamesGpus(const Options& options);
 
-// Options that draw a binary's progress on `bar`.
-EvaluateOptions WithProgress(ProgressBar& bar);
+// Both show their progress, which must outlive them.
+ScanOptions ScanOptionsOf(const Options& options, Progress& progress);
+EvaluateOptions WithProgress(Progress& progress);
+
+// Reads the paths, or the --batch file.
+absl::StatusOr<Workload> ReadInput(const Options& options);
 
 // Notes go to standard error where standard output is for a program.
 void PrintNotes(const v1::Workload& workload, bool to_stderr);
-void PrintLoads(const v1::Workload& workload, const v1::Report& report, bool json);
 
 int ExitStatus(v1::Decision decision);
 

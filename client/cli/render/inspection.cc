@@ -42,18 +42,25 @@ std::string Demands(const v1::KernelFacts& kernel) {
   return demands.empty() ? "-" : absl::StrJoin(demands, ", ");
 }
 
+std::string BothNames(const v1::KernelFacts& kernel) {
+  if (kernel.demangled_name().empty()) return Printable(kernel.name());
+  return StrCat(Printable(kernel.demangled_name()), "  [", Printable(kernel.name()), "]");
+}
+
 std::string KernelTable(const v1::ModuleFacts& module) {
   if (module.kernels().empty()) return "";
   // Names come last: they can be thousands of characters long.
   Table rows = {{"REGISTERS", "SHARED", "LOCAL", "SPILLS", "BARRIERS", "NEEDS", "KERNEL"}};
   for (const v1::KernelFacts& kernel : module.kernels()) {
-    std::string name = Printable(kernel.name());
-    if (!kernel.demangled_name().empty()) {
-      name = StrCat(Printable(kernel.demangled_name()), "  [", name, "]");
-    }
+    std::string name = BothNames(kernel);
     if (kernel.stub() != v1::STUB_UNSPECIFIED) {
       name = StrCat(Colored(v1::DECISION_REJECT, "STUB"), " (only ", StubVerb(kernel.stub()), ")  ",
                     name);
+    }
+    // A scan does not compile PTX.
+    if (kernel.registers_per_thread() == 0 && !kernel.targets().empty()) {
+      rows.push_back({"?", "?", "?", "?", "?", "the JIT", name});
+      continue;
     }
     rows.push_back(
         {kernel.registers_per_thread() != 0 ? StrCat(kernel.registers_per_thread()) : "?",
@@ -64,7 +71,54 @@ std::string KernelTable(const v1::ModuleFacts& module) {
   return "\n" + Aligned(rows, "  ");
 }
 
+std::string TargetTable(const v1::PartSummary& part) {
+  Table rows = {{"TARGET", "IMAGES", "KERNELS", "STUBS", "SIZE"}};
+  for (const v1::TargetSummary& target : part.targets()) {
+    rows.push_back({target.target(), StrCat(target.images()),
+                    target.has_kernels() ? StrCat(target.kernels()) : "?",
+                    target.has_kernels() ? StrCat(target.stubs()) : "?",
+                    HumanBytes(target.bytes())});
+  }
+  return Aligned(rows, "  ");
+}
+
+std::string KernelsWithTargets(const v1::ModuleFacts& module) {
+  Table rows = {{"TARGETS", "KERNEL"}};
+  for (const v1::KernelFacts& kernel : module.kernels()) {
+    rows.push_back({absl::StrJoin(kernel.targets(), ", "), BothNames(kernel)});
+  }
+  return "\n" + Aligned(rows, "  ");
+}
+
 }  // namespace
+
+std::string PartsText(const v1::Report& report) {
+  const v1::CheckReport& check = report.check();
+  const int stride = std::max(check.devices_size(), 1);
+  std::string text;
+  for (int i = 0; i < check.parts_size(); ++i) {
+    const v1::PartSummary& part = check.parts(i);
+    if (part.kernels() == 0) continue;
+    StrAppend(&text, part.path(), " holds ", Counted(part.images(), "image"), " in ",
+              Counted(part.fatbins(), "fatbin"), ".\n\n", TargetTable(part));
+    for (int device = 0; device < stride; ++device) {
+      const v1::ModuleFacts& kernels =
+          report.inspections(i * stride + device).inspection().module();
+      if (check.devices().empty()) {
+        text += KernelsWithTargets(kernels);
+        continue;
+      }
+      const auto& checks = check.devices(device).parts();
+      const auto own = std::ranges::find(checks, part.part(), &v1::PartCheck::part);
+      if (own == checks.end()) continue;
+      StrAppend(&text, "\nOn ", DeviceText(check.devices(device).verdict().basis()), ", ",
+                own->fatbins_that_load(), " of ", part.fatbins(), " fatbins load.\n",
+                KernelTable(kernels));
+    }
+    text += "\n";
+  }
+  return text;
+}
 
 std::string InspectionText(std::string_view path, const v1::Inspection& inspection) {
   const v1::Verdict& verdict = inspection.verdict();

@@ -1,4 +1,4 @@
-// What --json prints. Each function gives one line, with its line break.
+// What --json prints. Each line is one object, and has its line break.
 #pragma once
 
 #include <string>
@@ -13,8 +13,9 @@ std::string JsonLine(const google::protobuf::Message& message);
 // The verdict, with the key `module` added for an entry of a Triton cache.
 std::string LaunchJson(const v1::Workload& workload, const v1::LaunchResult& result);
 
-// The verdict, with the binary's path and counts added.
-std::string LoadJson(const v1::Workload& workload, const v1::LoadResult& load);
+// Of a workload that holds only facts: a line for each Triton kernel's launch on each device, and
+// then each device's verdict with the path, the counts of fatbins and any kernels that were listed.
+std::string LoadJson(std::string_view path, const v1::Report& report);
 
 std::string PlacementJson(const Placement& placement);
 

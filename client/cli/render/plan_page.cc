@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "client/cli/render/escape.h"
 #include "client/cli/render/plan.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/text.h"
@@ -43,11 +44,6 @@ svg .point { fill: transparent } svg .point:hover { fill: var(--line) }
 svg line.now { stroke: var(--mark); stroke-dasharray: 4 3 } svg .now { fill: var(--mark) }
 </style>
 )";
-
-std::string Escaped(std::string_view text) {
-  return absl::StrReplaceAll(
-      text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
-}
 
 std::string Chart(const Curve& curve, double occupancy) {
   constexpr double kLeft = 42;
@@ -117,7 +113,7 @@ std::string HtmlTable(const Table& table, bool header_row) {
     html += "<tr>";
     for (size_t column = 0; column < table[row].size(); ++column) {
       const std::string_view tag = (header_row ? row : column) == 0 ? "th" : "td";
-      StrAppend(&html, "<", tag, ">", Escaped(table[row][column]), "</", tag, ">");
+      StrAppend(&html, "<", tag, ">", XmlEscaped(table[row][column]), "</", tag, ">");
     }
     html += "</tr>\n";
   }
@@ -128,15 +124,15 @@ std::string HtmlTable(const Table& table, bool header_row) {
 
 std::string PlanPage(const google::protobuf::RepeatedPtrField<v1::Plan>& plans) {
   const std::string title = plans.empty() ? "" : KernelTitle(plans[0].verdict(), plans[0].launch());
-  std::string html = StrCat(kHead, "<title>Launch plan for ", Escaped(title), "</title>\n");
+  std::string html = StrCat(kHead, "<title>Launch plan for ", XmlEscaped(title), "</title>\n");
   for (const v1::Plan& plan : plans) {
     const v1::Verdict& verdict = plan.verdict();
     StrAppendFormat(&html,
                     "<section>\n<h1>%1$s <span class='%2$s'>%2$s</span></h1>\n<p>%3$s</p>\n"
                     "<div class='charts'>\n",
-                    Escaped(KernelTitle(verdict, plan.launch())),
+                    XmlEscaped(KernelTitle(verdict, plan.launch())),
                     EnumWords(v1::Decision_Name(verdict.decision()), "DECISION_"),
-                    Escaped(DeviceText(verdict.basis())));
+                    XmlEscaped(DeviceText(verdict.basis())));
     for (const Curve& curve : CurvesOf(plan)) html += Chart(curve, verdict.occupancy().fraction());
     StrAppend(&html, "</div>\n<div class='tables'>\n", HtmlTable(PlanFigures(plan), false),
               HtmlTable(SharedMemorySteps(plan), true), "</div>\n</section>\n");

@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "lib/base/text.h"
 
 namespace launchgate::cli {
 namespace {
@@ -67,22 +65,6 @@ std::string Aligned(const Table& table, std::string_view indent) {
     text += '\n';
   }
   return text;
-}
-
-void ProgressBar::Draw(std::string_view title, uint64_t done, uint64_t total) {
-  static const bool kTerminal = isatty(STDERR_FILENO) != 0;
-  constexpr uint64_t kCells = 25;
-  const bool same_percent = done != 1 && done * 100 / total == (done - 1) * 100 / total;
-  if (!kTerminal || same_percent) return;
-  const uint64_t filled = done * kCells / total;
-  PrintToStderr(absl::StrFormat("\r%s [%s%s] %d/%d", Printable(title, 30), std::string(filled, '#'),
-                                std::string(kCells - filled, '.'), done, total));
-  drawn_ = true;
-  if (done == total) Wipe();
-}
-
-void ProgressBar::Wipe() {
-  if (std::exchange(drawn_, false)) PrintToStderr("\r\033[K");
 }
 
 }  // namespace launchgate::cli

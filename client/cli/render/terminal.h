@@ -1,4 +1,4 @@
-// The standard streams, colour, tables and the progress bar.
+// The standard streams, colour and tables.
 #pragma once
 
 #include <cstdint>
@@ -22,18 +22,5 @@ std::string EnumWords(std::string_view name, std::string_view prefix);
 // Columns as wide as their widest cell. Cells are already printable, and may be coloured.
 using Table = std::vector<std::vector<std::string>>;
 std::string Aligned(const Table& table, std::string_view indent = "");
-
-// Drawn on standard error if that is a terminal, and wiped when it is full or destroyed.
-class ProgressBar {
- public:
-  ~ProgressBar() { Wipe(); }
-
-  void Draw(std::string_view title, uint64_t done, uint64_t total);
-
- private:
-  void Wipe();
-
-  bool drawn_ = false;
-};
 
 }  // namespace launchgate::cli

@@ -51,9 +51,13 @@ std::string CountsText(const v1::DecisionCounts& counts) {
                 counts.unknown(), " unknown");
 }
 
+std::string_view DecisionName(v1::Decision decision) {
+  if (decision == v1::DECISION_ADMIT) return "ADMIT";
+  return decision == v1::DECISION_REJECT ? "REJECT" : "UNKNOWN";
+}
+
 std::string DecisionWord(v1::Decision decision) {
-  if (decision == v1::DECISION_ADMIT) return Colored(decision, "ADMIT");
-  return Colored(decision, decision == v1::DECISION_REJECT ? "REJECT" : "UNKNOWN");
+  return Colored(decision, DecisionName(decision));
 }
 
 std::string DecisionWord(const v1::Verdict& verdict) {

@@ -12,7 +12,8 @@ namespace launchgate::cli {
 // "3 admitted, 1 rejected, 0 unknown"
 std::string CountsText(const v1::DecisionCounts& counts);
 
-// "ADMIT", coloured.
+// "ADMIT", and the same coloured.
+std::string_view DecisionName(v1::Decision decision);
 std::string DecisionWord(v1::Decision decision);
 // The same, but an admit says so if the launch will not do its work.
 std::string DecisionWord(const v1::Verdict& verdict);

@@ -16,22 +16,25 @@ struct EvaluateOptions {
   bool assume_idle = false;
   // If set, it gets each launch's result as that arrives, and the report keeps none of them.
   std::function<void(const v1::LaunchResult&)> on_launch;
-  // If set, it is told how many of a binary's fatbins have been read. Never called twice at once.
-  std::function<void(const v1::Part&, size_t done)> on_progress;
+  // If set, it is told how many of a binary's fatbins have been searched for a kernel. Never called
+  // twice at once.
+  std::function<void(const v1::Part&, size_t done, size_t total)> on_progress;
 };
 
 // Judges the listed launches, and the open launch on each part:
 //   - A module's is asked of every kernel if MeansEveryKernel.
-//   - A binary with neither a kernel nor a shape is only checked for loading.
 //   - A launch with no shape gets its kernel's best block size and the smallest valid grid.
+// A workload that holds only facts is judged by CheckWorkload.
 absl::StatusOr<v1::Report> Evaluate(const Backend& backend, const DeviceSelection& devices,
                                     const Workload& workload, const EvaluateOptions& options = {});
 
-// What each part holds, of the open launch's kernel or of all. A binary with no kernel named is
-// checked for loading.
+// What each part holds, of the kernels that the open launch names or of all.
 absl::StatusOr<v1::Report> InspectWorkload(const Backend& backend, const DeviceSelection& devices,
                                            const Workload& workload,
                                            const EvaluateOptions& options = {});
+
+// The same with no device, for a workload that holds only facts.
+absl::StatusOr<v1::Report> ListWorkload(const Workload& workload);
 
 // A plan for the open launch on each part.
 absl::StatusOr<v1::Report> PlanWorkload(const Backend& backend, const DeviceSelection& devices,

@@ -1,0 +1,43 @@
+// A workload's report, laid out once for the terminal and for Markdown.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/cli/render/terminal.h"
+#include "launchgate/v1/report.pb.h"
+
+namespace launchgate::cli {
+
+// All of its text is printable, and none is coloured.
+struct CheckPage {
+  struct Cell {
+    bool operator==(const Cell&) const = default;
+
+    std::string text;
+    // Set for a verdict. Any other cell may hold a name from a file.
+    v1::Decision decision = v1::DECISION_UNSPECIFIED;
+  };
+  struct Section {
+    // Empty for the lines about the whole.
+    std::string heading;
+    Table rows;
+  };
+
+  v1::Decision decision = v1::DECISION_UNSPECIFIED;
+  // The folder that the parts' names are relative to; empty if they are whole paths.
+  std::string folder;
+  // The first row is the heading.
+  std::vector<std::vector<Cell>> table;
+  std::string footnote;
+  std::vector<Section> sections;
+};
+
+// Unless `verbose`, like parts share a row, and only the first gaps are told.
+CheckPage MakeCheckPage(const v1::CheckReport& report, const std::vector<v1::Device>& devices,
+                        bool verbose);
+
+std::string PageText(const CheckPage& page);
+std::string PageMarkdown(const CheckPage& page);
+
+}  // namespace launchgate::cli

@@ -1,0 +1,15 @@
+// Keeps printable text as text in a markup language.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace launchgate::cli {
+
+// For XML and HTML, in an element or an attribute.
+std::string XmlEscaped(std::string_view text);
+
+// As code in a line or a table of Markdown, where it can be no link, mention or markup.
+std::string MarkdownCode(std::string_view text);
+
+}  // namespace launchgate::cli

@@ -1,0 +1,126 @@
+#include "launchgate/check_workload.h"
+
+#include <algorithm>
+
+#include "lib/api/errors.h"
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/check/brief.h"
+#include "lib/check/check.h"
+#include "lib/check/coverage.h"
+#include "lib/check/validate.h"
+#include "lib/workload/baseline.h"
+#include "lib/workload/kernel_list.h"
+
+namespace launchgate {
+namespace {
+
+// A verdict is a few lines, and a template's instance can take thousands of characters.
+constexpr size_t kLongestTitleInVerdict = 100;
+
+bool FitsWorkload(const v1::DeviceCheck& check, const v1::Workload& workload) {
+  return std::ranges::all_of(check.parts(), [&](const v1::PartCheck& part) {
+    return std::cmp_less(part.part(), workload.parts_size()) &&
+           std::ranges::all_of(part.gaps(), [&](const v1::Gap& gap) {
+             return std::ranges::all_of(gap.kernels(), [&](uint32_t kernel) {
+               return std::cmp_less(kernel, workload.kernel_names_size());
+             });
+           });
+  });
+}
+
+absl::StatusOr<v1::CheckWorkloadResponse> Ask(const v1::Workload& workload,
+                                              const CheckSettings& settings) {
+  const std::vector<v1::Device>& devices = settings.devices.devices;
+  if (settings.backend == nullptr) return CheckFacts(workload, settings.options, devices);
+  absl::StatusOr<v1::CheckWorkloadResponse> response =
+      settings.backend->CheckWorkload(workload, settings.options, settings.devices.name);
+  // A request that is wrong fails here in the same way.
+  if (IsPastLimit(response.status()) || absl::IsUnimplemented(response.status())) {
+    return CheckFacts(workload, settings.options, devices);
+  }
+  if (response.ok() && (std::cmp_not_equal(response->devices_size(), devices.size()) ||
+                        !std::ranges::all_of(response->devices(), [&](const auto& check) {
+                          return FitsWorkload(check, workload);
+                        }))) {
+    return absl::AbortedError("the daemon's answer does not fit the request; run it again");
+  }
+  return response;
+}
+
+// Puts names in place of the indices.
+void NameKernels(const v1::Workload& workload, size_t most_titles, v1::DeviceCheck* check) {
+  const auto short_title = [](const std::string& name) {
+    return Printable(KernelTitleOf(name), kLongestTitleInVerdict);
+  };
+  WriteBrief(workload, short_title, check);
+  for (v1::PartCheck& part : *check->mutable_parts()) {
+    part.set_path(workload.parts(part.part()).path());
+    for (v1::Gap& gap : *part.mutable_gaps()) {
+      gap.set_kernel_count(gap.kernels_size());
+      for (size_t i = 0; i < std::min<size_t>(most_titles, gap.kernels_size()); ++i) {
+        gap.add_kernel_titles(KernelTitleOf(workload.kernel_names(gap.kernels(i))));
+      }
+      gap.clear_kernels();
+    }
+  }
+}
+
+absl::Status AddDevices(const v1::Workload& workload, const CheckSettings& settings,
+                        v1::CheckReport* report) {
+  ABSL_ASSIGN_OR_RETURN(v1::CheckWorkloadResponse response, Ask(workload, settings));
+  report->set_decision(response.decision());
+  report->mutable_oldest_driver()->Swap(response.mutable_oldest_driver());
+  report->mutable_devices()->Swap(response.mutable_devices());
+  for (v1::DeviceCheck& check : *report->mutable_devices()) {
+    NameKernels(workload, settings.most_titles, &check);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddArchitectures(const v1::Workload& workload, const CheckSettings& settings,
+                              v1::CheckReport* report) {
+  v1::CheckOptions options = settings.options;
+  // A baseline's occupancy is compared at this block.
+  if (settings.baseline != nullptr) options.mutable_launch()->clear_block();
+  if (IsDemand(options.launch()) || options.strict()) {
+    return absl::InvalidArgumentError(
+        "thresholds, a block and --strict are held against GPUs: name some with --profile or "
+        "--server");
+  }
+  ABSL_ASSIGN_OR_RETURN(const Coverage coverage, FindCoverage(workload, options));
+  *report->mutable_oldest_driver() = coverage.oldest_driver;
+  report->mutable_architectures()->Assign(coverage.architectures.begin(),
+                                          coverage.architectures.end());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CheckReport> CheckWorkload(const v1::Workload& workload,
+                                              const CheckSettings& settings) {
+  v1::CheckReport report;
+  ABSL_RETURN_IF_ERROR(ValidateWorkload(workload));
+  ABSL_RETURN_IF_ERROR(settings.devices.devices.empty()
+                           ? AddArchitectures(workload, settings, &report)
+                           : AddDevices(workload, settings, &report));
+  *report.mutable_notes() = workload.notes();
+  bool all_read = true;
+  for (int i = 0; i < workload.parts_size(); ++i) {
+    if (IsIgnored(settings.options, workload.parts(i).path())) continue;
+    *report.add_parts() = SummarisePart(workload, i);
+    all_read &= workload.parts(i).error().empty();
+  }
+  if (settings.baseline == nullptr) return report;
+  report.set_compared_with_baseline(true);
+  ABSL_RETURN_IF_ERROR(CompareWithBaseline(*settings.baseline, workload, settings.options,
+                                           settings.devices.devices, settings.most_titles,
+                                           &report));
+  if (report.devices().empty()) {
+    report.set_decision(all_read ? v1::DECISION_ADMIT : v1::DECISION_UNKNOWN);
+  }
+  if (!report.regressions().empty()) report.set_decision(v1::DECISION_REJECT);
+  return report;
+}
+
+}  // namespace launchgate

@@ -1,0 +1,126 @@
+#include "lib/workload/kernel_list.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "lib/base/text.h"
+#include "lib/check/part_check.h"
+#include "lib/module/demangle.h"
+#include "lib/policy/kernel_names.h"
+#include "lib/workload/scan/kernel_table.h"
+
+namespace launchgate {
+namespace {
+
+v1::KernelFacts Named(const std::string& entry_name, v1::KernelFacts kernel = {}) {
+  kernel.set_name(entry_name);
+  kernel.set_demangled_name(Demangle(entry_name));
+  return kernel;
+}
+
+}  // namespace
+
+std::string KernelTitleOf(const std::string& entry_name) {
+  return WithoutBuildNamespaces(ShortName(Named(entry_name)));
+}
+
+std::string WithoutBuildNamespaces(std::string_view demangled) {
+  std::string kept;
+  for (const std::string_view piece : absl::StrSplit(demangled, "::")) {
+    const bool of_build =
+        (piece.starts_with("CUB_") || piece.starts_with("THRUST_") || piece.starts_with("_V_")) &&
+        absl::StrContains(piece, "0") &&
+        std::ranges::all_of(piece, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+    const bool is_last = piece.end() == demangled.end();
+    if (is_last || !of_build || kept.empty()) absl::StrAppend(&kept, piece, is_last ? "" : "::");
+  }
+  return kept;
+}
+
+bool IsKernelGlob(std::string_view name) {
+  int depth = 0;
+  bool has_pointer = false;
+  char before = 0;
+  for (const char c : name) {
+    if (c == '?' || (c == '*' && (depth == 0 || before == '<' || before == ','))) return true;
+    has_pointer |= c == '*';
+    if (c == '<' || c == '(') ++depth;
+    if (c == '>' || c == ')') --depth;
+    if (c != ' ') before = c;
+  }
+  return has_pointer && depth > 0;
+}
+
+bool MatchesKernel(const std::string& name_or_glob, const v1::KernelFacts& kernel) {
+  if (!IsKernelGlob(name_or_glob)) return IsNamed(kernel, name_or_glob);
+  return MatchesGlob(name_or_glob, kernel.name()) ||
+         MatchesGlob(name_or_glob, WithoutBuildNamespaces(ShortName(kernel))) ||
+         MatchesGlob(name_or_glob, kernel.demangled_name());
+}
+
+absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload) {
+  std::vector<bool> kept;
+  for (const std::string& name : workload->kernel_names()) {
+    kept.push_back(MatchesKernel(name_or_glob, Named(name)));
+  }
+  if (std::ranges::count(kept, true) == 0) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "none of its ", Counted(kept.size(), "kernel"), " matches \"", Printable(name_or_glob, 200),
+        "\"; a glob such as '*gemm*' matches a part of a name"));
+  }
+  for (v1::Part& part : *workload->mutable_parts()) {
+    ForEachImage(&part, [&](v1::ImageFacts& image) {
+      int count = 0;
+      for (int i = 0; i < image.kernel_names_size(); ++i) {
+        if (!kept[image.kernel_names(i)]) continue;
+        image.set_kernel_names(count, image.kernel_names(i));
+        image.set_kernel_figures(count++, image.kernel_figures(i));
+      }
+      image.mutable_kernel_names()->Truncate(count);
+      image.mutable_kernel_figures()->Truncate(count);
+    });
+  }
+  return absl::OkStatus();
+}
+
+v1::ModuleFacts KernelsForGpu(const v1::Workload& workload, uint32_t part, int compute_capability) {
+  const PartIndex index(workload, part);
+  // A name, its figures and its image's target.
+  std::set<std::tuple<std::string_view, uint32_t, std::string>> kernels;
+  for (size_t i = 0; i < index.kinds.size(); ++i) {
+    const std::optional<size_t> chosen = ChooseImage(index.kinds[i], compute_capability);
+    if (!chosen.has_value()) continue;
+    const v1::ImageFacts& image =
+        AsLoaded(index.part->fatbins(i).images(*chosen), compute_capability);
+    for (int k = 0; k < image.kernel_names_size(); ++k) {
+      kernels.emplace(workload.kernel_names(image.kernel_names(k)), image.kernel_figures(k),
+                      TargetText(index.kinds[i][*chosen]));
+    }
+  }
+  v1::ModuleFacts module;
+  for (const auto& [name, figures, target] : kernels) {
+    (*module.add_kernels() = Named(std::string(name), workload.kernel_figures(figures)))
+        .add_targets(target);
+  }
+  return module;
+}
+
+v1::ModuleFacts KernelsWithTargets(const v1::Workload& workload, uint32_t part) {
+  const PartIndex index(workload, part);
+  std::map<std::string_view, PartIndex::TargetSet> kernels;
+  for (const auto& [name, kernel] : index.kernels)
+    kernels[workload.kernel_names(name)] = kernel.held_in;
+  v1::ModuleFacts module;
+  for (const auto& [name, targets] : kernels) {
+    v1::KernelFacts& kernel = *module.add_kernels() = Named(std::string(name));
+    for (const ImageKind& target : index.TargetsIn(targets)) kernel.add_targets(TargetText(target));
+  }
+  return module;
+}
+
+}  // namespace launchgate
