@@ -39,11 +39,11 @@ std::string CelForKind(const v1::Device& device, bool with_driver) {
 
 }  // namespace
 
-std::string DraSelector(std::span<const Placement> placements) {
+std::string DraSelector(std::span<const Placement> placements, const NodeChoice& choice) {
   // Where a product is also on nodes that do not fit, its driver may be what tells them apart.
   std::set<std::string> also_refused;
   for (const Placement& placement : placements) {
-    if (placement.fingerprint_fits) continue;
+    if (placement.fingerprint_fits || choice.Takes(placement)) continue;
     for (const v1::Device& device : placement.node.devices())
       also_refused.insert(device.caps().name());
   }
@@ -51,10 +51,11 @@ std::string DraSelector(std::span<const Placement> placements) {
   std::set<std::string> excluded;
   for (const Placement& placement : placements) {
     for (const v1::Device& device : placement.node.devices()) {
-      if (placement.decision == v1::DECISION_ADMIT) {
+      if (choice.Takes(placement)) {
         kinds.insert(CelForKind(device, also_refused.contains(device.caps().name())));
       }
-      if (placement.RefusesForNow() && device.source() == v1::SOURCE_LIVE) {
+      if (placement.RefusesForNow() && !choice.Takes(placement) &&
+          device.source() == v1::SOURCE_LIVE) {
         excluded.insert(CelString(device.caps().uuid()));
       }
     }

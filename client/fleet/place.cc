@@ -34,7 +34,7 @@ GpuKind KindOf(const v1::Device& device) {
   return {device.caps().name(), device.caps().sm_count()};
 }
 
-// The nodes and pools of one fingerprint, and the job's result on them.
+// The nodes and pools of one fingerprint and processor, and the job's result on them.
 struct Group {
   std::vector<Placement*> members;
   absl::Status status = absl::UnavailableError("no node of this kind has all of its GPUs usable");
@@ -133,6 +133,7 @@ void Decide(const Group& group, Placement* placement) {
   if (group.status.ok()) {
     Worsen(group.fit.decision, group.fit.reason, placement);
     placement->warning = group.fit.warning;
+    placement->kind_decision = group.fit.decision;
     placement->fingerprint_fits = group.fit.decision == v1::DECISION_ADMIT;
     if (placement->fingerprint_fits) placement->occupancy = group.fit.occupancy;
   }
@@ -188,10 +189,11 @@ absl::StatusOr<std::vector<Placement>> Place(const Job& job, const PlaceOptions&
   for (const absl::Status& status : listed) ABSL_RETURN_IF_ERROR(status);
 
   std::vector<Group> groups;
-  std::map<std::string_view, size_t> group_of;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> group_of;
   for (Placement& placement : placements) {
     if (placement.node.devices().empty()) continue;
-    const auto [entry, is_new] = group_of.emplace(placement.node.fingerprint(), groups.size());
+    const auto [entry, is_new] = group_of.try_emplace(
+        {placement.node.fingerprint(), placement.node.devices(0).processor()}, groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].members.push_back(&placement);
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/str_join.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/common.h"
 #include "client/cli/render/json.h"
@@ -8,6 +9,7 @@
 #include "launchgate/kubernetes.h"
 #include "lib/base/file.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 
 namespace launchgate::cli {
 namespace {
@@ -30,6 +32,29 @@ absl::StatusOr<PlaceOptions> FleetOf(const Options& options) {
   return fleet;
 }
 
+// Reads one job, asks the fleet, and prints the ranking.
+absl::StatusOr<PlacedJob> PlaceOne(const Options& options, const PlaceOptions& fleet,
+                                   const PodImages& images, bool for_kubernetes) {
+  Options input = options;
+  if (!images.empty()) input.paths = images;
+  ABSL_ASSIGN_OR_RETURN(Workload workload, ReadInput(input));
+  const bool text_to_stderr = options.json || for_kubernetes;
+  const auto print_text = text_to_stderr ? PrintToStderr : Print;
+  if (!images.empty()) print_text(Printable(absl::StrJoin(images, ", ")) + ":\n");
+  PrintNotes(workload.description, text_to_stderr);
+  PlacedJob job{.images = images, .choice = {.allow_unknown = options.allow_unknown}};
+  if (for_kubernetes) {
+    ABSL_ASSIGN_OR_RETURN(job.choice, ChoiceFor(workload, options.allow_unknown));
+  }
+  ABSL_ASSIGN_OR_RETURN(job.placements, Place(WorkloadJob(std::move(workload)), fleet));
+  if (options.json) {
+    for (const Placement& placement : job.placements) Print(PlacementJson(placement));
+  } else {
+    print_text(RankingText(job.placements) + LeftOutText(job.placements, job.choice));
+  }
+  return job;
+}
+
 }  // namespace
 
 absl::StatusOr<int> RunPlace(const Options& options) {
@@ -38,32 +63,31 @@ absl::StatusOr<int> RunPlace(const Options& options) {
                          true) > 1) {
     return absl::InvalidArgumentError("give only one of --json, --affinity, --manifest and --dra");
   }
-  const bool for_kubernetes = options.affinity || has_manifest || options.dra;
   std::string manifest;
+  std::vector<PodImages> pods(1);
   if (has_manifest) {
     ABSL_ASSIGN_OR_RETURN(manifest, ReadTextFile(options.manifest));
     // A bad manifest is reported before any node is asked.
     ABSL_RETURN_IF_ERROR(WithPrefix(options.manifest, ManifestWithAffinity(manifest, {}).status()));
+    if (options.paths.empty() && options.batch.empty()) {
+      ABSL_ASSIGN_OR_RETURN(pods, ImagesOfManifest(manifest));
+    }
   }
-  ABSL_ASSIGN_OR_RETURN(Workload workload, ReadInput(options));
   ABSL_ASSIGN_OR_RETURN(const PlaceOptions fleet, FleetOf(options));
-  const bool text_to_stderr = options.json || for_kubernetes;
-  PrintNotes(workload.description, text_to_stderr);
-  ABSL_ASSIGN_OR_RETURN(const std::vector<Placement> placements,
-                        Place(WorkloadJob(std::move(workload)), fleet));
-
-  if (options.json) {
-    for (const Placement& placement : placements) Print(PlacementJson(placement));
-  } else {
-    (text_to_stderr ? PrintToStderr : Print)(RankingText(placements));
+  std::vector<PlacedJob> jobs;
+  for (const PodImages& images : pods) {
+    ABSL_ASSIGN_OR_RETURN(PlacedJob job, PlaceOne(options, fleet, images,
+                                                  options.affinity || has_manifest || options.dra));
+    if (std::ranges::none_of(job.placements,
+                             [&](const Placement& p) { return job.choice.Takes(p); })) {
+      return ExitStatus(job.placements.front().decision);
+    }
+    jobs.push_back(std::move(job));
   }
-  const v1::Decision best = placements.front().decision;
-  if (best != v1::DECISION_ADMIT) return ExitStatus(best);
-
-  if (options.affinity) Print(AffinityYaml(placements));
-  if (options.dra) Print(DraSelector(placements));
+  if (options.affinity) Print(AffinityYaml(jobs[0].placements, jobs[0].choice));
+  if (options.dra) Print(DraSelector(jobs[0].placements, jobs[0].choice));
   if (has_manifest) {
-    ABSL_ASSIGN_OR_RETURN(const std::string rewritten, ManifestWithAffinity(manifest, placements));
+    ABSL_ASSIGN_OR_RETURN(const std::string rewritten, ManifestWithAffinities(manifest, jobs));
     Print(rewritten);
   }
   return 0;

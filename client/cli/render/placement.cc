@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/text.h"
@@ -46,13 +45,28 @@ std::string RankingText(const std::vector<Placement>& placements) {
       }
     }
     if (!placement.warning.empty()) why.push_back("WARNING: " + Printable(placement.warning));
-    rows.push_back(
-        {Printable(NodeName(placement)),
-         placement.is_pool ? "(pool)" : Printable(placement.address), GpusText(placement),
-         absl::AsciiStrToUpper(EnumWords(v1::Decision_Name(placement.decision), "DECISION_")),
-         absl::StrJoin(why, ", ")});
+    rows.push_back({Printable(NodeName(placement)),
+                    placement.is_pool ? "(pool)" : Printable(placement.address),
+                    GpusText(placement), std::string(DecisionName(placement.decision)),
+                    absl::StrJoin(why, ", ")});
   }
   return StrCat(Aligned(rows), "\n", CountsText(counts), "\n");
+}
+
+std::string LeftOutText(const std::vector<Placement>& placements, const NodeChoice& choice) {
+  constexpr size_t kMostNames = 20;
+  std::vector<std::string> names;
+  size_t count = 0;
+  for (const Placement& placement : placements) {
+    // Nothing is known of a node that did not answer, so its labels alone decide.
+    if (placement.decision != v1::DECISION_UNKNOWN || placement.node.devices().empty() ||
+        choice.Takes(placement)) {
+      continue;
+    }
+    if (++count <= kMostNames) names.push_back(Printable(NodeName(placement)));
+  }
+  if (count == 0) return "";
+  return StrCat("Left out as unknown: ", FirstOf(names, count), ". --allow-unknown keeps them.\n");
 }
 
 }  // namespace launchgate::cli

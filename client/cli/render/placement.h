@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launchgate/place.h"
+#include "launchgate/kubernetes.h"
 
 namespace launchgate::cli {
 
@@ -16,5 +16,8 @@ std::string GpusText(const Placement& placement);
 
 // A row for each node, and the counts below.
 std::string RankingText(const std::vector<Placement>& placements);
+
+// A line that names the nodes which are not chosen because they are unknown; empty for none.
+std::string LeftOutText(const std::vector<Placement>& placements, const NodeChoice& choice);
 
 }  // namespace launchgate::cli

@@ -39,7 +39,8 @@ using Job = std::function<absl::StatusOr<std::vector<Fit>>(const Client& client,
 Job LaunchJob(Module module, v1::Launch launch);
 // Items index into `modules`. Their `device` is ignored.
 Job BatchJob(std::vector<Module> modules, std::vector<v1::BatchItem> items);
-// Anything that launchgate/workload.h reads.
+// Anything that launchgate/workload.h reads. One that holds only facts is judged in this process,
+// from the nodes' lists of devices.
 Job WorkloadJob(Workload workload);
 
 struct PlaceOptions {
@@ -88,6 +89,8 @@ struct Placement {
   std::optional<uint64_t> free_memory_bytes;
   // As in Fit.
   std::string warning;
+  // The decision for an idle node of its kind; unspecified where none of them judged the job.
+  v1::Decision kind_decision = v1::DECISION_UNSPECIFIED;
 };
 
 // Every node and pool, best first: those that take the job, then the unknown, then those that
