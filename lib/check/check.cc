@@ -144,6 +144,21 @@ class Checker {
         members_, [](const Member& member) { return member.is_triton() || member.host_only; });
   }
 
+  bool Counts(const Member& member, const v1::PartCheck& part, bool demands) const {
+    if (options_.strict() && part.decision() == v1::DECISION_REJECT) return true;
+    if (!member.is_triton() || only_triton_ || member.required || member.is_unreadable()) {
+      return member.counts;
+    }
+    // Triton compiles again where its cache has no cubin for the GPU.
+    return part.native() || (demands && part.jit_bytes() != 0);
+  }
+
+  bool RejectIsFinal(const Member& member, const v1::PartCheck& part, bool demands) const {
+    // A cached Triton kernel that does not launch is none, since the autotuner passes over it.
+    const bool fails_demand = demands && HasGap(part, v1::GAP_KIND_LAUNCH);
+    return member.required || options_.strict() || only_triton_ || fails_demand;
+  }
+
   v1::DeviceCheck WithDriver(const v1::Device& device, const v1::Launch& launch) const {
     // The launch has been parsed before.
     DeviceRules rules(device, workload_, launch, *ParseOpenLaunch(launch),
@@ -162,14 +177,9 @@ class Checker {
       if (member.counts) need.Raise(answer.driver);
       if (member.host_only && answer.check.decision() != v1::DECISION_REJECT) continue;
       v1::PartCheck& part = *check.add_parts() = std::move(answer.check);
-      // Triton compiles again for another GPU, and its autotuner passes over what does not launch.
-      const bool cached_only = member.is_triton() && !only_triton_ && !member.required;
-      part.set_counts((member.counts && !(cached_only && HasGap(part, v1::GAP_KIND_NO_CODE))) ||
-                      (options_.strict() && part.decision() == v1::DECISION_REJECT));
+      part.set_counts(Counts(member, part, demands));
       if (!part.counts()) continue;
-      tally.Add(part.decision(),
-                member.required || options_.strict() || only_triton_ ||
-                    ((demands || !cached_only) && HasGap(part, v1::GAP_KIND_LAUNCH)));
+      tally.Add(part.decision(), RejectIsFinal(member, part, demands));
       required_bytes = std::max(required_bytes, answer.required_bytes);
     }
     need.Raise(NeedOfGpu(CapabilityOf(device.caps())));

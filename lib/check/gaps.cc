@@ -50,8 +50,10 @@ v1::Gap* GapList::NoCode(PartIndex::TargetSet held_in) {
 }
 
 v1::Gap* GapList::ForOtherGpus(PartIndex::TargetSet works_in) {
-  return Worded(v1::GAP_KIND_FOR_OTHER_GPUS, v1::CODE_NO_IMAGE,
-                StrCat("meant only for ", index_.Text(works_in), ", and fails if called"), "");
+  return Worded(
+      v1::GAP_KIND_FOR_OTHER_GPUS, v1::CODE_NO_IMAGE,
+      StrCat("variants for other GPUs (", index_.Text(works_in), "), which fail only if called"),
+      "");
 }
 
 v1::Gap* GapList::NotChosen() {

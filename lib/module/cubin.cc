@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/strip.h"
+#include "lib/base/architectures.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -37,6 +38,7 @@ enum Attribute : uint8_t {
   kBarriers = 0x4c,
   kTensorMemory = 0x51,
   kTensorMemoryOfPair = 0x52,
+  kAnnotations = 0x55,
   kBlocksAreClusters = 0x5b,
 };
 // In .nv.compat.
@@ -47,6 +49,8 @@ constexpr std::array<uint32_t, 5> kTypesWithNoData = {SHT_NOBITS, 0x70000007, 0x
                                                       0x7000000a, 0x70000015};
 // From sm_90 on, a kernel's shared section starts with the bytes that the driver reserves.
 constexpr uint64_t kReservedSharedBytes = 1024;
+// The marks add up to the spill stores of ptxas's own log. CUDA 12.4 leaves none.
+constexpr int kFirstCudaToMarkSpills = 126;
 
 absl::Status Damaged(std::string_view what) {
   return absl::DataLossError(absl::StrCat("the cubin is damaged: ", what));
@@ -69,6 +73,17 @@ Dim3 ShapeAt(std::string_view value) {
   return {NumberAt<uint32_t>(value, 0), NumberAt<uint32_t>(value, 4), NumberAt<uint32_t>(value, 8)};
 }
 
+// Annotations are pairs of a kind and an instruction's offset.
+uint64_t SpillStoreBytes(std::string_view annotations, std::string_view text) {
+  constexpr uint32_t kSpillOrRefill = 1;
+  uint64_t bytes = 0;
+  for (size_t at = 0; at + 8 <= annotations.size(); at += 8) {
+    if (NumberAt<uint32_t>(annotations, at) != kSpillOrRefill) continue;
+    bytes += LocalStoreBytes(text, NumberAt<uint32_t>(annotations, at + 4));
+  }
+  return bytes;
+}
+
 bool DriverProvides(std::string_view function) {
   return NeedsDeviceHeap(function) || function == "vprintf" || function == "__assertfail" ||
          function.starts_with("__cuda_") || function.starts_with("__U") ||
@@ -85,6 +100,10 @@ class Reader {
     ABSL_RETURN_IF_ERROR(ReadTarget());
     ABSL_RETURN_IF_ERROR(ReadKernels());
     ReadGlobals();
+    if (ParseVersion(cubin_.facts.toolkit_version()) < kFirstCudaToMarkSpills ||
+        cubin_.kind.sm < 70 || ArchitectureOf(cubin_.kind.sm).preliminary) {
+      cubin_.marked_spill_bytes.clear();
+    }
     return std::move(cubin_);
   }
 
@@ -193,7 +212,9 @@ class Reader {
       shared -= std::min(shared, kReservedSharedBytes);
     kernel->set_static_shared_bytes(std::min<uint64_t>(shared, UINT32_MAX));
     const ElfSection& info = Section(".nv.info.", name);
+    uint64_t& spill_bytes = cubin_.marked_spill_bytes.emplace_back();
     ABSL_RETURN_IF_ERROR(Visit(info, [&](uint8_t attribute, std::string_view value) {
+      if (attribute == kAnnotations) spill_bytes += SpillStoreBytes(value, Contents(text));
       ReadAttribute(attribute, value, kernel);
     }));
     // No stub is longer than this, and a grid sync has a barrier.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "launchgate/v1/kernel.pb.h"
@@ -12,6 +13,9 @@ struct Cubin {
   ImageKind kind;
   // The kernels, the globals, the toolkit's version and whether there is a device heap.
   v1::ModuleFacts facts;
+  // In step with the kernels: their spill stores, from the marks that ptxas leaves on them. Empty
+  // if the toolkit leaves none, or the architecture's instructions are not known.
+  std::vector<uint64_t> marked_spill_bytes;
 };
 
 // Reads the layouts of CUDA 12 (ELF ABI version 7) and 13 (version 8). Damage is DATA_LOSS, and a

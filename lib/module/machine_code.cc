@@ -1,5 +1,6 @@
 #include "lib/module/machine_code.h"
 
+#include <array>
 #include <optional>
 
 #include "lib/base/architectures.h"
@@ -144,6 +145,14 @@ Effects EffectsOfReading(const Constant& constant, const MachineCode& code) {
 }
 
 }  // namespace
+
+uint32_t LocalStoreBytes(std::string_view text, uint32_t offset) {
+  constexpr uint32_t kStl = 0x187;
+  // Unsigned and signed bytes and half-words, and then one, two and four words.
+  constexpr std::array<uint32_t, 8> kWidths = {1, 1, 2, 2, 4, 8, 16, 16};
+  if (Bits(NumberAt<uint64_t>(text, offset), 0, 9) != kStl) return 0;
+  return kWidths[Bits(NumberAt<uint64_t>(text, size_t{offset} + 8), 9, 3)];
+}
 
 Effects ReadEffects(const MachineCode& code) {
   if (ArchitectureOf(code.sm).preliminary || code.text.empty()) return kDoesWork;

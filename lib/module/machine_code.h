@@ -22,4 +22,8 @@ struct MachineCode {
 // Leaves out what the system calls do. Code for an architecture that is not known does work.
 Effects ReadEffects(const MachineCode& code);
 
+// How many bytes the instruction at `offset` stores to local memory; 0 for any other. For sm_70 and
+// later.
+uint32_t LocalStoreBytes(std::string_view text, uint32_t offset);
+
 }  // namespace launchgate

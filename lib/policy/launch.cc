@@ -84,7 +84,9 @@ absl::Status ReadContract(const v1::Contract& in, ContractSpec* out) {
   out->coordinates_fit_32_bits = in.coordinates_fit_32_bits();
   out->min_occupancy = in.min_occupancy();
   if (in.has_max_registers()) out->max_registers = in.max_registers();
-  if (in.has_max_local_bytes()) out->max_local_bytes = in.max_local_bytes();
+  if (in.has_max_local_bytes()) {
+    out->max_local_bytes = std::min<uint64_t>(in.max_local_bytes(), UINT32_MAX);
+  }
   if (in.has_max_spill_bytes()) out->max_spill_bytes = in.max_spill_bytes();
   return absl::OkStatus();
 }

@@ -30,6 +30,9 @@ absl::Status ReadImage(std::string_view bytes, ScanContext& context, v1::ImageFa
   if (image->format() == v1::MODULE_FORMAT_CUBIN) {
     ABSL_ASSIGN_OR_RETURN(Cubin cubin, ReadCubin(bytes));
     if (image->target().empty()) SetKind(cubin.kind, image);
+    for (size_t i = 0; i < cubin.marked_spill_bytes.size(); ++i) {
+      cubin.facts.mutable_kernels(i)->set_spill_bytes(cubin.marked_spill_bytes[i]);
+    }
     return TakeFacts(std::move(cubin.facts), context, image);
   }
   const std::string_view text = bytes.substr(0, bytes.find('\0'));
