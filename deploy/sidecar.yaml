@@ -1,5 +1,6 @@
 # A workload with a launchgated of its own, for Kubernetes 1.29 or later. It mounts nothing of the
-# host. Put in your own images, and the folder where yours keeps its kernels and launches.jsonl.
+# host. Put in your own images, and the folder of your job's libraries. In place of that folder you
+# can copy the file that `launchgate check --save` wrote when the image was built, which is smaller.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -18,7 +19,7 @@ spec:
   initContainers:
     - name: copy-kernels
       image: &workload workload:1.0
-      command: [cp, -RL, /app/kernels/., /kernels]
+      command: [cp, -RL, /app/lib, /kernels/job]
       securityContext: &unprivileged
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
@@ -52,20 +53,19 @@ spec:
       volumeMounts:
         - &socket {name: socket, mountPath: /run/launchgate}
 
-    # Anything but an admit fails the pod, and the end of the verdicts becomes its status message.
+    # Anything but an admit fails the pod, and the end of the report becomes its status message.
     - name: check-kernels
       image: *launchgate
-      command: [launchgate, admit]
+      command: [launchgate, check, /kernels/job]
       args:
         - --server=unix:/run/launchgate/launchgate.sock
-        - --batch=/kernels/launches.jsonl
         - --device=all
       env:
         - {name: NVIDIA_VISIBLE_DEVICES, value: void}
       terminationMessagePolicy: FallbackToLogsOnError
       resources:
         requests: {cpu: 100m, memory: 64Mi}
-        limits: {cpu: "1", memory: 1Gi}
+        limits: {cpu: "1", memory: 2Gi}
       securityContext: *unprivileged
       volumeMounts: [*kernels, *socket]
 

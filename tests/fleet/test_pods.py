@@ -7,7 +7,8 @@ import yaml
 
 from harness import ROOT, wait_until
 from pods import NODE_NAME, Pod
-from tools import make_certificate, make_cubin, render
+from shipping import FROM_80, write
+from tools import make_certificate, render
 
 DAEMON = "launchgated"
 TRUST = ["--tls-ca=/run/tls/ca.crt", "--tls-server-name=launchgate"]
@@ -84,18 +85,14 @@ def test_who_may_use_the_host_folders(package, tmp_path):
 
 @pytest.mark.parametrize("profile, status", [("h100-sxm", 0), ("t4", 1)])
 def test_the_sidecars_check_stops_a_pod_with_the_verdict(package, tmp_path, profile, status):
-    kernels = tmp_path / "image"
-    kernels.mkdir()
-    make_cubin(kernels / "k.cubin")
+    libraries = write(tmp_path / "image", {"libops.so": FROM_80})
     spec = yaml.safe_load((ROOT / "deploy/sidecar.yaml").read_text())["spec"]
     with Pod(spec, package, tmp_path, profile) as pod:
-        launch = {"module": "k.cubin", "grid": [1], "block": [32]}
-        (kernels / "launches.jsonl").write_text(json.dumps(launch))
-        pod.image_files["/app/kernels"] = kernels
+        pod.image_files["/app/lib"] = libraries
         copy, sidecar, check = (container["name"] for container in spec["initContainers"])
         assert pod.exec(copy).returncode == 0
         pod.start(sidecar)
         checked = pod.exec(check)
         assert checked.returncode == status, checked.stdout + checked.stderr
-        assert ("CUDA_ERROR_NO_BINARY_FOR_GPU" in checked.stdout) == bool(status)
+        assert ("no code for sm_75" in checked.stdout) == bool(status)
         assert pod.exec("workload", "launchgate", "health", runAsUser=1000).returncode == 0

@@ -1,0 +1,136 @@
+"""Makes what people ship: libraries, wheels, tar archives and container images."""
+
+import functools
+import gzip
+import hashlib
+import io
+import json
+import struct
+import subprocess
+import tarfile
+import tempfile
+import zipfile
+from pathlib import Path
+
+from harness import ROOT, ptx
+
+SHIPPED = ROOT / "tests/testdata/shipped"
+# One kernel each: for sm_75 and later, and for sm_80 and later.
+EVERYWHERE = (SHIPPED / "libeverywhere.so").read_bytes()
+FROM_80 = (SHIPPED / "libfrom_80.so").read_bytes()
+X86_64, AARCH64 = 62, 183
+
+
+@functools.cache
+def fatbin_of(*images):
+    """Each image is (PTX, target), with a target such as "90a", or "ptx80" for the PTX itself."""
+    with tempfile.TemporaryDirectory() as folder:
+        run = functools.partial(subprocess.run, check=True, cwd=folder)
+        flags = []
+        for number, (text, target) in enumerate(images):
+            Path(folder, f"{number}.ptx").write_bytes(text)
+            if target.startswith("ptx"):
+                flags.append(f"--image3=kind=ptx,sm={target[3:]},file={number}.ptx")
+            else:
+                run(["ptxas", f"-arch=sm_{target}", f"{number}.ptx", "-o", f"{number}.cubin"])
+                flags.append(f"--image3=kind=elf,sm={target},file={number}.cubin")
+        run(["fatbinary", "--64", "--create=k.fatbin", *flags])
+        return Path(folder, "k.fatbin").read_bytes()
+
+
+def fatbin(kernel, *targets):
+    """One kernel of at most 256 threads, or none."""
+    empty = b".version 8.0\n.target sm_75\n.address_size 64\n"
+    text = ptx(kernel, directives=".maxntid 256, 1, 1") if kernel else empty
+    return fatbin_of(*((text, target) for target in targets))
+
+
+def shared_object(*fatbins, machine=X86_64):
+    """An ELF library with nothing but these fatbins, and zeros between them."""
+    names = b"\0.shstrtab\0.nv_fatbin\0".ljust(24, b"\0")
+    code = b"".join(one + bytes(1000) for one in fatbins)
+    header = b"\x7fELF\2\1\1".ljust(16, b"\0")
+    header += struct.pack("<HHIQQQIHHHHHH", 3, machine, 1, 0, 0, 64, 0, 64, 0, 0, 64, 3, 1)
+    section = struct.Struct("<IIQQQQIIQQ").pack
+    sections = bytes(64) + section(1, 3, 0, 0, 256, len(names), 0, 0, 1, 0)
+    sections += section(11, 1, 2, 0, 256 + len(names), len(code), 0, 0, 8, 0)
+    return header + sections + names + code
+
+
+def write(path, content):
+    """`content` is bytes, or a dict of such by their paths for a folder."""
+    if isinstance(content, dict):
+        for name, inner in content.items():
+            write(path / name, inner)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return path
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(out := io.BytesIO(), "w", method) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return out.getvalue()
+
+
+def tar(members):
+    """A member is bytes, or (tarfile.SYMTYPE or tarfile.LNKTYPE, target)."""
+    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w") as archive:
+        for name, content in members.items():
+            entry = tarfile.TarInfo(name)
+            if isinstance(content, tuple):
+                (entry.type, entry.linkname), content = content, b""
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return out.getvalue()
+
+
+def zstd(content):
+    return subprocess.run(["zstd", "-q"], input=content, capture_output=True, check=True).stdout
+
+
+class Layout(dict):
+    """The files of an OCI image layout."""
+
+    def blob(self, kind, content, **more):
+        if not isinstance(content, bytes):
+            content = json.dumps(content).encode()
+        digest = hashlib.sha256(content).hexdigest()
+        self[f"blobs/sha256/{digest}"] = content
+        media_type = f"application/vnd.oci.image.{kind}"
+        return {"mediaType": media_type, "digest": f"sha256:{digest}", "size": len(content), **more}
+
+    def image(self, layers, architecture="amd64", **more):
+        ids = [f"sha256:{hashlib.sha256(layer).hexdigest()}" for layer in layers]
+        config = {"architecture": architecture, "os": "linux"}
+        config["rootfs"] = {"type": "layers", "diff_ids": ids}
+        manifest = {
+            "schemaVersion": 2,
+            "mediaType": "application/vnd.oci.image.manifest.v1+json",
+            "config": self.blob("config.v1+json", config),
+            "layers": [self.blob("layer.v1.tar+gzip", gzip.compress(one)) for one in layers],
+        }
+        return self.blob("manifest.v1+json", manifest, **more)
+
+    def index(self, *manifests):
+        self["oci-layout"] = b'{"imageLayoutVersion": "1.0.0"}'
+        self["index.json"] = json.dumps({"schemaVersion": 2, "manifests": manifests}).encode()
+        return self
+
+
+def oci_image(*layers):
+    layout = Layout()
+    return layout.index(layout.image(layers))
+
+
+def docker_archive(*layers):
+    """As an older `docker save` writes it: the manifest is last, and a repeated layer is a link."""
+    members = {}
+    for number, layer in enumerate(layers):
+        first = layers.index(layer)
+        link = tarfile.SYMTYPE, f"../{first}/layer.tar"
+        members[f"{number}/layer.tar"] = layer if first == number else link
+    manifest = [{"Config": "config.json", "RepoTags": ["job:1"], "Layers": list(members)}]
+    return tar(dict(reversed(members.items())) | {"manifest.json": json.dumps(manifest).encode()})
