@@ -69,6 +69,20 @@ def json_lines(text):
     return [json.loads(line) for line in text.split("\n") if line]
 
 
+def check(*args, **options):
+    """The exit status and the report of `launchgate check ARGS --json`."""
+    done = cli("check", *args, "--json", **options)
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def error_of(*args, **options):
+    """What `launchgate ARGS` says when it has no answer."""
+    done = cli(*args, **options)
+    assert (done.returncode, done.stdout) == (2, ""), done.stderr
+    return done.stderr
+
+
 def digest(module):
     return hashlib.sha256(module).hexdigest()
 

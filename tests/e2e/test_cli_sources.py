@@ -1,53 +1,23 @@
 """The command line on executables, shared libraries and Triton caches."""
 
-import functools
 import json
 import os
 import pty
 import shutil
-import struct
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import BIN, BUILT, CONFORMANCE, MODULES, cli, environment, json_lines, ptx
+from harness import BIN, BUILT, CONFORMANCE, MODULES, check, cli, environment, error_of, json_lines
+from shipping import fatbin, shared_object, write
 
 METADATA = CONFORMANCE / "recorded/triton-metadata"
 
 
-@functools.cache
-def fatbin(kernel, *targets):
-    """Cubins of one kernel of at most 256 threads, or of none, for targets such as "90a"."""
-    with tempfile.TemporaryDirectory() as folder:
-        run = functools.partial(subprocess.run, check=True, cwd=folder)
-        empty = b".version 8.0\n.target sm_80\n.address_size 64\n"
-        text = ptx(kernel, directives=".maxntid 256, 1, 1") if kernel else empty
-        Path(folder, "k.ptx").write_bytes(text)
-        for target in targets:
-            run(["ptxas", f"-arch=sm_{target}", "k.ptx", "-o", f"{target}.cubin"])
-        images = [f"--image3=kind=elf,sm={target},file={target}.cubin" for target in targets]
-        run(["fatbinary", "--64", "--create=k.fatbin", *images])
-        return Path(folder, "k.fatbin").read_bytes()
-
-
 @pytest.fixture
 def library(tmp_path):
-    """An x86-64 shared object with nothing but these fatbins, and zeros between them."""
-
-    def write(*fatbins):
-        names = b"\0.shstrtab\0.nv_fatbin\0".ljust(24, b"\0")
-        code = b"".join(one + bytes(1000) for one in fatbins)
-        header = b"\x7fELF\2\1\1".ljust(16, b"\0")
-        header += struct.pack("<HHIQQQIHHHHHH", 3, 62, 1, 0, 0, 64, 0, 64, 0, 0, 64, 3, 1)
-        section = struct.Struct("<IIQQQQIIQQ").pack
-        sections = bytes(64) + section(1, 3, 0, 0, 256, len(names), 0, 0, 1, 0)
-        sections += section(11, 1, 2, 0, 256 + len(names), len(code), 0, 0, 8, 0)
-        (tmp_path / "lib.so").write_bytes(header + sections + names + code)
-        return tmp_path / "lib.so"
-
-    return write
+    return lambda *fatbins: write(tmp_path / "lib.so", shared_object(*fatbins))
 
 
 def admit(path, profiles, *flags):
@@ -81,23 +51,23 @@ def test_one_file_built_for_too_few_gpus_is_never_admitted(library):
     assert (status, verdict["fatbins_that_fail"]) == (3, 1)
 
 
-@pytest.mark.parametrize("variants", [["90a"], ["80", "90"]])
-def test_variants_for_other_gpus_are_a_warning(library, variants):
-    path = library(fatbin("a", "80", "90"), *(fatbin("b", target) for target in variants))
-    status, (verdict,) = admit(path, "l4")
+def test_variants_for_other_gpus_are_a_warning(library):
+    status, (verdict,) = admit(library(fatbin("a", "80", "90"), fatbin("b", "90a")), "l4")
     assert (status, verdict["fatbins_that_fail"]) == (0, 1)
     assert "variants for other GPUs" in verdict["warnings"][0]["message"]
 
 
-def test_a_variant_does_not_stand_in_for_the_common_code(library):
-    path = library(fatbin("a", "80", "90"), fatbin("b", "80"), fatbin("b", "75"))
-    assert admit(path, "t4")[0] == 3
+def test_a_kernel_is_there_if_any_fatbin_that_loads_has_it(library):
+    common = fatbin("a", "80", "90")
+    assert admit(library(common, fatbin("b", "80"), fatbin("b", "90")), "l4")[0] == 0
+    assert admit(library(common, fatbin("b", "80"), fatbin("b", "75")), "t4")[0] == 3
 
 
-def test_code_that_a_library_loads_itself_keeps_it_from_a_reject(library):
+def test_code_outside_the_usual_section_counts(library):
     path = library(fatbin("a", "75"))
-    path.write_bytes(path.read_bytes() + fatbin("b", "90"))
-    assert outcomes(admit(path, "h200,l4")[1]) == ["UNKNOWN", "REJECT"]
+    path.write_bytes(path.read_bytes() + fatbin("a", "90"))
+    assert outcomes(admit(path, "h200,l4")[1]) == ["ADMIT", "REJECT"]
+    assert admit(path, "h200", "--kernel", "a", "--grid", 1, "--block", 32)[0] == 0
 
 
 def test_a_library_is_held_to_the_jobs_driver(library):
@@ -133,16 +103,13 @@ def test_a_librarys_other_images_narrow_the_scope_and_explain_a_missing_kernel(l
     assert "only in" not in violation("nowhere")["message"]
 
 
-def test_no_gpu_code_damage_and_an_idle_threshold_are_errors(library):
-    def error(path, *flags):
-        done = cli("admit", path, "--profile", "l4", *flags)
-        assert (done.returncode, done.stdout) == (2, "")
-        return done.stderr
+def test_no_gpu_code_and_damage_are_errors(library):
+    def error(path):
+        return error_of("admit", path, "--profile", "l4")
 
     good = fatbin("a", "80", "90")
     assert "no fatbin" in error(BIN / "launchgate")
     assert "damaged at byte" in error(library(good, b"not a fatbin"))
-    assert "only checked for loading" in error(library(good), "--min-occupancy", 0.5)
     os.truncate(path := library(good), 500)
     assert "lib.so" in error(path)
 
@@ -152,7 +119,7 @@ def test_progress_is_drawn_only_on_a_terminal(library):
     ours, theirs = pty.openpty()
     with open(ours, "rb", 0) as screen, open(theirs, "wb") as stderr:
         subprocess.run(command, stderr=stderr, env=environment(), check=True)
-        assert b"#] 1/1" in screen.read(4096)
+        assert b"\rReading: 1 file" in screen.read(4096)
     assert cli(*command[1:]).stderr == ""
 
 
@@ -265,6 +232,29 @@ def test_an_empty_or_broken_cache_is_an_error(cache, tmp_path):
     cache(SMALL, num_warps="eight")
     done = cli("admit", tmp_path, "--profile", "h200")
     assert done.returncode == 2 and "softmax.json: num_warps" in done.stderr
+
+
+def test_check_gives_a_cache_the_decisions_of_admit(cache, tmp_path):
+    for source in cache(SMALL), cache(SMALL, "large", shared=245760):
+        subprocess.run(
+            ["ptxas", "-arch=sm_90a", source, "-o", source.with_suffix(".cubin")], check=True
+        )
+    status, report = check(tmp_path, "--profile", "h200")
+    assert status == admit(tmp_path, "h200")[0] == 1
+    assert outcomes(report["devices"][0]["parts"]) == ["REJECT", "ADMIT"]
+    assert check(tmp_path, "--profile", "h200", "--ignore", "*/large/*")[0] == 0
+
+
+def test_a_cache_beside_a_library_does_not_pin_it(cache, library, tmp_path):
+    source = cache(SMALL, shared=245760)
+    subprocess.run(
+        ["ptxas", "-arch=sm_90a", source, "-o", source.with_suffix(".cubin")], check=True
+    )
+    library(fatbin("a", "80", "90"))
+    status, (launch, l4, h200) = admit(tmp_path, "l4,h200")
+    # Triton compiles again for the L4, and its autotuner may pass over what fails on the H200.
+    assert (status, outcomes([launch, l4, h200])) == (3, ["REJECT", "ADMIT", "UNKNOWN"])
+    assert launch["module"] == str(source.with_suffix(".cubin"))
 
 
 def test_a_library_and_a_cache_can_be_placed(daemon, library, cache, tmp_path):

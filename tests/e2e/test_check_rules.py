@@ -1,0 +1,222 @@
+"""How `launchgate check` decides, on profiles and through a daemon."""
+
+import json
+
+import grpc
+import pytest
+from google.protobuf import json_format
+
+from harness import MODULES, check, cli, error_of, json_lines, pb, ptx, refusal
+from shipping import (
+    AARCH64,
+    EVERYWHERE,
+    FROM_80,
+    SHIPPED,
+    fatbin,
+    fatbin_of,
+    oci_image,
+    shared_object,
+    tar,
+    write,
+)
+
+
+def decisions(*arguments):
+    devices = check(*arguments)[1]["devices"]
+    return [device["verdict"]["decision"].removeprefix("DECISION_") for device in devices]
+
+
+def kernel(name, works=True, header=".version 8.0\n.target sm_75"):
+    """PTX with one kernel that stores through its parameter, or else only returns."""
+    body = ".reg .b64 %p; ld.param.u64 %p, [p]; st.global.u64 [%p], %p;" if works else ""
+    entry = f".visible .entry {name}(.param .u64 p) {{ {body} ret; }}"
+    return f"{header}\n.address_size 64\n{entry}\n".encode()
+
+
+def test_with_no_gpu_it_tells_the_architectures_and_the_driver(tmp_path):
+    newer = fatbin_of(
+        (kernel("b"), "80"), (kernel("b", header=".version 9.1\n.target sm_90"), "ptx90")
+    )
+    path = write(tmp_path / "lib.so", shared_object(fatbin("a", "75", "80", "ptx75"), newer))
+    status, report = check(path)
+    rows = {row["architecture"]: row for row in report["architectures"]}
+    support = {
+        name: rows[name]["support"].removeprefix("SUPPORT_")
+        for name in ("sm_70", "sm_75", "sm_86", "sm_90")
+    }
+    assert (status, support) == (
+        0,
+        {"sm_70": "NONE", "sm_75": "PARTLY", "sm_86": "NATIVE", "sm_90": "JIT"},
+    )
+    assert [rows[name]["oldest_driver"]["branch"] for name in ("sm_86", "sm_90")] == [580, 590]
+    assert report["oldest_driver"]["reason"] == "built with CUDA 13.0"
+    # The recorded H200 has driver 580, and only it needs the PTX.
+    assert decisions(path, "--profile", "l4,h200,b200") == ["ADMIT", "UNKNOWN", "ADMIT"]
+
+
+@pytest.mark.parametrize("name, branch", [("lz4", 525), ("zstd", 550)])
+def test_the_oldest_driver_is_the_oldest_that_is_admitted(name, branch):
+    path = SHIPPED.parent / f"built/{name}.fatbin"
+    assert check(path)[1]["oldest_driver"]["branch"] == branch
+    for driver, decision in (branch, "ADMIT"), (branch - 5, "REJECT"):
+        assert decisions(path, "--profile", "a100-80gb", "--driver-cuda-version", driver) == [
+            decision
+        ]
+
+
+def test_the_linked_runtime_sets_the_driver_too(tmp_path):
+    # The library's own code is from CUDA 13 as well, so the runtime must be a later one to show.
+    path = write(tmp_path / "lib.so", EVERYWHERE.replace(b"libcudart.so.13", b"libcudart.so.14"))
+    status, report = check(path, "--profile", "h200")
+    assert (status, report["oldest_driver"]["reason"]) == (1, "links the runtime of CUDA 14")
+
+
+def test_nvidias_libraries_need_only_some_code_and_decide_only_alone(tmp_path):
+    code = shared_object(
+        fatbin(None, "75"), fatbin("a", "80"), fatbin("c", "80"), fatbin("b", "90")
+    )
+    alone = write(tmp_path / "libcublas.so.13", code)
+    assert decisions(alone, "--profile", "t4,l4,h200") == ["REJECT", "ADMIT", "ADMIT"]
+    assert decisions(write(tmp_path / "other/libcublas_ops.so", code), "--profile", "l4") == [
+        "UNKNOWN"
+    ]
+    own = write(tmp_path / "own.so", EVERYWHERE)
+    status, report = check(alone, own, "--profile", "t4")
+    assert status == 0 and "libcublas" in report["devices"][0]["verdict"]["warnings"][0]["message"]
+    assert check(alone, own, "--profile", "t4", "--strict")[0] == 1
+    assert check(alone, "--profile", "l4", "--block", 512)[0] == 1
+
+
+def test_stubs_are_unknown_unless_they_are_evidently_not_called(tmp_path):
+    def decide(name, *fatbins):
+        common = [fatbin(each, "80", "90") for each in "abc"]
+        return decisions(
+            write(tmp_path / name, shared_object(*common, *fatbins)), "--profile", "l4"
+        )
+
+    guarded = fatbin_of((kernel("k", works=False), "80"), (kernel("k"), "90"))
+    assert decide("lib.so", guarded) == ["UNKNOWN"]
+    assert decide("libtorch_cuda.so", guarded, fatbin("hopper", "90")) == ["ADMIT"]
+    assert decide("libtorch_cuda.so", *(fatbin(each, "90") for each in "uvwx")) == ["UNKNOWN"]
+    assert decide("libggml-cuda.so", fatbin_of((kernel("k", works=False), "ptx75"))) == ["UNKNOWN"]
+    assert decide("lib.so", fatbin_of((kernel("k", works=False), "80"), (kernel("k"), "90a"))) == [
+        "ADMIT"
+    ]
+    assert decide("lib.so", fatbin_of((kernel("_ZN3cub4fillEPf", works=False), "80"))) == ["ADMIT"]
+    assert decide("lib.so", fatbin_of((kernel("_ZN3own4fillEPf", works=False), "80"))) == [
+        "UNKNOWN"
+    ]
+
+
+def test_a_part_for_another_processor_does_not_run(tmp_path):
+    arm = write(tmp_path / "arm.so", shared_object(fatbin("k", "90"), machine=AARCH64))
+    assert decisions(arm, "--profile", "gh200,h200") == ["ADMIT", "UNKNOWN"]
+    assert decisions(arm, "--profile", "h200", "--processor", "x86_64") == ["REJECT"]
+    assert decisions(SHIPPED / "libfrom_80.so", "--profile", "gh200,h200") == ["REJECT", "ADMIT"]
+
+
+@pytest.mark.parametrize(
+    "profile, driver, decision",
+    [
+        ("l4", 535, "ADMIT"),
+        ("rtx-4090", 535, "UNKNOWN"),
+        ("l4", 545, "UNKNOWN"),
+        ("t4", 535, "REJECT"),
+    ],
+)
+def test_an_image_with_cuda_compat_is_not_rejected_for_the_nodes_driver(
+    tmp_path, profile, driver, decision
+):
+    files = {"app/ops.so": FROM_80, "usr/local/cuda-13.0/compat/libcuda.so.580.65.06": EVERYWHERE}
+    path = write(tmp_path / "image", oci_image(tar(files)))
+    flags = ["--profile", profile, "--driver-cuda-version", driver]
+    assert decisions(path, *flags) == [decision]
+    assert "cuda-compat" in cli("check", path, *flags).stdout
+
+
+def test_ptx_is_compiled_only_when_asked(tmp_path):
+    broken = MODULES / "edge_text_bad_opcode.ptx"
+    assert [check(broken, "--profile", "h200", *flags)[0] for flags in ([], ["--compile"])] == [
+        0,
+        1,
+    ]
+    gate = ["--profile", "h200", "--max-registers"]
+    program = SHIPPED / "default_program"
+    assert "--compile" in cli("check", program, *gate, 255).stdout
+    assert [check(program, *gate, most, "--compile")[0] for most in (255, 1)] == [0, 1]
+    check(program, "--profile", "h200", "--compile", "--save", tmp_path / "saved")
+    assert check(tmp_path / "saved", *gate, 1)[0] == 1
+    assert "--compile needs GPUs" in error_of("check", program, "--compile")
+
+
+def test_a_kernel_that_no_shape_launches_is_a_gap(tmp_path):
+    code = fatbin_of((ptx("wide", directives=".reqntid 2048"), "90"))
+    assert decisions(write(tmp_path / "a", code), "--profile", "h200") == ["REJECT"]
+    mixed = write(tmp_path / "b", shared_object(code, fatbin("k", "90")))
+    assert decisions(mixed, "--profile", "h200") == ["UNKNOWN"]
+
+
+def test_inspect_lists_targets_and_kernels_and_takes_a_glob():
+    def listed(*flags):
+        (line,) = json_lines(cli("inspect", SHIPPED / "libgap.so", "--json", *flags).stdout)
+        return {k["name"]: k["targets"] for k in line["parts"][0]["kernel_list"]}
+
+    assert listed("--profile", "l4") == {"activation": ["sm_80"], "rmsnorm": ["sm_80"]}
+    assert listed("--profile", "b200", "--kernel", "*_gemm") == {"fp4_gemm": ["sm_100a"]}
+    assert "sm_100a  " in cli("inspect", SHIPPED / "libgap.so", "--profile", "l4").stdout
+    assert "matches" in error_of(
+        "inspect", SHIPPED / "libgap.so", "--kernel", "x*", "--profile", "l4"
+    )
+    twins = cli(
+        "inspect", SHIPPED / "libtwins.so", "--kernel", "work", "--profile", "h200", "--json"
+    )
+    assert len(json_lines(twins.stdout)) == 2
+
+
+@pytest.mark.parametrize("command", ["inspect", "admit"])
+def test_a_glob_picks_a_modules_kernels(command):
+    shown = cli(
+        command, MODULES / "nvcc_sm_90.cubin", "--kernel", "blas::gemm<*>", "--profile", "h200"
+    )
+    assert shown.stdout.count("blas::gemm<") == 2 and "saxpy" not in shown.stdout
+
+
+@pytest.fixture(scope="module")
+def facts(tmp_path_factory):
+    saved = tmp_path_factory.mktemp("facts") / "saved"
+    check(SHIPPED / "libgap.so", "--save", saved)
+    return json_format.Parse(saved.read_text(), pb.SavedWorkload()).workload
+
+
+def test_the_rpc_gives_the_same_answer_counts_it_and_gets_no_code(start_daemon, facts):
+    daemon = start_daemon("--profile", "t4", "--profile", "h200")
+    response = daemon.stub.CheckWorkload(pb.CheckWorkloadRequest(workload=facts, device="all"))
+    t4, h200 = (device.verdict for device in response.devices)
+    assert (t4.decision, h200.decision) == (pb.DECISION_UNKNOWN, pb.DECISION_ADMIT)
+    assert "rmsnorm" in t4.reason and response.oldest_driver.branch == 580
+    remote = check(SHIPPED / "libgap.so", "--server", daemon.address, "--device", "all")
+    assert remote == check(SHIPPED / "libgap.so", "--profile", "t4,h200")
+    assert daemon.metric("verdicts_total", decision="unknown") == 2
+    assert daemon.metric("cache_misses_total") == 0
+
+
+def test_the_rpc_refuses_a_wrong_workload(daemon, facts):
+    request = pb.CheckWorkloadRequest(workload=facts)
+    del request.workload.kernel_figures[:]
+    for wrong in request, pb.CheckWorkloadRequest():
+        assert refusal(daemon.stub.CheckWorkload, wrong)[0] == grpc.StatusCode.INVALID_ARGUMENT
+
+
+def test_a_workload_past_a_daemons_limit_is_still_judged(start_daemon):
+    daemon = start_daemon("--profile", "t4", "--max-batch", 1)
+    assert check(SHIPPED / "before", SHIPPED / "after", "--server", daemon.address)[0] == 1
+    assert daemon.metric("verdicts_total") == 0
+
+
+def test_a_live_gpu_has_its_hosts_processor_and_is_unknown_while_drained(start_daemon, fake_gpus):
+    daemon = start_daemon(env=fake_gpus().env)
+    assert json.loads(daemon.cli("devices", "--json").stdout)["devices"][0]["processor"]
+    assert daemon.cli("check", SHIPPED / "libfrom_80.so").returncode == 0
+    daemon.cli("drain")
+    drained = daemon.cli("check", SHIPPED / "libfrom_80.so")
+    assert drained.returncode == 3 and "drained" in drained.stdout
