@@ -1,4 +1,4 @@
-# The Kubernetes programs that tests/fleet runs. scripts/test-fleet makes this environment.
+# The programs that tests/fleet runs. scripts/test-fleet makes this environment.
 name: launchgate-fleet
 channels: [conda-forge, nodefaults]
 dependencies:
@@ -6,3 +6,4 @@ dependencies:
   - kubernetes-client=1.34.3
   - etcd=3.4.16
   - kubernetes-helm=4.2.0
+  - skopeo=1.22.0

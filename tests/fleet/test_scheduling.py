@@ -9,6 +9,7 @@ import yaml
 
 from cluster import resource
 from harness import Daemon, cli, ptx, wait_until
+from shipping import SHIPPED
 
 PROFILES = ["t4", "l4", "a100-80gb", "h100-sxm"]
 GPUS = 2
@@ -81,6 +82,28 @@ def test_a_pod_takes_the_manifest_or_the_affinity(labelled, place, tmp_path):
     pod["spec"] |= yaml.safe_load(printed(place(200, "--affinity")))
     labelled.create(pod)
     assert labelled.scheduled("test=pod", 2) == ["h100-sxm", "h100-sxm"]
+
+
+def test_a_librarys_affinity_takes_a_new_kind_of_node_and_prefers_the_known(labelled, fleet):
+    flags = [f"--node={daemon.address}" for daemon, _ in fleet.values()]
+    # It was not there when the affinity was made, and has a later driver and another GPU.
+    later = {"fingerprint": "new", "driver-cuda-version": "13.2"}
+    later |= dict.fromkeys(["min-compute-capability", "max-compute-capability"], "100")
+    labels = fleet["h100-sxm"][1] | {f"launchgate.io/{key}": v for key, v in later.items()}
+    labelled.add_node("b200", labels, GPUS)
+
+    def start(name, count, *more):
+        done = cli("place", SHIPPED / "libgap.so", "--affinity", *flags, *more)
+        spec = {"containers": [CONTAINER]} | yaml.safe_load(printed(done))
+        labelled.create(
+            *(resource("v1", "Pod", f"{name}{n}", {"test": name}, spec=spec) for n in range(count))
+        )
+        return collections.Counter(labelled.scheduled(f"test={name}", count))
+
+    known = ["l4", "a100-80gb", "h100-sxm", "b200"] * GPUS
+    assert "t4" not in start("first", len(known), "--allow-unknown")
+    assert start("strict", 1) == {None: 1}
+    assert start("last", 1, "--allow-unknown") == {"t4": 1}
 
 
 def test_a_job_that_fits_nowhere_is_refused_with_each_nodes_limit(fleet, place, tmp_path):
