@@ -25,16 +25,16 @@ launchgate_test(launchgate_client_test
   SOURCES client/batch_test.cc client/prepared_test.cc LINKS launchgate::remote launchgate::device)
 add_dependencies(launchgate_client_test launchgated)
 launchgate_test(launchgate_workload_test
-  SOURCES workload/workload_test.cc LINKS launchgate::kubernetes)
+  SOURCES workload/scan_test.cc workload/workload_test.cc LINKS launchgate::kubernetes)
 
 # Only clang has libFuzzer. Other builds compile one target, so that it is kept in step and linted.
 if(LAUNCHGATE_SANITIZE STREQUAL "fuzzer")
-  foreach(target ptx compiler_log cubin fatbin)
-    launchgate_program(fuzz_${target} SOURCES fuzz/main.cc LINKS launchgate::module)
+  foreach(target ptx compiler_log cubin fatbin scan request name)
+    launchgate_program(fuzz_${target} SOURCES fuzz/main.cc LINKS launchgate::workload)
     target_compile_definitions(fuzz_${target} PRIVATE FUZZ_TARGET=${target})
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
   endforeach()
 else()
-  launchgate_library(fuzz_entry SOURCES fuzz/main.cc LINKS launchgate::module)
+  launchgate_library(fuzz_entry SOURCES fuzz/main.cc LINKS launchgate::workload)
   target_compile_definitions(launchgate_fuzz_entry PRIVATE FUZZ_TARGET=ptx)
 endif()

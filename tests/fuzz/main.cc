@@ -1,6 +1,7 @@
 #include <cstdint>
 
 #include "tests/fuzz/targets.h"
+#include "tests/fuzz/workload_targets.h"
 
 // The build names one of the targets.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

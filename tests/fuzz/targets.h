@@ -25,7 +25,14 @@ inline bool ptx(std::string_view input) {
   const bool stub_syncs = std::ranges::any_of(module.kernels(), [](const v1::KernelFacts& kernel) {
     return kernel.syncs_grid() && kernel.stub() != v1::STUB_UNSPECIFIED;
   });
-  return !stub_syncs && utf8_range::IsStructurallyValid(directives.version) &&
+  v1::ModuleFacts listed;
+  ListPtxKernels(input, &listed);
+  return !stub_syncs &&
+         std::ranges::all_of(listed.kernels(),
+                             [](const v1::KernelFacts& kernel) {
+                               return utf8_range::IsStructurallyValid(kernel.name());
+                             }) &&
+         utf8_range::IsStructurallyValid(directives.version) &&
          directives.entries.size() <= directives.function_count &&
          (IsPtx(input) || !ExplainNotAModule(input).fix().empty());
 }

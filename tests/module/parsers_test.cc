@@ -50,6 +50,28 @@ TEST(Ptx, IsWhatStartsWithAVersion) {
     EXPECT_FALSE(IsPtx(text));
 }
 
+TEST(Ptx, ListingKernelsFindsTheSameStubsAsReadingThemInFull) {
+  const auto stubs = [](const v1::ModuleFacts& module) {
+    std::map<std::string, v1::Stub> found;
+    for (const v1::KernelFacts& kernel : module.kernels()) found[kernel.name()] = kernel.stub();
+    return found;
+  };
+  const std::string braces = R"(.version 8.0 .global .b8 t[2] = {1, 2};
+    .entry a(.param .u64 p) { ld.global.u64 %r, [p]; { /* } */ .pragma "}"; } // } .entry no() {}
+    } .entry b(.param .u64 p) { trap; })";
+  for (const std::string& text : {ReadFile(kTestData / "built/effects.ptx").value(),
+                                  RecordedModule("nvcc_sm_90.ptx"), braces}) {
+    v1::ModuleFacts full;
+    for (const auto& [name, unused] : ReadPtxDirectives(text).entries)
+      full.add_kernels()->set_name(name);
+    MarkEffectsFromPtx(text, &full);
+    v1::ModuleFacts listed;
+    ListPtxKernels(text, &listed);
+    EXPECT_EQ(stubs(listed), stubs(full));
+    EXPECT_GT(listed.kernels_size(), 1);
+  }
+}
+
 TEST(CompilerLog, KeepsEveryKernelOfALogThatItCaps) {
   CompilerLog log(200);
   for (int i = 0; i < 5000; ++i) {
