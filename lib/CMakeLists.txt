@@ -81,6 +81,7 @@ launchgate_library(admission
   SOURCES admission/admission.cc admission/batch.cc admission/compile_scheduler.cc
           admission/compiler_id.cc admission/confirmer.cc admission/live_gpu.cc
           admission/registry.cc admission/request_modules.cc admission/responder.cc
+          admission/workload_limits.cc
   LINKS launchgate::check launchgate::worker)
 
 launchgate_program(launchgate-worker

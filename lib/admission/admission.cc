@@ -4,7 +4,7 @@
 
 #include "lib/admission/batch.h"
 #include "lib/admission/responder.h"
-#include "lib/api/errors.h"
+#include "lib/admission/workload_limits.h"
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -29,32 +29,6 @@ absl::StatusOr<DeviceIndices> FetchOne(RequestModules& modules, const v1::Module
   for (const size_t index : devices) ABSL_RETURN_IF_ERROR(modules.Want(0, index));
   ABSL_RETURN_IF_ERROR(modules.Fetch());
   return devices;
-}
-
-// The answer grows with the parts and the fatbins, and matching with the globs.
-absl::Status CheckWorkloadSize(const Options& options, const v1::CheckWorkloadRequest& request) {
-  constexpr int kMostGlobs = 64;
-  constexpr size_t kLongestGlob = 1024;
-  constexpr uint64_t kFatbinsForEachPart = 10;
-  uint64_t fatbins = 0;
-  for (const v1::Part& part : request.workload().parts()) fatbins += part.fatbins_size();
-  if (std::cmp_greater(request.workload().parts_size(), options.max_batch) ||
-      fatbins / kFatbinsForEachPart > options.max_batch) {
-    return WithLimit(absl::OutOfRangeError(absl::StrCat("a workload may have ", options.max_batch,
-                                                        " parts and ten times as many "
-                                                        "fatbins (",
-                                                        FlagOf(v1::LIMIT_BATCH_ITEMS), ")")),
-                     v1::LIMIT_BATCH_ITEMS, options.max_batch);
-  }
-  for (const auto* globs : {&request.options().ignore(), &request.options().require()}) {
-    if (globs->size() > kMostGlobs || std::ranges::any_of(*globs, [](const std::string& glob) {
-          return glob.size() > kLongestGlob;
-        })) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("give at most ", kMostGlobs, " globs of ", kLongestGlob, " bytes"));
-    }
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -194,7 +168,8 @@ absl::Status Admission::CheckWorkload(const v1::CheckWorkloadRequest& request, c
   ABSL_ASSIGN_OR_RETURN(const DeviceIndices indices, snapshot->Select(request.device()));
   std::vector<v1::Device> devices;
   for (const size_t index : indices) devices.push_back(snapshot->entries[index].device);
-  ABSL_ASSIGN_OR_RETURN(*response, CheckFacts(request.workload(), request.options(), devices));
+  ABSL_ASSIGN_OR_RETURN(
+      *response, CheckFacts(request.workload(), request.options(), devices, kMostGapsInResponse));
   google::protobuf::RepeatedPtrField<v1::Verdict> verdicts;
   for (const v1::DeviceCheck& check : response->devices()) *verdicts.Add() = check.verdict();
   Count(verdicts);

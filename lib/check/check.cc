@@ -65,8 +65,14 @@ class Tally {
 
 class Checker {
  public:
-  Checker(const v1::Workload& workload, const v1::CheckOptions& options)
-      : workload_(workload), options_(options), linked_somewhere_(workload.kernel_names_size()) {}
+  Checker(const v1::Workload& workload, const v1::CheckOptions& options, int64_t most_gaps)
+      : workload_(workload),
+        options_(options),
+        linked_somewhere_(workload.kernel_names_size()),
+        gaps_left_(most_gaps) {}
+
+  // The answers are then not whole.
+  bool has_too_many_gaps() const { return gaps_left_ < 0; }
 
   absl::Status ChooseMembers() {
     for (const std::string& glob : options_.require()) {
@@ -96,13 +102,19 @@ class Checker {
 
   DriverNeed LeastNeed() const {
     DriverNeed need;
+    size_t kernels = 0;
     for (const Member& member : members_) {
-      if (member.counts) need.Raise(LeastNeedOfPart(*member.index.part));
+      const DriverNeed own = member.counts ? LeastNeedOfPart(*member.index.part) : DriverNeed();
+      // Of the parts that need as much, the largest is named.
+      if (std::pair(own.cuda, member.index.kernels.size()) > std::pair(need.cuda, kernels)) {
+        need = own;
+        kernels = member.index.kernels.size();
+      }
     }
     return need;
   }
 
-  v1::DeviceCheck OnDevice(const v1::Device& device, const LaunchSpec& spec) const {
+  v1::DeviceCheck OnDevice(const v1::Device& device, const LaunchSpec& spec) {
     v1::DeviceCheck check;
     if (IsUsable(device)) {
       check = WithDriver(device, options_.launch());
@@ -159,7 +171,7 @@ class Checker {
     return member.required || options_.strict() || only_triton_ || fails_demand;
   }
 
-  v1::DeviceCheck WithDriver(const v1::Device& device, const v1::Launch& launch) const {
+  v1::DeviceCheck WithDriver(const v1::Device& device, const v1::Launch& launch) {
     // The launch has been parsed before.
     DeviceRules rules(device, workload_, launch, *ParseOpenLaunch(launch),
                       options_.assume_idle() ? Conditions{} : ConditionsOf(device));
@@ -174,6 +186,8 @@ class Checker {
       PartAnswer answer = CheckPart({workload_, member.index, processor, options_.strict(),
                                      demands && member.counts, linked_somewhere_, member.launch},
                                     rules);
+      gaps_left_ -= answer.check.gaps_size() + answer.check.reasons_size();
+      if (has_too_many_gaps()) break;
       if (member.counts) need.Raise(answer.driver);
       if (member.host_only && answer.check.decision() != v1::DECISION_REJECT) continue;
       v1::PartCheck& part = *check.add_parts() = std::move(answer.check);
@@ -190,8 +204,7 @@ class Checker {
   }
 
   // Takes the answer with the workload's own libcuda, if that is the newer one and does better.
-  void TryCompatDriver(const v1::Device& device, const LaunchSpec& spec,
-                       v1::DeviceCheck* check) const {
+  void TryCompatDriver(const v1::Device& device, const LaunchSpec& spec, v1::DeviceCheck* check) {
     v1::Launch launch = options_.launch();
     launch.set_driver_cuda_version(workload_.compat_driver());
     const int compat = ParseOpenLaunch(launch).value_or(LaunchSpec()).driver_cuda_version;
@@ -217,22 +230,27 @@ class Checker {
   std::vector<Member> members_;
   std::vector<bool> linked_somewhere_;
   bool only_triton_ = false;
+  int64_t gaps_left_;
 };
 
 }  // namespace
 
 absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& workload,
                                                      const v1::CheckOptions& options,
-                                                     std::span<const v1::Device> devices) {
+                                                     std::span<const v1::Device> devices,
+                                                     int64_t most_gaps) {
   ABSL_RETURN_IF_ERROR(ValidateWorkload(workload));
   ABSL_ASSIGN_OR_RETURN(const LaunchSpec spec, ParseOpenLaunch(options.launch()));
-  Checker checker(workload, options);
+  Checker checker(workload, options, most_gaps);
   ABSL_RETURN_IF_ERROR(checker.ChooseMembers());
   v1::CheckWorkloadResponse response;
   response.set_decision(v1::DECISION_ADMIT);
   *response.mutable_oldest_driver() = checker.LeastNeed().ToMessage();
   for (const v1::Device& device : devices) {
     const v1::DeviceCheck& check = *response.add_devices() = checker.OnDevice(device, spec);
+    if (checker.has_too_many_gaps()) {
+      return absl::OutOfRangeError(StrCat("the answer would have over ", most_gaps, " gaps"));
+    }
     response.set_decision(Worse(response.decision(), check.verdict().decision()));
   }
   return response;

@@ -17,10 +17,9 @@ constexpr auto kLibraries = std::to_array<std::pair<std::string_view, Trait>>({
 #include "lib/check/known_libraries.inc"
 });
 
-// "cublas" for "libcublas.so.12", "libcublas-1a2b3c4d.so.12.1" and "libcublas_static.a".
+// "cublas" for "cublas.so.12", "cublas-1a2b3c4d.so.12.1" and "cublas_static.a".
 std::string_view Stem(std::string_view soname) {
   constexpr size_t kHashLength = 8;
-  if (!absl::ConsumePrefix(&soname, "lib")) return "";
   soname = soname.substr(0, std::min(soname.find('.'), soname.find("_static")));
   const size_t dash = soname.rfind('-');
   const bool hashed = dash != std::string_view::npos && soname.size() - dash == kHashLength + 1 &&
@@ -29,6 +28,8 @@ std::string_view Stem(std::string_view soname) {
 }
 
 bool Has(std::string_view soname, Trait trait) {
+  // A Python extension or a program may well be called "cuda" or "checkpoint".
+  if (!absl::ConsumePrefix(&soname, "lib") && trait == kNvidia) return false;
   const std::string_view stem = Stem(soname);
   return std::ranges::any_of(kLibraries, [&](const auto& row) {
     std::string_view name = row.first;

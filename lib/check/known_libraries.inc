@@ -59,5 +59,10 @@
 
 // PyTorch picks among its attention, int4 and CUTLASS kernels by compute capability.
 {"torch_cuda", kChoosesByGpu},
+// MAGMA, which PyTorch links into the second, has a few kernels that only other builds use.
+{"magma", kChoosesByGpu},
+{"torch_cuda_linalg", kChoosesByGpu},
+// JAX takes its multimem collectives only from Hopper on.
+{"xla_cuda_plugin", kChoosesByGpu},
 // llama.cpp and its kin leave out the template instances that they do not pick on an architecture.
 {"ggml-cuda", kChoosesByGpu},

@@ -160,7 +160,7 @@ class PartChecker {
       } else if (has_figures) {
         CheckLaunch(loaded.module(), name, figures, &fate);
       } else if (question_.must_pass_launch || question_.listed_launch != nullptr) {
-        gaps_.NotKnown(kNotCompiled)->add_kernels(name);
+        AddNotKnown(kNotCompiled, name);
       }
       SetFate(name, fate);
     }
@@ -194,12 +194,22 @@ class PartChecker {
   }
 
   void AddGaps(v1::GapKind kind, const v1::Verdict& verdict, uint32_t name) {
-    for (const v1::Violation& violation : verdict.violations()) {
-      gaps_.Violated(kind, violation, verdict.driver_error())->add_kernels(name);
+    const auto [entry, is_new] = gaps_by_cause_.try_emplace(&verdict);
+    std::vector<v1::Gap*>& gaps = entry->second;
+    for (int i = 0; is_new && i < verdict.violations_size(); ++i) {
+      gaps.push_back(gaps_.Violated(kind, verdict.violations(i), verdict.driver_error()));
     }
-    if (verdict.decision() == v1::DECISION_UNKNOWN) {
-      gaps_.NotKnown(verdict.reason())->add_kernels(name);
+    if (is_new && verdict.decision() == v1::DECISION_UNKNOWN) {
+      gaps.push_back(gaps_.NotKnown(verdict.reason()));
     }
+    for (v1::Gap* gap : gaps) gap->add_kernels(name);
+  }
+
+  // `why` outlives this.
+  void AddNotKnown(std::string_view why, uint32_t name) {
+    std::vector<v1::Gap*>& gaps = gaps_by_cause_[why.data()];
+    if (gaps.empty()) gaps.push_back(gaps_.NotKnown(why));
+    gaps[0]->add_kernels(name);
   }
 
   bool AnyKernelWorks() const {
@@ -221,24 +231,29 @@ class PartChecker {
     // Their PTX is mostly for other GPUs, or for the library's own compiler.
     if (index_.is_nvidia && check_.native()) check_.clear_jit_bytes();
     if (index_.is_nvidia && AnyKernelWorks()) return;
-    PartIndex::TargetSet without_code = 0;
+    PartIndex::TargetSet other_targets = 0;
+    std::vector<uint32_t> without_code;
     // It can choose only among kernels that it has, so most must work.
     const bool chooses = ChoosesKernelsByGpu(part_.soname()) &&
                          check_.native_kernels() + check_.jit_kernels() > index_.kernels.size() / 2;
     for (const auto& [name, kernel] : index_.kernels) {
       const KernelFate& fate = fates_[name];
-      if (fate.fate == Fate::kNoCode && index_.is_nvidia) {
-        without_code |= kernel.held_in;
+      if (fate.fate == Fate::kNoCode && !AnyKernelWorks()) {
+        // One gap then says it for all of them.
+        other_targets |= kernel.held_in;
+        without_code.push_back(name);
       } else if (fate.fate == Fate::kNoCode || fate.fate == Fate::kStub) {
         GapOfMissing(kernel, fate, chooses)->add_kernels(name);
       } else if (fate.fate == Fate::kNotKnown) {
-        gaps_.NotKnown(fate.why)->add_kernels(name);
+        AddNotKnown(fate.why, name);
       } else if (fate.verdict != nullptr) {
         const bool loads = fate.fate == Fate::kCannotLaunch;
         AddGaps(loads ? v1::GAP_KIND_CANNOT_LAUNCH : v1::GAP_KIND_LOAD, *fate.verdict, name);
       }
     }
-    if (without_code != 0) gaps_.NoCode(without_code);
+    if (!without_code.empty()) {
+      gaps_.NoCode(other_targets)->mutable_kernels()->Add(without_code.begin(), without_code.end());
+    }
   }
 
   std::string_view WhyNoKernels() const {
@@ -314,6 +329,8 @@ class PartChecker {
   v1::PartCheck& check_ = answer_.check;
   GapList gaps_;
   absl::flat_hash_map<uint32_t, KernelFate> fates_;
+  // By the address of a verdict or a reason, which thousands of kernels share.
+  absl::flat_hash_map<const void*, std::vector<v1::Gap*>> gaps_by_cause_;
   // The results of GapOfMissing.
   absl::flat_hash_map<std::tuple<uint64_t, uint64_t, int, int, int, char>, v1::Gap*> missing_;
   // Counts of fatbins.

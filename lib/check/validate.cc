@@ -10,6 +10,10 @@
 namespace launchgate {
 namespace {
 
+// These are copied for each use. A real module's facts hold at most a compiler's errors.
+constexpr size_t kLargestFactsBytes = 64 << 10;
+constexpr size_t kLargestFiguresBytes = 1024;
+
 absl::Status ValidateImage(const v1::Workload& workload, const v1::ImageFacts& image) {
   const auto all_below = [](const auto& indices, uint32_t size) {
     return std::ranges::all_of(indices, [size](uint32_t index) { return index < size; });
@@ -18,6 +22,9 @@ absl::Status ValidateImage(const v1::Workload& workload, const v1::ImageFacts& i
       !all_below(image.kernel_names(), workload.kernel_names_size()) ||
       !all_below(image.kernel_figures(), workload.kernel_figures_size())) {
     return absl::InvalidArgumentError("an image lists a kernel that the workload does not have");
+  }
+  if (image.module().ByteSizeLong() + image.unknown_reason().size() > kLargestFactsBytes) {
+    return absl::InvalidArgumentError("an image's facts are too long");
   }
   for (const v1::ImageFacts& compiled : image.compiled()) {
     ABSL_RETURN_IF_ERROR(ValidateImage(workload, compiled));
@@ -43,6 +50,11 @@ absl::Status ValidateWorkload(const v1::Workload& workload) {
   if (workload.parts().empty()) return absl::InvalidArgumentError("the workload has no parts");
   for (const v1::Part& part : workload.parts()) {
     ABSL_RETURN_IF_ERROR(WithPrefix(Printable(part.path(), 200), ValidatePart(workload, part)));
+  }
+  for (const v1::KernelFacts& figures : workload.kernel_figures()) {
+    if (figures.ByteSizeLong() > kLargestFiguresBytes) {
+      return absl::InvalidArgumentError("a kernel's figures are too long");
+    }
   }
   std::vector<bool> has_launch(workload.parts_size());
   for (const v1::BatchItem& item : workload.launches()) {

@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "lib/base/status.h"
 #include "lib/module/bytes.h"
@@ -16,6 +17,31 @@ absl::Status Damaged(std::string_view what) {
 
 // libelf refuses every call until it has been told the version.
 void StartLibelf() { [[maybe_unused]] static const unsigned kVersion = elf_version(EV_CURRENT); }
+
+// Reads names in a time that is bounded by the table's size. elf_strptr would unpack a compressed
+// table of any size, and a crafted file can have a million names that are each all of the table.
+class StringTable {
+ public:
+  StringTable(Elf* elf, size_t section) {
+    const Elf_Data* data = elf_rawdata(elf_getscn(elf, section), nullptr);
+    if (data != nullptr && data->d_buf != nullptr) {
+      text_ = {static_cast<const char*>(data->d_buf), data->d_size};
+    }
+    // A linker lets names share their ends, and symbols their names.
+    bytes_left_ = 64 * text_.size() + (1 << 20);
+  }
+
+  std::optional<std::string_view> At(size_t offset) {
+    const std::string_view rest = text_.substr(std::min(offset, text_.size()), bytes_left_);
+    const size_t length = rest.find('\0');
+    bytes_left_ -= std::min(length, rest.size());
+    return length != std::string_view::npos ? std::optional(rest.substr(0, length)) : std::nullopt;
+  }
+
+ private:
+  std::string_view text_;
+  size_t bytes_left_ = 0;
+};
 
 }  // namespace
 
@@ -50,14 +76,15 @@ absl::StatusOr<ElfFile> ElfFile::Read(Elf* elf) {
   if (elf_getshdrnum(elf, &count) != 0 || count == 0 || elf_getshdrstrndx(elf, &names) != 0) {
     return Damaged("it has no section table");
   }
+  StringTable table(elf, names);
   for (size_t i = 0; i < count; ++i) {
     GElf_Shdr header;
-    const char* name = gelf_getshdr(elf_getscn(elf, i), &header) != nullptr
-                           ? elf_strptr(elf, names, header.sh_name)
-                           : nullptr;
-    if (name == nullptr) return Damaged(absl::StrCat("section ", i, " cannot be read"));
-    file.sections_.push_back({name, header.sh_type, header.sh_flags, header.sh_link, header.sh_info,
-                              FileRange{header.sh_offset, header.sh_size}});
+    const auto name = gelf_getshdr(elf_getscn(elf, i), &header) != nullptr
+                          ? table.At(header.sh_name)
+                          : std::nullopt;
+    if (!name.has_value()) return Damaged(absl::StrCat("section ", i, " cannot be read"));
+    file.sections_.push_back({*name, header.sh_type, header.sh_flags, header.sh_link,
+                              header.sh_info, FileRange{header.sh_offset, header.sh_size}});
   }
   return file;
 }
@@ -74,14 +101,15 @@ absl::StatusOr<std::vector<ElfSymbol>> ElfFile::Symbols() const {
   // Section numbers from 65,280 on, which a cubin of many thousand kernels reaches.
   Elf_Data* large_indices = data_of(SHT_SYMTAB_SHNDX).first;
   if (table == nullptr) return Damaged("it has no symbol table");
+  StringTable strings(elf_.get(), names);
   std::vector<ElfSymbol> symbols;
   GElf_Sym symbol;
   Elf32_Word large_index = 0;
   for (int i = 0; gelf_getsymshndx(table, large_indices, i, &symbol, &large_index) != nullptr;
        ++i) {
-    const char* name = elf_strptr(elf_.get(), names, symbol.st_name);
-    if (name == nullptr) return Damaged(absl::StrCat("symbol ", i, " has no name"));
-    symbols.push_back({name, static_cast<uint8_t>(GELF_ST_TYPE(symbol.st_info)),
+    const std::optional<std::string_view> name = strings.At(symbol.st_name);
+    if (!name.has_value()) return Damaged(absl::StrCat("symbol ", i, " has no name"));
+    symbols.push_back({*name, static_cast<uint8_t>(GELF_ST_TYPE(symbol.st_info)),
                        static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)), symbol.st_other,
                        symbol.st_shndx == SHN_XINDEX ? large_index : symbol.st_shndx,
                        symbol.st_size});
@@ -97,12 +125,12 @@ ElfLinks ElfFile::Links() const {
   const auto dynamic = std::ranges::find(sections_, SHT_DYNAMIC, &ElfSection::type);
   if (dynamic == sections_.end()) return links;
   Elf_Data* data = elf_getdata(elf_getscn(elf_.get(), dynamic - sections_.begin()), nullptr);
+  StringTable strings(elf_.get(), dynamic->link);
   GElf_Dyn entry;
   for (int i = 0;
        i < kMostEntries && gelf_getdyn(data, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i) {
     const auto text = [&] {
-      const char* found = elf_strptr(elf_.get(), dynamic->link, entry.d_un.d_val);
-      return found != nullptr ? std::string(found, strnlen(found, kLongestText)) : "";
+      return std::string(strings.At(entry.d_un.d_val).value_or("").substr(0, kLongestText));
     };
     if (entry.d_tag == DT_NEEDED) links.needed.push_back(text());
     if (entry.d_tag == DT_SONAME) links.soname = text();

@@ -74,10 +74,14 @@ absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload
         "\"; a glob such as '*gemm*' matches a part of a name"));
   }
   for (v1::Part& part : *workload->mutable_parts()) {
+    // Of a saved library that was read only in part, it is not known where a kernel is missing.
+    bool all_read = true;
+    ForEachImage(&part, [&](v1::ImageFacts& image) { all_read &= !image.kernels_not_read(); });
     ForEachImage(&part, [&](v1::ImageFacts& image) {
+      image.clear_kernels_not_read();
       int count = 0;
       for (int i = 0; i < image.kernel_names_size(); ++i) {
-        if (!kept[image.kernel_names(i)]) continue;
+        if (!all_read || !kept[image.kernel_names(i)]) continue;
         image.set_kernel_names(count, image.kernel_names(i));
         image.set_kernel_figures(count++, image.kernel_figures(i));
       }

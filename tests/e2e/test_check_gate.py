@@ -181,5 +181,5 @@ def test_many_parts_share_rows_unless_verbose(tmp_path):
         shutil.copy(SHIPPED / "libfrom_80.so", tmp_path / f"lib{number}.so")
     write(tmp_path / "odd_one.so", shared_object(fatbin("k", "75")))
     short = cli("check", tmp_path, "--profile", "t4").stdout
-    assert "and 37 like these" in short and "odd_one.so" in short and "30 more parts" in short
+    assert "and 37 like these" in short and "odd_one.so" in short and "34 more parts" in short
     assert cli("check", tmp_path, "--profile", "t4", "--verbose").stdout.count("rmsnorm") == 40

@@ -177,6 +177,18 @@ def test_other_files_say_what_they_are(tmp_path):
     assert "no file, folder or pipe" in error_of("check", "/dev/zero")
 
 
+def test_a_table_of_names_that_all_overlap_is_damage_and_no_hang(tmp_path):
+    library = bytearray(shared_object(b""))
+    count, length = 60000, 8 << 20
+    struct.pack_into("<Q", library, 0x28, len(library))
+    struct.pack_into("<H", library, 0x3C, count)
+    names = struct.pack(
+        "<IIQQQQIIQQ", 0, 3, 0, 0, len(library) + 64 * count, length + 1, 0, 0, 1, 0
+    )
+    library += bytes(64) + names + bytes(64 * (count - 2)) + b"x" * length + b"\0"
+    assert "cannot be read" in error_of("check", write(tmp_path / "lib.so", bytes(library)))
+
+
 def test_limits_refuse_quickly(tmp_path):
     nested = FROM_80
     for _ in range(8):
@@ -288,7 +300,11 @@ def test_a_saved_workload_holds_no_code_and_opens_as_people_save_it(tmp_path):
     expected = check(SHIPPED / "libgap.so", SHIPPED / "libstub.so", *flags, "--save", saved)
     assert saved.stat().st_size < 5000
     text = json.dumps(json.loads(saved.read_text()), indent=2, sort_keys=True)
-    for content in saved.read_bytes(), ("\ufeff" + text.replace("\n", "\r\n")).encode():
+    for content in (
+        saved.read_bytes(),
+        gzip.compress(saved.read_bytes()),
+        ("\ufeff" + text.replace("\n", "\r\n")).encode(),
+    ):
         assert check(write(tmp_path / "other.so", content), *flags) == expected
     assert cli("admit", saved, *flags).returncode == expected[0]
     assert "UTF-16" in error_of("check", write(tmp_path / "wide", text.encode("utf-16")))

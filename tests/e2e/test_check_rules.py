@@ -207,6 +207,21 @@ def test_the_rpc_refuses_a_wrong_workload(daemon, facts):
         assert refusal(daemon.stub.CheckWorkload, wrong)[0] == grpc.StatusCode.INVALID_ARGUMENT
 
 
+def test_the_rpc_bounds_its_work(daemon, facts):
+    many_globs = pb.CheckWorkloadRequest(workload=facts, options={"ignore": ["*a" * 500] * 100})
+    many_globs.workload.parts[0].path = "a" * 20000
+    many_gaps = pb.CheckWorkloadRequest(
+        workload=facts, options={"launch": {"contract": {"max_local_bytes": 0}}}
+    )
+    workload, count = many_gaps.workload, 1000
+    workload.kernel_figures.extend(pb.KernelFacts(local_bytes_per_thread=n) for n in range(count))
+    image = {"format": "MODULE_FORMAT_CUBIN", "target": "sm_90", "kernel_names": [0] * count}
+    for _ in range(150):
+        workload.parts.add(fatbins=[{"images": [image | {"kernel_figures": range(count)}]}])
+    for request in many_globs, many_gaps:
+        assert refusal(daemon.stub.CheckWorkload, request)[0] == grpc.StatusCode.OUT_OF_RANGE
+
+
 def test_a_workload_past_a_daemons_limit_is_still_judged(start_daemon):
     daemon = start_daemon("--profile", "t4", "--max-batch", 1)
     assert check(SHIPPED / "before", SHIPPED / "after", "--server", daemon.address)[0] == 1

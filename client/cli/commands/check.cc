@@ -21,6 +21,9 @@ absl::Status CheckUsage(const Options& options) {
     return absl::InvalidArgumentError("--compile needs GPUs: name some with --profile or --server");
   }
   if (options.save == kStandardOutput) return absl::InvalidArgumentError("--save takes a file");
+  if (!options.save.empty() && !options.launch.kernel().empty()) {
+    return absl::InvalidArgumentError("--save writes every kernel: leave out --kernel");
+  }
   for (const std::string& output : {options.save, options.markdown, options.junit}) {
     for (const std::string& path : options.paths) {
       if (std::error_code missing; std::filesystem::equivalent(output, path, missing)) {
@@ -66,11 +69,11 @@ absl::StatusOr<int> RunCheck(const Options& options) {
     scan.devices = gpus->selection.devices;
     if (options.compile) scan.compiler = settings.backend;
   }
-  std::optional<v1::Workload> baseline;
+  absl::StatusOr<Workload> baseline;
   if (!options.baseline.empty()) {
-    absl::StatusOr<v1::Workload> read = ScanWorkload({options.baseline}, scan);
-    ABSL_RETURN_IF_ERROR(WithPrefix("--baseline", read.status()));
-    settings.baseline = &baseline.emplace(*std::move(read));
+    baseline = ReadFacts({options.baseline}, options.launch, scan);
+    ABSL_RETURN_IF_ERROR(WithPrefix("--baseline", baseline.status()));
+    settings.baseline = &baseline->description;
   }
   ABSL_ASSIGN_OR_RETURN(const Workload workload, ReadFacts(options.paths, options.launch, scan));
   progress.Wipe();

@@ -67,9 +67,12 @@ absl::StatusOr<Workload> ReadInput(const Options& options) {
     return absl::InvalidArgumentError(
         "give either a path (a module, a library, a package or a folder) or --batch FILE");
   }
-  if (!options.batch.empty()) return ReadBatchFile(options.batch, options.launch);
   Progress progress;
   const ScanOptions scan = ScanOptionsOf(options, progress);
+  if (!options.batch.empty()) {
+    if (scan.check.ByteSizeLong() == 0) return ReadBatchFile(options.batch, options.launch);
+    return absl::InvalidArgumentError("--ignore, --require, --strict and --processor need a path");
+  }
   return options.paths.size() == 1 ? ReadWorkload(options.paths[0], options.launch, scan)
                                    : ReadFacts(options.paths, options.launch, scan);
 }

@@ -19,10 +19,10 @@ using absl::StrCat;
 using Cell = CheckPage::Cell;
 using Row = std::vector<Cell>;
 
-// With more parts than this, only the first few with the same cells get a row of their own.
-constexpr size_t kRowsShown = 12;
+// With more parts than this, only the largest few with the same cells get a row of their own.
+constexpr size_t kRowsShown = 10;
 constexpr size_t kLikeRowsShown = 3;
-constexpr size_t kSectionsShown = 10;
+constexpr size_t kSectionsShown = 6;
 // A table with more GPUs than this, and fewer parts than the second, has a GPU to a row.
 constexpr size_t kMostGpuColumns = 6;
 constexpr size_t kMostPartColumns = 4;
@@ -68,8 +68,9 @@ class PageMaker {
       const bool shown = HasKernels(part) || !any_kernels || !part.error().empty();
       if (shown || checks_.contains(part.part())) parts_.push_back(&part);
     }
-    std::ranges::stable_partition(parts_,
-                                  [](const v1::PartSummary* part) { return !part->nvidia(); });
+    std::ranges::stable_sort(parts_, std::less(), [](const v1::PartSummary* part) {
+      return std::pair(part->nvidia(), part->nvidia() ? 0 : -int64_t{part->kernels()});
+    });
     FindCommonFolder();
   }
 
@@ -124,7 +125,9 @@ class PageMaker {
     std::vector<Group> groups;
     const bool merges = !verbose_ && parts_.size() > kRowsShown;
     for (const v1::PartSummary* part : parts_) {
-      const Row cells = CellsOf(*part);
+      const bool beside_others = merges && part->nvidia() && !parts_.front()->nvidia();
+      Row cells = CellsOf(*part);
+      if (beside_others && report_.devices().empty()) cells[0].text = "--verbose lists them";
       const auto like = std::ranges::find_if(groups, [&](const Group& group) {
         return merges && group.nvidia == part->nvidia() && group.cells == cells;
       });
@@ -139,9 +142,8 @@ class PageMaker {
         row.insert(row.end(), group.cells.begin(), group.cells.end());
       };
       for (const v1::PartSummary* part : std::span(group.parts).first(own_rows)) {
-        add(NameOf(*part), part->has_kernels() ? StrCat(part->kernels())
-                           : part->nvidia()    ? "NVIDIA's"
-                                               : "?");
+        const std::string kernels = part->has_kernels() ? StrCat(part->kernels()) : "?";
+        add(NameOf(*part), part->nvidia() ? "NVIDIA's" : kernels);
       }
       if (const size_t others = group.parts.size() - own_rows; others != 0) {
         add(group.nvidia ? StrCat(others, " libraries") : StrCat("and ", others, " like these"),
@@ -256,7 +258,8 @@ class PageMaker {
         names.push_back(row.architecture());
       }
     }
-    return absl::StrJoin(names, " ");
+    if (support != v1::SUPPORT_PARTLY || names.empty()) return absl::StrJoin(names, " ");
+    return StrCat(absl::StrJoin(names, " "), " (--profile ", names[0], " says what is missing)");
   }
 
   // Where PTX or the GPU itself needs a newer driver than the workload does anywhere.
@@ -305,7 +308,7 @@ class PageMaker {
   const v1::CheckReport& report_;
   const GpuNotes gpus_;
   const bool verbose_;
-  // Those that are shown, with NVIDIA's last.
+  // Those that are shown: the one with most kernels first, and NVIDIA's last.
   std::vector<const v1::PartSummary*> parts_;
   // By part, and then by device. Null where the device does not list it.
   std::map<uint32_t, std::vector<const v1::PartCheck*>> checks_;

@@ -37,7 +37,7 @@ struct Content {
   absl::Status error;
   std::shared_ptr<PendingPart> code;
   std::unique_ptr<Listing> archive;
-  // Of what may be an image's index or manifest.
+  // Of a saved workload, or of what may be an image's index or manifest.
   std::string json;
   std::optional<absl::StatusOr<v1::Launch>> triton_launch;
   bool is_compat_driver = false;

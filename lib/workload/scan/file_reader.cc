@@ -7,6 +7,7 @@
 #include "lib/base/status.h"
 #include "lib/workload/scan/archive_reader.h"
 #include "lib/workload/scan/container_image.h"
+#include "lib/workload/scan/saved_workload.h"
 #include "lib/workload/triton_cache.h"
 
 namespace launchgate {
@@ -20,10 +21,13 @@ constexpr uint64_t kLargestJsonBytes = 4 << 20;
 constexpr uint64_t kListedBytes = 256;
 constexpr uint64_t kHashedBytes = 32;
 
-absl::Status ReadJson(Input& input, const std::string& path, ScanContext& context,
+absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanContext& context,
                       Content* content) {
-  if (MayDescribeImage(path)) {
-    ABSL_ASSIGN_OR_RETURN(content->json, input.ReadAt(0, kLargestJsonBytes));
+  // The second is a file that was named and is compressed, among others.
+  const bool saved = (depth == kNamed || depth == 1) && IsSavedWorkload(input.head());
+  if (saved || MayDescribeImage(path)) {
+    const uint64_t most = saved ? context.budget.limits().image_bytes : kLargestJsonBytes;
+    ABSL_ASSIGN_OR_RETURN(content->json, input.ReadAt(0, most));
     return context.budget.Keep(content->json.size());
   }
   if (path.ends_with(".json") && input.head().size() < kHeadBytes) {
@@ -145,7 +149,7 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
       content->archive = std::make_unique<Listing>();
       return absl::OkStatus();
     case FileKind::kJson:
-      return ReadJson(*input, path, context, content);
+      return ReadJson(*input, path, depth, context, content);
     case FileKind::kForeignWithGpuCode:
       return absl::UnimplementedError(WhyUnreadable(input->head()));
     default:

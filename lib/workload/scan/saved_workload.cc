@@ -42,7 +42,10 @@ void MakePrintable(google::protobuf::Message* message) {
 }  // namespace
 
 bool IsSavedWorkload(std::string_view json) {
-  return absl::StrContains(json, "\"launchgate_workload_version\"");
+  // An editor may have put the keys in either order.
+  const auto has = [json](std::string_view key) { return absl::StrContains(json, key); };
+  return has(R"("launchgate_workload_version")") ||
+         (has(R"("workload")") && (has(R"("parts")") || has(R"("kernel_figures")")));
 }
 
 absl::StatusOr<v1::Workload> ParseSavedWorkload(std::string_view json) {

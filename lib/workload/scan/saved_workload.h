@@ -7,7 +7,7 @@
 
 namespace launchgate {
 
-// Whether JSON is meant as a saved workload.
+// Whether JSON, or its start, is meant as a saved workload.
 bool IsSavedWorkload(std::string_view json);
 
 // The result is valid.

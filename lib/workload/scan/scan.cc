@@ -106,19 +106,13 @@ class Scanner {
     ABSL_RETURN_IF_ERROR(context_.budget.AddEntry());
     ABSL_ASSIGN_OR_RETURN(const std::shared_ptr<Input> input, Input::Open(path, context_.budget));
     const FileKind kind = KindOfFile(input->head());
-    if (kind == FileKind::kJson) return ReadSaved(*input, source);
-    if (kind == FileKind::kOther || kind == FileKind::kForeign) return WhyNotRead(input->head());
-    source->file = ReadContent(input, path, kNamed, context_);
-    return source->file.error;
-  }
-
-  absl::Status ReadSaved(Input& input, Source* source) {
-    ABSL_ASSIGN_OR_RETURN(const std::string json,
-                          input.ReadAt(0, context_.budget.limits().image_bytes));
-    if (!IsSavedWorkload(json)) {
+    if (kind == FileKind::kJson && !IsSavedWorkload(input->head())) {
       return absl::InvalidArgumentError("it is JSON, but no workload that `check --save` wrote");
     }
-    ABSL_ASSIGN_OR_RETURN(source->saved, ParseSavedWorkload(json));
+    if (kind == FileKind::kOther || kind == FileKind::kForeign) return WhyNotRead(input->head());
+    source->file = ReadContent(input, path, kNamed, context_);
+    if (!IsSavedWorkload(source->file.json)) return source->file.error;
+    ABSL_ASSIGN_OR_RETURN(source->saved, ParseSavedWorkload(std::exchange(source->file.json, {})));
     return absl::OkStatus();
   }
 

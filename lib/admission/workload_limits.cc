@@ -1,0 +1,40 @@
+#include "lib/admission/workload_limits.h"
+
+#include "absl/strings/str_cat.h"
+#include "lib/api/errors.h"
+#include "lib/base/arithmetic.h"
+
+namespace launchgate {
+
+absl::Status CheckWorkloadSize(const Options& options, const v1::CheckWorkloadRequest& request) {
+  const v1::Workload& workload = request.workload();
+  uint64_t fatbins = 0;
+  uint64_t path_bytes = 0;
+  for (const v1::Part& part : workload.parts()) {
+    fatbins += part.fatbins_size();
+    path_bytes += part.path().size() + 1;
+  }
+  struct Bound {
+    std::string_view what;
+    uint64_t size;
+    uint64_t times_max_batch;
+  };
+  // A PyTorch environment with NVIDIA's libraries has 40 parts, 31,000 fatbins and 6,000 figures.
+  for (const Bound& bound :
+       {Bound{"parts", static_cast<uint64_t>(workload.parts_size()), 1},
+        Bound{"fatbins", fatbins, 20},
+        Bound{"kernel figures", static_cast<uint64_t>(workload.kernel_figures_size()), 10},
+        // Each glob is matched against each path, and each part is told of the other options.
+        Bound{"bytes of paths times bytes of options",
+              SaturatingProduct(path_bytes, request.options().ByteSizeLong()), 100'000}}) {
+    const uint64_t most = SaturatingProduct(options.max_batch, bound.times_max_batch);
+    if (bound.size <= most) continue;
+    return WithLimit(absl::OutOfRangeError(absl::StrCat("the workload has ", bound.size, " ",
+                                                        bound.what, ", over the limit of ", most,
+                                                        " (", FlagOf(v1::LIMIT_BATCH_ITEMS), ")")),
+                     v1::LIMIT_BATCH_ITEMS, options.max_batch);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace launchgate
