@@ -61,8 +61,8 @@ launchgate_library(workload
           workload/scan/archive_reader.cc workload/scan/budget.cc workload/scan/code_reader.cc
           workload/scan/collector.cc workload/scan/container_image.cc workload/scan/file_reader.cc
           workload/scan/folder_reader.cc workload/scan/image_reader.cc workload/scan/input.cc
-          workload/scan/kernel_table.cc workload/scan/linked_libraries.cc workload/scan/registry.cc
-          workload/scan/saved_workload.cc workload/scan/scan.cc
+          workload/scan/kernel_table.cc workload/scan/linked_libraries.cc workload/scan/read_ahead.cc
+          workload/scan/registry.cc workload/scan/saved_workload.cc workload/scan/scan.cc
   LINKS launchgate::module launchgate::check launchgate::archive
         $<BUILD_LOCAL_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(launchgate_workload

@@ -16,6 +16,10 @@ namespace launchgate {
 
 std::string Printable(std::string_view text, size_t max_bytes) {
   const std::string_view kept = text.substr(0, max_bytes);
+  if (kept.size() == text.size() &&
+      std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) {
+    return std::string(text);
+  }
   const size_t valid = utf8_range::SpanStructurallyValid(kept);
   // U+0080 to U+009F are control characters too.
   const auto starts_c1 = [&](size_t i) {

@@ -62,7 +62,7 @@
 // MAGMA, which PyTorch links into the second, has a few kernels that only other builds use.
 {"magma", kChoosesByGpu},
 {"torch_cuda_linalg", kChoosesByGpu},
-// JAX takes its multimem collectives only from Hopper on.
+// XLA's only stub is a multimem collective, which needs the multicast memory of Hopper or later.
 {"xla_cuda_plugin", kChoosesByGpu},
 // llama.cpp and its kin leave out the template instances that they do not pick on an architecture.
 {"ggml-cuda", kChoosesByGpu},

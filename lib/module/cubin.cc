@@ -92,8 +92,12 @@ bool DriverProvides(std::string_view function) {
 
 class Reader {
  public:
-  Reader(std::string_view bytes, const ElfFile& elf, std::vector<ElfSymbol> symbols)
-      : bytes_(bytes), sections_(elf.sections()), symbols_(std::move(symbols)) {}
+  Reader(std::string_view bytes, const ElfFile& elf, std::vector<ElfSymbol> symbols,
+         bool find_grid_syncs)
+      : bytes_(bytes),
+        sections_(elf.sections()),
+        symbols_(std::move(symbols)),
+        find_grid_syncs_(find_grid_syncs) {}
 
   absl::StatusOr<Cubin> Read() {
     ABSL_RETURN_IF_ERROR(IndexSections());
@@ -219,7 +223,9 @@ class Reader {
     }));
     // No stub is longer than this, and a grid sync has a barrier.
     constexpr uint64_t kLongestStubBytes = 4096;
-    if (text.range.bytes > kLongestStubBytes && kernel->barriers() == 0) return absl::OkStatus();
+    if (text.range.bytes > kLongestStubBytes && (kernel->barriers() == 0 || !find_grid_syncs_)) {
+      return absl::OkStatus();
+    }
     return ReadCode(text, info, kernel);
   }
 
@@ -311,6 +317,7 @@ class Reader {
   std::string_view bytes_;
   const std::vector<ElfSection>& sections_;
   const std::vector<ElfSymbol> symbols_;
+  const bool find_grid_syncs_;
   absl::flat_hash_map<std::string_view, const ElfSection*> by_name_;
   bool old_layout_ = false;
   uint64_t bytes_read_ = 0;
@@ -325,7 +332,7 @@ bool NeedsDeviceHeap(std::string_view function) {
          function.starts_with("__cuda_syscall_cnp");
 }
 
-absl::StatusOr<Cubin> ReadCubin(std::string_view bytes) {
+absl::StatusOr<Cubin> ReadCubin(std::string_view bytes, bool find_grid_syncs) {
   if (!IsCubin(bytes) || bytes.size() < sizeof(Elf64_Ehdr) || bytes[EI_CLASS] != ELFCLASS64 ||
       bytes[EI_DATA] != ELFDATA2LSB) {
     return Damaged("it has no 64-bit CUDA ELF header");
@@ -340,7 +347,7 @@ absl::StatusOr<Cubin> ReadCubin(std::string_view bytes) {
   if (programs_end > bytes.size()) return Damaged("it is cut short");
   ABSL_ASSIGN_OR_RETURN(const ElfFile elf, ElfFile::Open(bytes));
   ABSL_ASSIGN_OR_RETURN(std::vector<ElfSymbol> symbols, elf.Symbols());
-  return Reader(bytes, elf, std::move(symbols)).Read();
+  return Reader(bytes, elf, std::move(symbols), find_grid_syncs).Read();
 }
 
 }  // namespace launchgate

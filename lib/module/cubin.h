@@ -20,7 +20,8 @@ struct Cubin {
 
 // Reads the layouts of CUDA 12 (ELF ABI version 7) and 13 (version 8). Damage is DATA_LOSS, and a
 // later layout CannotJudge.
-absl::StatusOr<Cubin> ReadCubin(std::string_view bytes);
+// Finding grid syncs means decoding most of the code, which takes as long as all the rest.
+absl::StatusOr<Cubin> ReadCubin(std::string_view bytes, bool find_grid_syncs = true);
 
 // Whether calling a function of the driver's makes it set up a heap on the device.
 bool NeedsDeviceHeap(std::string_view function);

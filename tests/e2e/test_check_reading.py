@@ -77,7 +77,7 @@ def test_an_archive_is_known_by_its_content_also_from_a_pipe(tmp_path, pack):
 
 @pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
 def test_an_archive_that_is_cut_short_is_an_error(tmp_path, pack):
-    whole = pack({"a.so": EVERYWHERE, "noise": os.urandom(300_000), "b.so": FROM_80})
+    whole = pack({"a.so": EVERYWHERE + os.urandom(3 << 20), "b.so": FROM_80})
     path = write(tmp_path / "cut", whole[: len(whole) // 2])
     assert "cut: " in error_of("check", path, "--profile", "t4")
 

@@ -24,7 +24,7 @@ struct ArchiveMember {
   std::optional<uint64_t> size;
 };
 
-// For one thread. Damage is DATA_LOSS.
+// For the thread that makes it, though another may call Read meanwhile. Damage is DATA_LOSS.
 class ArchiveReader {
  public:
   // `input` must outlive this.
@@ -36,6 +36,9 @@ class ArchiveReader {
   absl::StatusOr<std::optional<ArchiveMember>> Next();
   // The next bytes of the current member, as Input::Pull gives them.
   absl::StatusOr<std::string_view> Read();
+
+  // The first failure, which every later call gives again.
+  const absl::Status& status() const { return status_; }
 
   // Once Next has been called: whether this is one compressed file and no archive.
   bool is_single_file() const;
@@ -52,7 +55,6 @@ class ArchiveReader {
   const FileKind kind_;
   const locale_t outer_locale_;
   archive* archive_ = nullptr;
-  // The first failure, which every later call gives again.
   absl::Status status_;
   // Of an input that is read by offset.
   std::optional<uint64_t> input_bytes_;

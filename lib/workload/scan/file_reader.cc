@@ -7,6 +7,7 @@
 #include "lib/base/status.h"
 #include "lib/workload/scan/archive_reader.h"
 #include "lib/workload/scan/container_image.h"
+#include "lib/workload/scan/read_ahead.h"
 #include "lib/workload/scan/saved_workload.h"
 #include "lib/workload/triton_cache.h"
 
@@ -95,15 +96,15 @@ class MemberReader {
 
   // An error is the archive's own. A member's is in its content.
   absl::StatusOr<Content> ReadFile(const ArchiveMember& member, const std::string& path) {
-    absl::Status archive_status;
-    const auto pull = [&] {
-      absl::StatusOr<std::string_view> bytes = reader_.Read();
-      archive_status.Update(bytes.status());
-      return bytes;
-    };
-    ABSL_ASSIGN_OR_RETURN(const auto input, Input::FromStream(pull, member.size, context_.budget));
-    Content content = ReadContent(input, path, depth_ + 1, context_);
-    ABSL_RETURN_IF_ERROR(archive_status);
+    std::shared_ptr<Input> input;
+    Content content;
+    {
+      ReadAhead stream([&] { return reader_.Read(); });
+      const auto pull = [&] { return stream.Next(); };
+      ABSL_ASSIGN_OR_RETURN(input, Input::FromStream(pull, member.size, context_.budget));
+      content = ReadContent(input, path, depth_ + 1, context_);
+    }
+    ABSL_RETURN_IF_ERROR(reader_.status());
     // What was not read is still to be unpacked, so a bomb is refused by the size that it declares.
     if (reader_.is_sequential() && !input->has_file()) {
       ABSL_RETURN_IF_ERROR(context_.budget.Expand(member.size.value_or(0)));

@@ -28,8 +28,10 @@ void SetKind(const ImageKind& kind, v1::ImageFacts* image) {
 absl::Status ReadImage(std::string_view bytes, ScanContext& context, v1::ImageFacts* image) {
   image->set_bytes(bytes.size());
   if (image->format() == v1::MODULE_FORMAT_CUBIN) {
-    ABSL_ASSIGN_OR_RETURN(Cubin cubin, ReadCubin(bytes));
-    if (image->target().empty()) SetKind(cubin.kind, image);
+    // Only a listing and a Triton kernel's launch tell of grid syncs.
+    const bool is_bare = image->target().empty();
+    ABSL_ASSIGN_OR_RETURN(Cubin cubin, ReadCubin(bytes, is_bare || context.options.all_kernels));
+    if (is_bare) SetKind(cubin.kind, image);
     for (size_t i = 0; i < cubin.marked_spill_bytes.size(); ++i) {
       cubin.facts.mutable_kernels(i)->set_spill_bytes(cubin.marked_spill_bytes[i]);
     }

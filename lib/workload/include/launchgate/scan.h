@@ -43,7 +43,7 @@ struct ScanOptions {
   // A folder's files that its globs leave out are not read. Its processor chooses among an image's
   // platforms; by default that of the first of `devices` does, or else x86_64.
   v1::CheckOptions check;
-  // Also read every kernel of NVIDIA's libraries, which judging them does not need.
+  // Also read what judging does not need: every kernel of NVIDIA's libraries, and grid syncs.
   bool all_kernels = false;
   // If set, PTX that one of `devices` would give to the JIT is compiled by this backend.
   const Backend* compiler = nullptr;
