@@ -58,7 +58,8 @@ launchgate_library(workload
           workload/kernel_list.cc
           workload/kernel_search.cc workload/launch_fields.cc workload/spills.cc
           workload/triton_cache.cc workload/workload.cc
-          workload/scan/archive_reader.cc workload/scan/budget.cc workload/scan/code_reader.cc
+          workload/scan/archive_reader.cc workload/scan/budget.cc
+          workload/scan/buffer_pool.cc workload/scan/code_reader.cc
           workload/scan/collector.cc workload/scan/container_image.cc workload/scan/file_reader.cc
           workload/scan/folder_reader.cc workload/scan/image_reader.cc workload/scan/input.cc
           workload/scan/kernel_table.cc workload/scan/linked_libraries.cc workload/scan/read_ahead.cc

@@ -3,6 +3,8 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <memory>
+
 #include "lib/base/file.h"
 #include "lib/base/status.h"
 #include "lib/module/bytes.h"
@@ -159,30 +161,22 @@ absl::StatusOr<std::string> UnpackImage(std::string_view fatbin, const FatbinEnt
   return image;
 }
 
-char* ImageUnpacker::Buffer::Reserve(size_t bytes) {
-  if (bytes > size) {
-    data.reset();
-    data = std::make_unique_for_overwrite<char[]>(size = bytes);
-  }
-  return data.get();
+uint64_t BytesToUnpack(const FatbinEntry& entry) {
+  return entry.unpacked_bytes + (entry.compression != Compression::kNone ? entry.payload_bytes : 0);
 }
 
-absl::StatusOr<std::string_view> ImageUnpacker::Unpack(int fd, uint64_t fatbin_offset,
-                                                       const FatbinEntry& entry) {
-  if (std::max(entry.unpacked_bytes, entry.payload_bytes) > INT32_MAX) {
-    return absl::ResourceExhaustedError("an image has over 2 GiB");
-  }
-  const bool compressed = entry.compression != Compression::kNone;
-  const std::span<char> payload((compressed ? payload_ : image_).Reserve(entry.payload_bytes),
+absl::StatusOr<std::string_view> UnpackImage(int fd, uint64_t fatbin_offset,
+                                             const FatbinEntry& entry, char* buffer) {
+  // The image starts the buffer, where it is aligned, and a compressed payload follows it.
+  const std::span<char> payload(buffer + BytesToUnpack(entry) - entry.payload_bytes,
                                 entry.payload_bytes);
   ABSL_ASSIGN_OR_RETURN(size_t size,
                         ReadInto(fd, fatbin_offset + entry.offset + entry.header_bytes, payload));
   if (size != payload.size()) return Damaged("it is cut short");
-  if (compressed) {
-    ABSL_ASSIGN_OR_RETURN(
-        size, Decompress({payload.data(), size}, entry, image_.Reserve(entry.unpacked_bytes)));
+  if (entry.compression != Compression::kNone) {
+    ABSL_ASSIGN_OR_RETURN(size, Decompress({payload.data(), size}, entry, buffer));
   }
-  return std::string_view(image_.data.get(), size);
+  return std::string_view(buffer, size);
 }
 
 absl::StatusOr<std::string> SliceFatbin(ByteReader read, const FatbinIndex& index,

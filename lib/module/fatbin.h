@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,24 +49,12 @@ absl::StatusOr<FatbinIndex> IndexFatbin(std::string_view fatbin);
 absl::StatusOr<std::string> UnpackImage(std::string_view fatbin, const FatbinEntry& entry,
                                         uint64_t max_bytes);
 
-// Reads many images from files. It reuses its memory, since getting fresh pages takes longer than
-// unpacking into them.
-class ImageUnpacker {
- public:
-  // The image is valid until the next call. Damage is DATA_LOSS.
-  absl::StatusOr<std::string_view> Unpack(int fd, uint64_t fatbin_offset, const FatbinEntry& entry);
+// How much memory the next function needs for an entry whose sizes each fit an `int`.
+uint64_t BytesToUnpack(const FatbinEntry& entry);
 
- private:
-  struct Buffer {
-    char* Reserve(size_t bytes);
-
-    std::unique_ptr<char[]> data;
-    size_t size = 0;
-  };
-
-  Buffer payload_;
-  Buffer image_;
-};
+// An entry's image, from a file in which the fatbin starts at `fatbin_offset`. It lies in `buffer`.
+absl::StatusOr<std::string_view> UnpackImage(int fd, uint64_t fatbin_offset,
+                                             const FatbinEntry& entry, char* buffer);
 
 // A smaller fatbin that gets the same verdict on one GPU. It has only the image that the driver
 // would take or, if none fits, every entry's header and no payload.

@@ -2,7 +2,9 @@
 
 #include "launchgate/scan.h"
 
+#include "lib/base/parallel.h"
 #include "lib/workload/kernel_list.h"
+#include "lib/workload/scan/buffer_pool.h"
 #include "tests/fixtures.h"
 #include "tests/fuzz/workload_targets.h"
 
@@ -34,6 +36,21 @@ TEST(Scan, AnImageThatIsTooLargeLeavesItsPartUnread) {
 TEST(Scan, GivesTheSameFactsEveryTime) {
   const std::string first = ScanWorkload({kShipped}).value().SerializeAsString();
   for (int i = 0; i < 5; ++i) EXPECT_EQ(ScanWorkload({kShipped})->SerializeAsString(), first);
+}
+
+TEST(BufferPool, LendsNoMoreThanItsBoundButForOneLargerBuffer) {
+  constexpr size_t kMiB = 1 << 20;
+  BufferPool pool(8 * kMiB);
+  std::atomic<size_t> lent = 0;
+  ParallelFor(400, 8, [&](size_t i) {
+    const size_t bytes = i % 50 == 0 ? 20 * kMiB : (i % 5 + 1) * kMiB;
+    const BufferPool::Buffer buffer = pool.Borrow(bytes);
+    buffer.get()[bytes - 1] = 1;
+    const size_t now = lent += bytes;
+    EXPECT_TRUE(now <= 8 * kMiB || now == bytes) << now;
+    std::this_thread::yield();
+    lent -= bytes;
+  });
 }
 
 TEST(KernelNames, APointerIsNoWildcard) {

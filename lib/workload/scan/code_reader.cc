@@ -26,11 +26,16 @@ uint32_t RuntimeRelease(std::string_view soname) {
   return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major : 0;
 }
 
-absl::Status CheckImageSize(uint64_t bytes, Budget& budget) {
-  const uint64_t most = budget.limits().image_bytes;
-  if (bytes <= most) return budget.Expand(bytes);
-  return absl::UnimplementedError(
-      absl::StrCat("an image has ", HumanBytes(bytes), ", over the limit of ", HumanBytes(most)));
+// `room` bytes of memory for an image of `bytes`, if that is within the limits.
+absl::StatusOr<BufferPool::Buffer> BorrowFor(uint64_t bytes, uint64_t room, ScanContext& context) {
+  const uint64_t most = std::min<uint64_t>(context.budget.limits().image_bytes, INT32_MAX);
+  if (bytes > most) {
+    return absl::UnimplementedError(
+        absl::StrCat("an image has ", HumanBytes(bytes), ", over the limit of ", HumanBytes(most)));
+  }
+  ABSL_RETURN_IF_ERROR(context.budget.Expand(bytes));
+  if (BufferPool::Buffer buffer = context.buffers.Borrow(room)) return buffer;
+  return context.budget.End(absl::ResourceExhaustedError("there is no memory for an image"));
 }
 
 // One file, from the finding of its fatbins until its last image is read.
@@ -142,22 +147,24 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
     return absl::OkStatus();
   }
 
-  absl::Status Read(const Job& job, bool compile) const {
+  absl::Status Unpack(const Job& job) const {
     const FatbinEntry& entry = job.entry();
+    ABSL_ASSIGN_OR_RETURN(const BufferPool::Buffer buffer,
+                          BorrowFor(std::max(entry.unpacked_bytes, entry.payload_bytes),
+                                    BytesToUnpack(entry), context_));
+    ABSL_ASSIGN_OR_RETURN(const std::string_view bytes,
+                          UnpackImage(input_->fd(), job.fatbin_offset, entry, buffer.get()));
+    return ReadImage(bytes, context_, job.image);
+  }
+
+  absl::Status Read(const Job& job, bool compile) const {
+    ABSL_RETURN_IF_ERROR(
+        WithPrefix(absl::StrCat("the fatbin at byte ", job.fatbin_offset), Unpack(job)));
+    context_.ReportProgress(name_, 1);
+    if (!compile || context_.options.compiler == nullptr) return absl::OkStatus();
     const auto read = [&](uint64_t offset, uint64_t size) {
       return ReadAt(input_->fd(), job.fatbin_offset + offset, size);
     };
-    const std::string where = absl::StrCat("the fatbin at byte ", job.fatbin_offset);
-    ABSL_RETURN_IF_ERROR(WithPrefix(
-        where,
-        CheckImageSize(std::max(entry.unpacked_bytes, entry.payload_bytes), context_.budget)));
-    thread_local ImageUnpacker unpacker;
-    const absl::StatusOr<std::string_view> bytes =
-        unpacker.Unpack(input_->fd(), job.fatbin_offset, entry);
-    ABSL_RETURN_IF_ERROR(
-        WithPrefix(where, bytes.ok() ? ReadImage(*bytes, context_, job.image) : bytes.status()));
-    context_.ReportProgress(name_, 1);
-    if (!compile) return absl::OkStatus();
     const auto slice = [&](int capability) { return SliceFatbin(read, *job.index, capability); };
     return CompileImage(job.index->kinds(), job.position, slice, context_, job.image);
   }
@@ -173,16 +180,17 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
 absl::StatusOr<std::shared_ptr<PendingPart>> ReadBareImage(Input& input, v1::ModuleFormat format,
                                                            ScanContext& context) {
   ABSL_ASSIGN_OR_RETURN(const uint64_t size, input.Size());
-  ABSL_RETURN_IF_ERROR(CheckImageSize(size, context.budget));
+  ABSL_ASSIGN_OR_RETURN(const BufferPool::Buffer buffer, BorrowFor(size, size, context));
   ABSL_RETURN_IF_ERROR(context.budget.Keep(kImageFactsBytes));
-  ABSL_ASSIGN_OR_RETURN(const std::string bytes, input.ReadAt(0, size));
+  ABSL_ASSIGN_OR_RETURN(const size_t read, ReadInto(input.fd(), 0, {buffer.get(), size}));
+  const std::string_view bytes(buffer.get(), read);
   auto pending = std::make_shared<PendingPart>();
   pending->part.set_kind(v1::PART_KIND_MODULE);
   v1::ImageFacts* image = pending->part.add_fatbins()->add_images();
   image->set_format(format);
   ABSL_RETURN_IF_ERROR(ReadImage(bytes, context, image));
   const ImageKind kind = ParseTarget(format, image->target());
-  const auto whole = [&](int) -> absl::StatusOr<std::string> { return bytes; };
+  const auto whole = [&](int) -> absl::StatusOr<std::string> { return std::string(bytes); };
   ABSL_RETURN_IF_ERROR(CompileImage({&kind, 1}, 0, whole, context, image));
   return pending;
 }

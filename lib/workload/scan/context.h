@@ -6,6 +6,7 @@
 #include "lib/base/parallel.h"
 #include "lib/base/task_pool.h"
 #include "lib/workload/scan/budget.h"
+#include "lib/workload/scan/buffer_pool.h"
 #include "lib/workload/scan/kernel_table.h"
 
 namespace launchgate {
@@ -32,10 +33,12 @@ class ScanContext {
   const ScanOptions& options;
   Budget budget;
   KernelTable kernels;
+  BufferPool buffers{kImageMemoryBytes};
 
  private:
-  // Each holds one image in memory.
   static constexpr int kMostThreads = 16;
+  // Or one image, if that is larger.
+  static constexpr size_t kImageMemoryBytes = 256 << 20;
 
   Mutex mutex_;
   uint64_t images_ ABSL_GUARDED_BY(mutex_) = 0;

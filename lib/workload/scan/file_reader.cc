@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 
 // Registries take no larger manifest.
 constexpr uint64_t kLargestJsonBytes = 4 << 20;
+// libarchive unpacks this much of a zip's member to give its first byte.
+constexpr uint64_t kFirstBlockBytes = 256 << 10;
 // Of an entry in a listing, beyond its name.
 constexpr uint64_t kListedBytes = 256;
 constexpr uint64_t kHashedBytes = 32;
@@ -105,9 +107,11 @@ class MemberReader {
       content = ReadContent(input, path, depth_ + 1, context_);
     }
     ABSL_RETURN_IF_ERROR(reader_.status());
-    // What was not read is still to be unpacked, so a bomb is refused by the size that it declares.
-    if (reader_.is_sequential() && !input->has_file()) {
-      ABSL_RETURN_IF_ERROR(context_.budget.Expand(member.size.value_or(0)));
+    // A member that is passed over may still have to be unpacked, so a bomb is refused by the size
+    // that it declares.
+    if (const uint64_t size = member.size.value_or(0); !input->has_file()) {
+      ABSL_RETURN_IF_ERROR(context_.budget.Expand(
+          reader_.is_sequential() ? size : std::min(size, kFirstBlockBytes)));
     }
     return content;
   }
