@@ -166,7 +166,7 @@ class Checker {
   }
 
   bool RejectIsFinal(const Member& member, const v1::PartCheck& part, bool demands) const {
-    // A cached Triton kernel that does not launch is none, since the autotuner passes over it.
+    // A cached Triton kernel that does not launch is not final: the autotuner passes over those.
     const bool fails_demand = demands && HasGap(part, v1::GAP_KIND_LAUNCH);
     return member.required || options_.strict() || only_triton_ || fails_demand;
   }

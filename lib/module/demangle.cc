@@ -1,8 +1,15 @@
 #include "lib/module/demangle.h"
 
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <future>
 #include <stdexcept>
+#include <thread>
 
+#include "absl/strings/match.h"
 #include "lib/base/text.h"
+#include "lib/base/time.h"
 
 // GCC ships libiberty without its demangle.h. abi::__cxa_demangle is the same code, but refuses
 // any name of over 1,024 characters, and cuDNN has such names.
@@ -22,6 +29,14 @@ void Append(const char* piece, size_t size, void* text) {
   }
 }
 
+// The demangler searches all that a pack expansion holds, and each back-reference can double that.
+bool MaySearchForLong(std::string_view name) {
+  constexpr int kHarmlessReferences = 10;
+  return std::ranges::count(name, '_') > kHarmlessReferences &&
+         std::ranges::any_of(std::array{"Dp", "sp", "sZ", "sP"},
+                             [&](const char* code) { return absl::StrContains(name, code); });
+}
+
 }  // namespace
 
 std::string Demangle(const std::string& name) {
@@ -37,6 +52,24 @@ std::string Demangle(const std::string& name) {
     return Printable(text, kLongestResult);
   }
   return Printable(text);
+}
+
+std::string DemangleInTime(const std::string& name) {
+  // A real name takes well under a millisecond.
+  constexpr int64_t kMicrosecondsForEach = 5000;
+  constexpr int64_t kSpareMicroseconds = 3'000'000;
+  static std::atomic<int64_t> time_left = kSpareMicroseconds;
+  if (!MaySearchForLong(name)) return Demangle(name);
+  if (time_left <= 0) return "";
+  const std::chrono::microseconds allowed(
+      std::min(time_left + kMicrosecondsForEach, kSpareMicroseconds));
+  const Clock::time_point deadline = Clock::now() + allowed;
+  std::packaged_task<std::string()> task([name] { return Demangle(name); });
+  std::future<std::string> text = task.get_future();
+  std::thread(std::move(task)).detach();
+  const bool done = text.wait_until(deadline) == std::future_status::ready;
+  time_left = std::chrono::floor<std::chrono::microseconds>(deadline - Clock::now()).count();
+  return done ? text.get() : "";
 }
 
 }  // namespace launchgate

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "lib/base/capability.h"
 #include "lib/base/status.h"
@@ -37,14 +38,15 @@ class Build {
  public:
   Build(const v1::Workload& workload, const v1::CheckOptions& options) : workload_(workload) {
     for (const std::string& name : workload.kernel_names()) {
-      // An anonymous namespace is mangled with a hash that changes from build to build.
-      const std::string demangled = Demangle(name);
+      // An anonymous namespace is mangled with a hash of the build, and CUB's with its targets.
+      const bool varies = absl::StrContains(name, "_GLOBAL__N_") || absl::StrContains(name, "_SM_");
+      const std::string demangled = varies ? DemangleInTime(name) : "";
       keys_.push_back(demangled.empty() ? name : WithoutBuildNamespaces(demangled));
     }
     for (int i = 0; i < workload.parts_size(); ++i) {
       if (!IsIgnored(options, workload.parts(i).path())) parts_.emplace_back(workload, i);
     }
-    std::erase_if(parts_, [](const PartIndex& part) { return !part.all_kernels_read; });
+    std::erase_if(parts_, [](const PartIndex& part) { return part.is_nvidia; });
     for (const PartIndex& part : parts_) {
       for (const auto& [name, unused] : part.kernels) names_[keys_[name]] = name;
     }

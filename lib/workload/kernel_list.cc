@@ -19,7 +19,7 @@ namespace {
 
 v1::KernelFacts Named(const std::string& entry_name, v1::KernelFacts kernel = {}) {
   kernel.set_name(entry_name);
-  kernel.set_demangled_name(Demangle(entry_name));
+  kernel.set_demangled_name(DemangleInTime(entry_name));
   return kernel;
 }
 

@@ -189,6 +189,15 @@ def test_a_table_of_names_that_all_overlap_is_damage_and_no_hang(tmp_path):
     assert "cannot be read" in error_of("check", write(tmp_path / "lib.so", bytes(library)))
 
 
+def test_a_name_that_takes_years_to_demangle_is_left_as_it_is(tmp_path):
+    # A pack expansion of a list in which each type is a pair of the one before it.
+    pairs = "".join(f"S0_IS{n}_S{n}_E" for n in "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+    name = f"_Z1fDp1XI1AIiiE{pairs}E"
+    path = write(tmp_path / "k.ptx", ptx(name, target="sm_90"))
+    status, report = check(path, "--profile", "t4")
+    assert (status, report["devices"][0]["parts"][0]["gaps"][0]["kernel_titles"]) == (1, [name])
+
+
 def test_limits_refuse_quickly(tmp_path):
     nested = FROM_80
     for _ in range(8):
