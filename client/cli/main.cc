@@ -122,6 +122,10 @@ void AddPartFlags(CLI::App* app, Options* options) {
 }
 
 void AddCheckFlags(CLI::App* app, Options* options) {
+  app->get_option("--server")
+      ->description(
+          "The daemon. With no --server, --profile or --device, only say what the files hold and "
+          "need");
   AddPaths(app, "path", kWorkloadHelp, options)->required();
   app->add_flag("--compile", options->compile, "Compile the PTX that needs the JIT (slow)");
   app->add_flag("--verbose", options->verbose, "List every part, gap and kernel");

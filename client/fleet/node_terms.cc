@@ -46,6 +46,7 @@ struct CapabilityTerm {
 
   NodeTerm Requirements() const {
     std::vector<std::string> numbers;
+    numbers.reserve(capabilities.size());
     for (const int capability : capabilities) numbers.push_back(absl::StrCat(capability));
     NodeTerm term = {{"launchgate.io/min-compute-capability", false, numbers},
                      {"launchgate.io/max-compute-capability", false, numbers}};

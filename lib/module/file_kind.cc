@@ -18,8 +18,10 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array kCompressionMagics = {"\x1f\x8b\x08"sv, "\x28\xb5\x2f\xfd"sv,
-                                           "\xfd\x37zXZ\0"sv, "\x04\x22\x4d\x18"sv};
+// The second is the frame that pzstd puts in front.
+constexpr std::array kCompressionMagics = {"\x1f\x8b\x08"sv, "\x50\x2a\x4d\x18"sv,
+                                           "\x28\xb5\x2f\xfd"sv, "\xfd\x37zXZ\0"sv,
+                                           "\x04\x22\x4d\x18"sv};
 
 constexpr auto kForeign = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"\xcf\xfa\xed\xfe", "it is a macOS binary, and only Linux's are read"},

@@ -162,7 +162,7 @@ std::optional<absl::StatusOr<v1::Launch>> TritonLaunch(std::string_view metadata
   if (parsed.is_discarded()) return absl::InvalidArgumentError("it is no JSON object");
   if (!parsed.contains("num_warps") || !IsForCuda(parsed)) return std::nullopt;
   v1::Launch launch;
-  if (const absl::Status status = DeriveLaunch(parsed, &launch); !status.ok()) return status;
+  if (absl::Status status = DeriveLaunch(parsed, &launch); !status.ok()) return status;
   return launch;
 }
 

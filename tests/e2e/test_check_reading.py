@@ -57,6 +57,7 @@ PACKERS = {
     "bzip2": lambda members: bz2.compress(tar(members)),
     "xz": lambda members: lzma.compress(tar(members)),
     "zstd": lambda members: zstd(tar(members)),
+    "pzstd": lambda members: struct.pack("<III", 0x184D2A50, 4, 0) + zstd(tar(members)),
     "conda": conda,
     "oci archive": lambda members: tar(oci_image(tar(members))),
     "docker save": lambda members: docker_archive(tar(members)),

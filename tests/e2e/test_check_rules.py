@@ -1,6 +1,7 @@
 """How `launchgate check` decides, on profiles and through a daemon."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
@@ -226,6 +227,21 @@ def test_a_workload_past_a_daemons_limit_is_still_judged(start_daemon):
     daemon = start_daemon("--profile", "t4", "--max-batch", 1)
     assert check(SHIPPED / "before", SHIPPED / "after", "--server", daemon.address)[0] == 1
     assert daemon.metric("verdicts_total") == 0
+
+
+def test_a_daemon_without_the_rpc_is_asked_only_for_its_devices(daemon):
+    class Released(pb.LaunchGateServiceServicer):
+        def ListDevices(self, request, context):
+            return daemon.stub.ListDevices(request)
+
+    server = grpc.server(ThreadPoolExecutor(1))
+    pb.add_LaunchGateServiceServicer_to_server(Released(), server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        assert cli("admit", SHIPPED / "libgap.so", "--server", f"127.0.0.1:{port}").returncode == 0
+    finally:
+        server.stop(0).wait()
 
 
 def test_a_live_gpu_has_its_hosts_processor_and_is_unknown_while_drained(start_daemon, fake_gpus):

@@ -46,6 +46,17 @@ def test_an_image_is_fetched_by_tag_or_digest_and_nothing_is_left(registry, tmp_
     assert "needs skopeo" in error_of("check", old, env={"PATH": tmp_path})
 
 
+@pytest.mark.parametrize("transport", ["dir", "oci", "oci-archive", "docker-archive"])
+def test_what_skopeo_writes_is_read_with_its_layers_applied(registry, tmp_path, transport):
+    pull = ["copy", "--src-tls-verify=false", f"docker://{registry}/job:new"]
+    run("skopeo", "--insecure-policy", *pull, f"{transport}:{tmp_path}/image")
+    status, report = check(tmp_path / "image", "--profile", "t4")
+    assert (status, [part["path"] for part in report["parts"]]) == (
+        0,
+        [f"{tmp_path}/image/opt/ops.so"],
+    )
+
+
 def test_each_pod_of_a_manifest_is_placed_by_its_own_image(registry, tmp_path):
     def pod(tag, gpus):
         container = {

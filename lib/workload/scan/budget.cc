@@ -17,13 +17,13 @@ absl::Status Budget::Expand(uint64_t bytes) {
   const uint64_t most = std::min(limits_.expanded_bytes,
                                  SaturatingSum(limits_.free_expanded_bytes,
                                                SaturatingProduct(limits_.expansion, input_bytes_)));
-  if (bytes <= most && (expanded_bytes_ += bytes) <= most) return status();
+  if (bytes <= most && expanded_bytes_.fetch_add(bytes) + bytes <= most) return status();
   return EndAtLimit(
       StrCat(HumanBytes(input_bytes_), " of files expand to over ", HumanBytes(most)));
 }
 
 absl::Status Budget::Keep(uint64_t bytes) {
-  if ((kept_bytes_ += bytes) <= limits_.kept_bytes) return status();
+  if (kept_bytes_.fetch_add(bytes) + bytes <= limits_.kept_bytes) return status();
   return EndAtLimit(StrCat("the names and facts take over ", HumanBytes(limits_.kept_bytes)));
 }
 

@@ -72,6 +72,12 @@ class ImageReader {
     return manifest.is_array() && !manifest.empty() && Member(manifest[0], "Layers").is_array();
   }
 
+  // What `skopeo copy` writes to dir:PATH, with the blobs beside the manifest.
+  bool IsSkopeoFolder() const {
+    const json manifest = Parse("manifest.json");
+    return Member(manifest, "schemaVersion") == 2 && Member(manifest, "layers").is_array();
+  }
+
   absl::StatusOr<std::vector<ContainerImage>> Read() {
     // Newer releases of Docker write both, and the index may name platforms that were not saved.
     if (IsDockerArchive()) {
@@ -83,7 +89,7 @@ class ImageReader {
             AddImage(tags.is_array() && !tags.empty() ? Text(tags[0]) : "", layers));
       }
     } else {
-      ABSL_RETURN_IF_ERROR(ReadManifest("index.json", ""));
+      ABSL_RETURN_IF_ERROR(ReadManifest(IsSkopeoFolder() ? "manifest.json" : "index.json", ""));
     }
     if (images_.empty()) return absl::DataLossError("its index.json lists no image");
     if (images_.size() == 1) images_[0].name.clear();
@@ -101,8 +107,10 @@ class ImageReader {
     return content != nullptr ? json::parse(content->json, nullptr, false) : json();
   }
 
-  static std::string BlobPath(const json& descriptor) {
-    return "blobs/" + absl::StrReplaceAll(Text(Member(descriptor, "digest")), {{":", "/"}});
+  std::string BlobPath(const json& descriptor) const {
+    const std::string digest = Text(Member(descriptor, "digest"));
+    const std::string beside = digest.substr(digest.find(':') + 1);
+    return Find(beside) != nullptr ? beside : "blobs/" + absl::StrReplaceAll(digest, {{":", "/"}});
   }
 
   // Of an index or of one image.
@@ -196,8 +204,9 @@ std::vector<ImageFolder> TakeImages(Files* files, std::string_view processor) {
   std::set<std::string> folders;
   for (const auto& [path, content] : *files) {
     const auto [folder, name] = SplitPath(path);
+    const ImageReader reader(*files, folder, processor);
     if (name == "oci-layout" ||
-        (name == "manifest.json" && ImageReader(*files, folder, processor).IsDockerArchive())) {
+        (name == "manifest.json" && (reader.IsDockerArchive() || reader.IsSkopeoFolder()))) {
       folders.emplace(folder);
     }
   }

@@ -1,4 +1,5 @@
-// Puts together the images of an OCI layout or a `docker save`, from its files.
+// Puts together the images of an OCI layout, a `docker save` or skopeo's dir format, from its
+// files.
 #pragma once
 
 #include <string>
