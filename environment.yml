@@ -21,7 +21,6 @@ dependencies:
   - lz4-c=1.10.0
   - elfutils=0.194
   - libarchive=3.8.9
-  - liblzma-devel=5.8.3
   - gtest=1.18.0
   - clang-tools=22.1.0
   - clang-22=22.1.*

@@ -18,6 +18,7 @@ cmake_path(NORMAL_PATH LAUNCHGATE_CUDA_INCLUDE)
 add_library(launchgate_cuda_headers INTERFACE)
 target_include_directories(launchgate_cuda_headers SYSTEM INTERFACE ${LAUNCHGATE_CUDA_INCLUDE})
 
+find_library(LAUNCHGATE_IBERTY iberty REQUIRED PATHS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
 find_library(LAUNCHGATE_NVPTXCOMPILER nvptxcompiler_static REQUIRED)
 
 # The tests and the sweep make cubins with the toolkit's ptxas, and look for it here.

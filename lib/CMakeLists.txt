@@ -31,7 +31,11 @@ launchgate_library(module
           module/fatbin.cc module/file_kind.cc module/host_binary.cc module/machine_code.cc
           module/not_a_module.cc module/other_images.cc module/ptx.cc module/ptx_effects.cc
   LINKS launchgate::api launchgate::policy absl::flat_hash_map launchgate::elf launchgate::lz4
-        launchgate::zstd $<BUILD_LOCAL_INTERFACE:iberty>)
+        launchgate::zstd)
+# GCC's demangler goes into the library, so that a program which links that needs no libiberty.
+add_custom_command(OUTPUT cp-demangle.o VERBATIM
+  COMMAND ${CMAKE_AR} x ${LAUNCHGATE_IBERTY} cp-demangle.o)
+target_sources(launchgate_module PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/cp-demangle.o)
 
 # Apart from the parsers, so that only the worker program has NVIDIA's compiler in it.
 launchgate_library(ptxas
