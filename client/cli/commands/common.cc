@@ -63,7 +63,8 @@ EvaluateOptions WithProgress(Progress& progress) {
 }
 
 absl::StatusOr<Workload> ReadInput(const Options& options) {
-  if (options.paths.empty() == options.batch.empty()) {
+  const bool has_path = !options.paths.empty() && !options.paths[0].empty();
+  if (has_path != options.batch.empty()) {
     return absl::InvalidArgumentError(
         "give either a path (a module, a library, a package or a folder) or --batch FILE");
   }
