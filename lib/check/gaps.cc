@@ -74,6 +74,13 @@ v1::Gap* GapList::NotKnown(std::string_view why) {
   return Worded(v1::GAP_KIND_NOT_KNOWN, v1::CODE_UNSPECIFIED, why, "");
 }
 
+v1::Gap* GapList::KernelNotFound(std::string_view name) {
+  return Worded(v1::GAP_KIND_LAUNCH, v1::CODE_KERNEL_NOT_FOUND,
+                StrCat("its metadata names the kernel ", Printable(name, 200), ", which it lacks"),
+                "delete this entry of the cache",
+                kRules[RowOf(v1::CODE_KERNEL_NOT_FOUND)].fault.error);
+}
+
 v1::Gap* GapList::OtherProcessor(std::string_view processor) {
   return Worded(v1::GAP_KIND_PROCESSOR, v1::CODE_UNSPECIFIED,
                 StrCat("built for ", index_.part->processor(), ", and the host is ", processor),

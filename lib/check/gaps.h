@@ -21,6 +21,7 @@ class GapList {
   v1::Gap* NotChosen();
   v1::Gap* Stub(v1::Stub stub, const ImageKind& image);
   v1::Gap* NotKnown(std::string_view why);
+  v1::Gap* KernelNotFound(std::string_view name);
   v1::Gap* OtherProcessor(std::string_view processor);
   v1::Gap* Violated(v1::GapKind kind, const v1::Violation& violation,
                     std::string_view driver_error);

@@ -228,6 +228,12 @@ class PartChecker {
       gaps_.NotKnown("this library's kernels were not read, so they cannot be held to a launch");
     }
     if (index_.kernels.empty()) gaps_.NotKnown(WhyNoKernels());
+    if (const v1::Launch* listed = question_.listed_launch;
+        listed != nullptr && std::ranges::none_of(index_.kernels, [&](const auto& kernel) {
+          return question_.workload.kernel_names(kernel.first) == listed->kernel();
+        })) {
+      gaps_.KernelNotFound(listed->kernel());
+    }
     // Their PTX is mostly for other GPUs, or for the library's own compiler.
     if (index_.is_nvidia && check_.native()) check_.clear_jit_bytes();
     if (index_.is_nvidia && AnyKernelWorks()) return;

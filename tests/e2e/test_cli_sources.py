@@ -245,6 +245,11 @@ def test_check_gives_a_cache_the_decisions_of_admit(cache, tmp_path):
     assert check(tmp_path, "--profile", "h200", "--ignore", "*/large/*")[0] == 0
 
 
+def test_an_entry_whose_kernel_is_not_in_its_code_is_rejected(cache, tmp_path):
+    cache(SMALL, name="other")
+    assert check(tmp_path, "--profile", "h200")[0] == admit(tmp_path, "h200")[0] == 1
+
+
 def test_a_cache_beside_a_library_does_not_pin_it(cache, library, tmp_path):
     source = cache(SMALL, shared=245760)
     subprocess.run(
