@@ -26,7 +26,7 @@ constexpr uint64_t kHashedBytes = 32;
 
 absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanContext& context,
                       Content* content) {
-  // The second is a file that was named and is compressed, among others.
+  // A saved workload that is compressed lies at depth 1.
   const bool saved = (depth == kNamed || depth == 1) && IsSavedWorkload(input.head());
   if (saved || MayDescribeImage(path)) {
     const uint64_t most = saved ? context.budget.limits().image_bytes : kLargestJsonBytes;
@@ -71,7 +71,7 @@ class MemberReader {
       return context_.budget.Keep(name.size() + kListedBytes);
     }
     if (member.type == Type::kFile) {
-      // A static library's objects go by its name, and two of them can have the same of their own.
+      // A static library's objects are known by the library's name. Their own names can repeat.
       ABSL_ASSIGN_OR_RETURN(Content read, ReadFile(member, kind_ == FileKind::kAr ? path_ : name));
       if (!read.empty()) content = std::make_shared<const Content>(std::move(read));
       if (kind_ == FileKind::kAr && listing_.files.contains(name)) {
