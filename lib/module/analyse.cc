@@ -24,9 +24,6 @@ namespace {
 
 using absl::StrCat;
 
-// The driver reads PTX as a C string.
-std::string_view UpToNul(std::string_view text) { return text.substr(0, text.find('\0')); }
-
 // With no dot and no slash, an option can name no file outside the worker's empty folder.
 absl::StatusOr<std::vector<std::string>> SplitOptions(std::string_view options) {
   if (!std::ranges::all_of(options, [](char c) {

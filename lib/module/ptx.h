@@ -11,6 +11,9 @@
 
 namespace launchgate {
 
+// The driver reads PTX as a C string.
+inline std::string_view UpToNul(std::string_view text) { return text.substr(0, text.find('\0')); }
+
 struct PtxDirectives {
   // "8.5"; empty if it is malformed.
   std::string version;

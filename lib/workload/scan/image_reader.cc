@@ -37,7 +37,7 @@ absl::Status ReadImage(std::string_view bytes, ScanContext& context, v1::ImageFa
     }
     return TakeFacts(std::move(cubin.facts), context, image);
   }
-  const std::string_view text = bytes.substr(0, bytes.find('\0'));
+  const std::string_view text = UpToNul(bytes);
   const PtxDirectives header = ReadPtxHeader(text);
   if (header.version.empty()) return absl::DataLossError("its PTX has no .version");
   if (image->target().empty()) SetKind(header.target, image);
