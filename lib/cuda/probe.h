@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "launchgate/v1/device.pb.h"
+#include "lib/cuda/attributes.h"
 #include "lib/cuda/driver.h"
 
 namespace launchgate {
@@ -16,5 +17,9 @@ absl::StatusOr<std::vector<std::string>> ListGpus(const Driver& driver);
 absl::StatusOr<v1::CudaDeviceCaps> QueryCaps(const Driver& driver, CUdevice device);
 
 absl::StatusOr<v1::ComputeMode> QueryComputeMode(const Driver& driver, CUdevice device);
+
+// Two steps of QueryCaps, for figures that another process got from the driver.
+void SetIdentity(std::string_view name, const CUuuid& uuid, v1::CudaDeviceCaps* caps);
+void SetAttributes(const AttributeValues& values, v1::CudaDeviceCaps* caps);
 
 }  // namespace launchgate
