@@ -6,6 +6,10 @@
 
 namespace launchgate {
 
+std::string CudaVersionText(int version) {
+  return absl::StrCat(version / 1000, ".", version % 1000 / 10);
+}
+
 void* Driver::Find(const char* name) const {
   void* address = nullptr;
   CUdriverProcAddressQueryResult found;
@@ -44,7 +48,7 @@ absl::StatusOr<Driver> Driver::Load() {
   }
   int version = 0;
   ABSL_RETURN_IF_ERROR(LG_CUDA(driver, cuDriverGetVersion, &version));
-  driver.cuda_version = absl::StrCat(version / 1000, ".", version % 1000 / 10);
+  driver.cuda_version = CudaVersionText(version);
   return driver;
 }
 

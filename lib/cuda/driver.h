@@ -49,6 +49,9 @@ inline constexpr std::string_view kNoGpuAdvice =
     "Check that `nvidia-smi` lists a GPU, and that neither CUDA_VISIBLE_DEVICES nor a container's "
     "NVIDIA_VISIBLE_DEVICES hides it";
 
+// "13.0" for the 13000 of cuDriverGetVersion.
+std::string CudaVersionText(int version);
+
 // libcuda's functions, found at run time so that nothing links against it.
 struct Driver {
   // The CUDA release whose function signatures are requested. Older drivers are refused.

@@ -326,6 +326,13 @@ class Reader {
 
 }  // namespace
 
+v1::ModuleFacts FactsWithSpills(Cubin cubin) {
+  for (size_t i = 0; i < cubin.marked_spill_bytes.size(); ++i) {
+    cubin.facts.mutable_kernels(i)->set_spill_bytes(cubin.marked_spill_bytes[i]);
+  }
+  return std::move(cubin.facts);
+}
+
 bool NeedsDeviceHeap(std::string_view function) {
   return function == "malloc" || function == "free" || function == "__nv_aligned_device_malloc" ||
          function.starts_with("cudaLaunchDevice") || function.starts_with("__cudaCDP") ||

@@ -23,6 +23,9 @@ struct Cubin {
 // Finding grid syncs means decoding most of the code, which takes as long as all the rest.
 absl::StatusOr<Cubin> ReadCubin(std::string_view bytes, bool find_grid_syncs = true);
 
+// A cubin's facts, with the marked spills as its kernels' own.
+v1::ModuleFacts FactsWithSpills(Cubin cubin);
+
 // Whether calling a function of the driver's makes it set up a heap on the device.
 bool NeedsDeviceHeap(std::string_view function);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "absl/strings/numbers.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/file.h"
 #include "lib/base/status.h"
@@ -47,7 +48,24 @@ absl::Status CheckPadding(int fd, uint64_t offset, uint64_t end) {
   return absl::OkStatus();
 }
 
+// 12 for "libcudart.so.12", and for auditwheel's "libcudart-1a2b3c4d.so.12.4.127"; otherwise 0.
+uint32_t RuntimeRelease(std::string_view soname) {
+  if (!soname.starts_with("libcudart.so.") && !soname.starts_with("libcudart-")) return 0;
+  const size_t suffix = soname.find(".so.");
+  if (suffix == std::string_view::npos) return 0;
+  const std::string_view version = soname.substr(suffix + 4);
+  uint32_t major = 0;
+  return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major : 0;
+}
+
 }  // namespace
+
+uint32_t LinkedRuntime(const ElfLinks& links) {
+  uint32_t release = 0;
+  for (const std::string& needed : links.needed)
+    release = std::max(release, RuntimeRelease(needed));
+  return release;
+}
 
 absl::Status FindFatbins(ByteReader read,
                          absl::FunctionRef<absl::Status(uint64_t, FatbinIndex)> found) {

@@ -14,6 +14,9 @@ namespace launchgate {
 absl::Status FindFatbins(ByteReader read,
                          absl::FunctionRef<absl::Status(uint64_t, FatbinIndex)> found);
 
+// The major release of the shared CUDA runtime that a binary links; 0 for none.
+uint32_t LinkedRuntime(const ElfLinks& links);
+
 struct HostBinary {
   ElfLinks links;
   bool is_program = false;

@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/check/known_libraries.h"
@@ -15,16 +13,6 @@ namespace {
 
 // About what an image's facts take, its kernels aside.
 constexpr uint64_t kImageFactsBytes = 512;
-
-// 12 for "libcudart.so.12", and for auditwheel's "libcudart-1a2b3c4d.so.12.4.127"; otherwise 0.
-uint32_t RuntimeRelease(std::string_view soname) {
-  if (!soname.starts_with("libcudart.so.") && !soname.starts_with("libcudart-")) return 0;
-  const size_t suffix = soname.find(".so.");
-  if (suffix == std::string_view::npos) return 0;
-  const std::string_view version = soname.substr(suffix + 4);
-  uint32_t major = 0;
-  return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major : 0;
-}
 
 // `room` bytes of memory for an image of `bytes`, if that is within the limits.
 absl::StatusOr<BufferPool::Buffer> BorrowFor(uint64_t bytes, uint64_t room, ScanContext& context) {
@@ -61,9 +49,7 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
     std::erase_if(waiting_, [&](const Job& job) { return !binary.is_loaded[job.fatbin]; });
     pending_->is_program = binary.is_program;
     part.set_soname(Printable(binary.links.soname.empty() ? name_ : binary.links.soname, 200));
-    for (const std::string& needed : binary.links.needed) {
-      part.set_cuda_runtime(std::max(part.cuda_runtime(), RuntimeRelease(needed)));
-    }
+    part.set_cuda_runtime(LinkedRuntime(binary.links));
     if (Samples(part.soname())) {
       ABSL_RETURN_IF_ERROR(ReadOneImageForEachTarget());
     } else {

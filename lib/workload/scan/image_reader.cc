@@ -32,10 +32,7 @@ absl::Status ReadImage(std::string_view bytes, ScanContext& context, v1::ImageFa
     const bool is_bare = image->target().empty();
     ABSL_ASSIGN_OR_RETURN(Cubin cubin, ReadCubin(bytes, is_bare || context.options.all_kernels));
     if (is_bare) SetKind(cubin.kind, image);
-    for (size_t i = 0; i < cubin.marked_spill_bytes.size(); ++i) {
-      cubin.facts.mutable_kernels(i)->set_spill_bytes(cubin.marked_spill_bytes[i]);
-    }
-    return TakeFacts(std::move(cubin.facts), context, image);
+    return TakeFacts(FactsWithSpills(std::move(cubin)), context, image);
   }
   const std::string_view text = UpToNul(bytes);
   const PtxDirectives header = ReadPtxHeader(text);
