@@ -52,7 +52,8 @@ target_include_directories(launchgate_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR}
 launchgate_library(check
   SOURCES check/brief.cc check/check.cc check/coverage.cc check/device_rules.cc
           check/driver_need.cc check/forward_compatibility.cc check/gaps.cc
-          check/known_libraries.cc check/part_check.cc check/part_index.cc check/validate.cc
+          check/known_libraries.cc check/part_check.cc check/part_index.cc
+          check/recorded_part.cc check/validate.cc
   LINKS launchgate::policy launchgate::device absl::node_hash_map)
 
 # It reaches the core or a daemon through the Backend interface, and so links neither.
@@ -83,10 +84,10 @@ launchgate_library(worker
 
 # Unlike the worker program, it links neither the driver's table nor the module parsers.
 launchgate_library(admission
-  SOURCES admission/admission.cc admission/batch.cc admission/compile_scheduler.cc
-          admission/compiler_id.cc admission/confirmer.cc admission/live_gpu.cc
-          admission/registry.cc admission/request_modules.cc admission/responder.cc
-          admission/workload_limits.cc
+  SOURCES admission/admission.cc admission/batch.cc
+          admission/compile_scheduler.cc admission/compiler_id.cc admission/confirmer.cc
+          admission/live_gpu.cc admission/registry.cc admission/request_modules.cc
+          admission/responder.cc admission/workload_limits.cc
   LINKS launchgate::check launchgate::worker)
 
 launchgate_program(launchgate-worker

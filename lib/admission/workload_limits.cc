@@ -10,7 +10,11 @@ absl::Status CheckWorkloadSize(const Options& options, const v1::CheckWorkloadRe
   const v1::Workload& workload = request.workload();
   uint64_t fatbins = 0;
   uint64_t path_bytes = 0;
+  uint64_t launches = 0;
   for (const v1::Part& part : workload.parts()) {
+    for (const v1::FatbinFacts& fatbin : part.fatbins()) {
+      for (const auto& kernel : fatbin.recorded_kernels()) launches += kernel.launches_size();
+    }
     fatbins += part.fatbins_size();
     path_bytes += part.path().size() + 1;
   }
@@ -22,7 +26,7 @@ absl::Status CheckWorkloadSize(const Options& options, const v1::CheckWorkloadRe
   // A PyTorch environment with NVIDIA's libraries has 40 parts, 31,000 fatbins and 6,000 figures.
   for (const Bound& bound :
        {Bound{"parts", static_cast<uint64_t>(workload.parts_size()), 1},
-        Bound{"fatbins", fatbins, 20},
+        Bound{"fatbins", fatbins, 20}, Bound{"recorded launches", launches, 1},
         Bound{"kernel figures", static_cast<uint64_t>(workload.kernel_figures_size()), 10},
         // Each glob is matched against each path, and each part is told of the other options.
         Bound{"bytes of paths times bytes of options",

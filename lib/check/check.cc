@@ -33,6 +33,7 @@ bool HasGap(const v1::PartCheck& check, v1::GapKind kind) {
 // A part that is judged.
 struct Member {
   bool is_triton() const { return index.part->kind() == v1::PART_KIND_TRITON_KERNEL; }
+  bool is_recorded() const { return index.part->has_recording(); }
   bool is_unreadable() const { return !index.part->error().empty(); }
 
   PartIndex index;
@@ -47,17 +48,22 @@ struct Member {
 class Tally {
  public:
   void Add(v1::Decision decision, bool reject_is_final) {
+    any_ = true;
     all_admitted_ &= decision == v1::DECISION_ADMIT;
     all_rejected_ &= decision == v1::DECISION_REJECT;
     final_reject_ |= decision == v1::DECISION_REJECT && reject_is_final;
   }
 
+  bool empty() const { return !any_; }
+
   v1::Decision decision() const {
+    if (empty()) return v1::DECISION_UNKNOWN;
     if (all_admitted_) return v1::DECISION_ADMIT;
     return all_rejected_ || final_reject_ ? v1::DECISION_REJECT : v1::DECISION_UNKNOWN;
   }
 
  private:
+  bool any_ = false;
   bool all_admitted_ = true;
   bool all_rejected_ = true;
   bool final_reject_ = false;
@@ -104,7 +110,9 @@ class Checker {
     DriverNeed need;
     size_t kernels = 0;
     for (const Member& member : members_) {
-      const DriverNeed own = member.counts ? LeastNeedOfPart(*member.index.part) : DriverNeed();
+      const DriverNeed own = member.counts || member.is_recorded()
+                                 ? LeastNeedOfPart(*member.index.part)
+                                 : DriverNeed();
       // Of the parts that need as much, the largest is named.
       if (std::pair(own.cuda, member.index.kernels.size()) > std::pair(need.cuda, kernels)) {
         need = own;
@@ -142,7 +150,8 @@ class Checker {
     const auto has_kernels = [](const Member& member) { return !member.index.kernels.empty(); };
     if (std::ranges::any_of(members_, has_kernels)) {
       for (Member& member : members_) {
-        member.host_only = !has_kernels(member) && !member.is_unreadable() && !member.required;
+        member.host_only = !has_kernels(member) && !member.is_unreadable() && !member.required &&
+                           !member.is_recorded();
       }
     }
     const bool has_own_code = std::ranges::any_of(members_, [&](const Member& member) {
@@ -157,6 +166,7 @@ class Checker {
   }
 
   bool Counts(const Member& member, const v1::PartCheck& part, bool demands) const {
+    if (member.is_recorded()) return !part.no_evidence();
     if (options_.strict() && part.decision() == v1::DECISION_REJECT) return true;
     if (!member.is_triton() || only_triton_ || member.required || member.is_unreadable()) {
       return member.counts;
@@ -168,7 +178,8 @@ class Checker {
   bool RejectIsFinal(const Member& member, const v1::PartCheck& part, bool demands) const {
     // A cached Triton kernel that does not launch is not final: the autotuner passes over those.
     const bool fails_demand = demands && HasGap(part, v1::GAP_KIND_LAUNCH);
-    return member.required || options_.strict() || only_triton_ || fails_demand;
+    return member.required || member.is_recorded() || options_.strict() || only_triton_ ||
+           fails_demand;
   }
 
   v1::DeviceCheck WithDriver(const v1::Device& device, const v1::Launch& launch) {
@@ -188,13 +199,19 @@ class Checker {
                                     rules);
       gaps_left_ -= answer.check.gaps_size() + answer.check.reasons_size();
       if (has_too_many_gaps()) break;
-      if (member.counts) need.Raise(answer.driver);
+      if (member.counts || member.is_recorded()) need.Raise(answer.driver);
       if (member.host_only && answer.check.decision() != v1::DECISION_REJECT) continue;
       v1::PartCheck& part = *check.add_parts() = std::move(answer.check);
       part.set_counts(Counts(member, part, demands));
       if (!part.counts()) continue;
       tally.Add(part.decision(), RejectIsFinal(member, part, demands));
       required_bytes = std::max(required_bytes, answer.required_bytes);
+    }
+    if (std::ranges::any_of(check.parts(), &v1::PartCheck::no_evidence)) {
+      check.add_notes(StrCat(
+          "NVIDIA's kernels and code made at run time are no evidence, being recorded on another "
+          "architecture",
+          tally.empty() ? ", and the job used no other: record it on this one" : ""));
     }
     need.Raise(NeedOfGpu(CapabilityOf(device.caps())));
     *check.mutable_oldest_driver() = need.ToMessage();

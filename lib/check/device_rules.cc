@@ -49,12 +49,9 @@ const v1::Verdict& DeviceRules::OpenLaunch(const v1::ModuleFacts& module, uint32
   return verdict;
 }
 
-v1::Verdict DeviceRules::ListedLaunch(const v1::ModuleFacts& module, uint32_t figures,
-                                      v1::Launch launch) const {
+v1::Verdict DeviceRules::Launch(const v1::ModuleFacts& module, const v1::KernelFacts& kernel,
+                                v1::Launch launch) const {
   launch.set_driver_cuda_version(launch_.driver_cuda_version());
-  if (launch_.has_contract()) *launch.mutable_contract() = launch_.contract();
-  v1::KernelFacts kernel = workload_.kernel_figures(figures);
-  kernel.set_name(Printable(launch.kernel()));
   v1::Verdict verdict;
   // Both launches have been parsed before.
   WriteVerdict({untried_, module, &kernel, ""}, launch, *ParseLaunch(launch), conditions_,
@@ -62,6 +59,14 @@ v1::Verdict DeviceRules::ListedLaunch(const v1::ModuleFacts& module, uint32_t fi
   verdict.mutable_basis()->clear_profile();
   WriteDeviceBasis(device_, verdict.mutable_basis());
   return verdict;
+}
+
+v1::Verdict DeviceRules::ListedLaunch(const v1::ModuleFacts& module, uint32_t figures,
+                                      v1::Launch launch) const {
+  if (launch_.has_contract()) *launch.mutable_contract() = launch_.contract();
+  v1::KernelFacts kernel = workload_.kernel_figures(figures);
+  kernel.set_name(Printable(launch.kernel()));
+  return Launch(module, kernel, std::move(launch));
 }
 
 }  // namespace launchgate

@@ -27,7 +27,11 @@ class DeviceRules {
   // occupancy.
   const v1::Verdict& OpenLaunch(const v1::ModuleFacts& module, uint32_t figures);
 
-  // A launch that the workload lists, with the open launch's driver and contract.
+  // Any launch that has been validated, with the open launch's driver.
+  v1::Verdict Launch(const v1::ModuleFacts& module, const v1::KernelFacts& kernel,
+                     v1::Launch launch) const;
+
+  // A Triton kernel's launch, which also has the open launch's contract.
   v1::Verdict ListedLaunch(const v1::ModuleFacts& module, uint32_t figures,
                            v1::Launch launch) const;
 

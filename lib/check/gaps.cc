@@ -61,6 +61,12 @@ v1::Gap* GapList::NotChosen() {
                 "missing or stubs, in a library that is known to choose its kernels by GPU", "");
 }
 
+v1::Gap* GapList::MayNotBeChosen() {
+  return Worded(v1::GAP_KIND_MAY_DIFFER, v1::CODE_UNSPECIFIED,
+                StrCat("the job used variants for another GPU, which do not run on ", gpu()),
+                kRecordThere);
+}
+
 v1::Gap* GapList::Stub(v1::Stub stub, const ImageKind& image) {
   const std::string& best = device_.caps().derived().ptx_target();
   return Worded(v1::GAP_KIND_STUB, v1::CODE_UNSPECIFIED,
@@ -108,7 +114,9 @@ void GapList::MoveTo(v1::PartCheck* check) {
 }
 
 v1::Decision EffectOf(v1::GapKind kind) {
-  if (kind == v1::GAP_KIND_FOR_OTHER_GPUS) return v1::DECISION_ADMIT;
+  if (kind == v1::GAP_KIND_FOR_OTHER_GPUS || kind == v1::GAP_KIND_JOB_ADAPTS) {
+    return v1::DECISION_ADMIT;
+  }
   return kind == v1::GAP_KIND_LAUNCH || kind == v1::GAP_KIND_PROCESSOR ? v1::DECISION_REJECT
                                                                        : v1::DECISION_UNKNOWN;
 }

@@ -11,6 +11,9 @@
 
 namespace launchgate {
 
+inline constexpr std::string_view kRecordThere =
+    "the job may choose otherwise on this GPU: record it there with `launchgate run --save`";
+
 class GapList {
  public:
   GapList(const PartIndex& index, const v1::Device& device) : index_(index), device_(device) {}
@@ -19,6 +22,7 @@ class GapList {
   v1::Gap* NoCode(PartIndex::TargetSet held_in);
   v1::Gap* ForOtherGpus(PartIndex::TargetSet works_in);
   v1::Gap* NotChosen();
+  v1::Gap* MayNotBeChosen();
   v1::Gap* Stub(v1::Stub stub, const ImageKind& image);
   v1::Gap* NotKnown(std::string_view why);
   v1::Gap* KernelNotFound(std::string_view name);

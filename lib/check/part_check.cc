@@ -10,6 +10,7 @@
 #include "lib/check/decision.h"
 #include "lib/check/gaps.h"
 #include "lib/check/known_libraries.h"
+#include "lib/check/recorded_part.h"
 #include "lib/policy/fixes.h"
 
 namespace launchgate {
@@ -43,7 +44,8 @@ class PartChecker {
         part_(*index_.part),
         rules_(rules),
         capability_(CapabilityOf(rules.device().caps())),
-        gaps_(index_, rules.device()) {
+        gaps_(index_, rules.device()),
+        harmless_stubs_(HarmlessStubs(question.workload, part_)) {
     check_.set_part(index_.number);
   }
 
@@ -51,8 +53,7 @@ class PartChecker {
     if (!part_.error().empty()) {
       gaps_.NotKnown("cannot be read: " + part_.error());
     } else if (HostCodeRuns()) {
-      for (int i = 0; i < part_.fatbins_size(); ++i) CheckFatbin(part_.fatbins(i), index_.kinds[i]);
-      AddUpKernels();
+      CheckGpuCode();
     }
     answer_.driver.Raise(NeedOfRuntime(part_));
     gaps_.MoveTo(&check_);
@@ -62,6 +63,32 @@ class PartChecker {
   }
 
  private:
+  void CheckGpuCode() {
+    if (IsNoEvidence(index_, capability_, question_.strict)) return CheckOnlyToolkit();
+    for (int i = 0; i < part_.fatbins_size(); ++i) CheckFatbin(part_.fatbins(i), index_.kinds[i]);
+    AddUpKernels();
+    if (!part_.has_recording()) return;
+    answer_.required_bytes =
+        std::max(answer_.required_bytes, ReplayLaunches(question_, rules_, gaps_));
+  }
+
+  // Whatever code the part would have for this GPU comes from the same release of CUDA.
+  void CheckOnlyToolkit() {
+    int release = 0;
+    for (const v1::FatbinFacts& fatbin : part_.fatbins()) {
+      for (const v1::ImageFacts& image : fatbin.images()) {
+        release = std::max(release, ParseVersion(image.module().toolkit_version()));
+      }
+    }
+    answer_.driver.Raise({release / 10 * 10, DriverNeed::kToolkit, release, &part_});
+    v1::ModuleFacts module;
+    module.set_toolkit_version(VersionText(release));
+    const v1::Verdict& verdict = rules_.Load(module);
+    check_.set_no_evidence(verdict.decision() != v1::DECISION_REJECT);
+    if (check_.no_evidence()) return;
+    gaps_.Violated(v1::GAP_KIND_LOAD, verdict.violations(0), verdict.driver_error());
+  }
+
   bool HostCodeRuns() {
     const std::string_view host = question_.processor;
     if (!part_.processor().empty() && !host.empty() && part_.processor() != host) {
@@ -167,6 +194,7 @@ class PartChecker {
   }
 
   bool IsEmptyOnPurpose(uint32_t name, v1::Stub stub) const {
+    if (harmless_stubs_.contains(name)) return stub == v1::STUB_RETURNS || stub == v1::STUB_PRINTS;
     const auto kernel = index_.kernels.find(name);
     return stub == v1::STUB_RETURNS && kernel != index_.kernels.end() &&
            kernel->second.works_in == 0 &&
@@ -236,12 +264,14 @@ class PartChecker {
     }
     // Their PTX is mostly for other GPUs, or for the library's own compiler.
     if (index_.is_nvidia && check_.native()) check_.clear_jit_bytes();
-    if (index_.is_nvidia && AnyKernelWorks()) return;
+    if (index_.is_nvidia && AnyKernelWorks() && !part_.has_recording()) return;
     PartIndex::TargetSet other_targets = 0;
     std::vector<uint32_t> without_code;
-    // It can choose only among kernels that it has, so most must work.
+    // It can choose only among kernels that it has, so most must work. A recording lists only those
+    // that it chose on one GPU.
     const bool chooses = ChoosesKernelsByGpu(part_.soname()) &&
-                         check_.native_kernels() + check_.jit_kernels() > index_.kernels.size() / 2;
+                         (part_.has_recording() || check_.native_kernels() + check_.jit_kernels() >
+                                                       index_.kernels.size() / 2);
     for (const auto& [name, kernel] : index_.kernels) {
       const KernelFate& fate = fates_[name];
       if (fate.fate == Fate::kNoCode && !AnyKernelWorks()) {
@@ -289,13 +319,18 @@ class PartChecker {
     const auto for_another_gpu = [&](const ImageKind& target) {
       return target.suffix != 0 && !WhyExcluded(target, capability_).empty();
     };
-    if (chooses && !(is_stub && MayBeCutOutByOldPtx(kernel, image))) {
-      gap = gaps_.NotChosen();
-    } else if (targets != 0 && AnyKernelWorks() &&
-               std::ranges::all_of(index_.TargetsIn(targets), for_another_gpu)) {
-      gap = gaps_.ForOtherGpus(targets);
-    } else {
+    const bool not_chosen = chooses && !(is_stub && MayBeCutOutByOldPtx(kernel, image));
+    const bool is_variant = targets != 0 && AnyKernelWorks() &&
+                            std::ranges::all_of(index_.TargetsIn(targets), for_another_gpu);
+    const bool was_chosen_here =
+        part_.has_recording() &&
+        std::cmp_equal(part_.recording().compute_capability(), capability_);
+    if ((!not_chosen && !is_variant) || was_chosen_here) {
       gap = is_stub ? gaps_.Stub(fate.stub, image) : gaps_.NoCode(kernel.held_in);
+    } else if (not_chosen) {
+      gap = gaps_.NotChosen();
+    } else {
+      gap = part_.has_recording() ? gaps_.MayNotBeChosen() : gaps_.ForOtherGpus(targets);
     }
     return gap;
   }
@@ -316,12 +351,17 @@ class PartChecker {
   v1::Decision Decide() const {
     v1::Decision decision = v1::DECISION_ADMIT;
     // A stub loads and launches, so nothing is sure to fail.
-    bool may_work = AnyKernelWorks();
+    bool may_work = AnyKernelWorks() || check_.no_evidence();
     for (const v1::Gap& gap : check_.gaps()) {
+      const v1::Decision effect = EffectOf(gap.kind());
       const bool known = gap.kind() != v1::GAP_KIND_NOT_KNOWN;
-      may_work |= !known || gap.kind() == v1::GAP_KIND_STUB;
+      const bool may_differ = gap.kind() == v1::GAP_KIND_MAY_DIFFER;
+      may_work |= !known || may_differ || gap.kind() == v1::GAP_KIND_STUB ||
+                  gap.kind() == v1::GAP_KIND_FOR_OTHER_GPUS;
+      // A recording shows that the job calls the kernels.
+      const bool is_called = part_.has_recording() && effect != v1::DECISION_ADMIT && !may_differ;
       decision =
-          Worse(decision, question_.strict && known ? v1::DECISION_REJECT : EffectOf(gap.kind()));
+          Worse(decision, known && (question_.strict || is_called) ? v1::DECISION_REJECT : effect);
     }
     return may_work ? decision : v1::DECISION_REJECT;
   }
@@ -334,6 +374,7 @@ class PartChecker {
   PartAnswer answer_;
   v1::PartCheck& check_ = answer_.check;
   GapList gaps_;
+  const absl::flat_hash_set<uint32_t> harmless_stubs_;
   absl::flat_hash_map<uint32_t, KernelFate> fates_;
   // By the address of a verdict or a reason, which thousands of kernels share.
   absl::flat_hash_map<const void*, std::vector<v1::Gap*>> gaps_by_cause_;

@@ -40,6 +40,11 @@ absl::Status ValidatePart(const v1::Workload& workload, const v1::Part& part) {
     for (const v1::ImageFacts& image : fatbin.images()) {
       ABSL_RETURN_IF_ERROR(ValidateImage(workload, image));
     }
+    for (const v1::RecordedKernel& kernel : fatbin.recorded_kernels()) {
+      for (const v1::RecordedLaunch& recorded : kernel.launches()) {
+        ABSL_RETURN_IF_ERROR(ParseLaunch(recorded.launch()).status());
+      }
+    }
   }
   return absl::OkStatus();
 }

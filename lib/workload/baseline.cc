@@ -13,6 +13,7 @@
 #include "lib/check/check.h"
 #include "lib/check/coverage.h"
 #include "lib/check/part_check.h"
+#include "lib/check/recorded_part.h"
 #include "lib/device/profiles.h"
 #include "lib/module/demangle.h"
 #include "lib/policy/fixes.h"
@@ -31,6 +32,8 @@ struct KernelState {
   std::optional<double> occupancy;
   const v1::KernelFacts* at_lowest_occupancy = nullptr;
   uint64_t local_bytes = 0;
+  // It was made at run time for another GPU, and would be made anew for this one.
+  bool no_evidence = false;
 };
 
 // One of the two workloads. Kernels are known by name alone, since paths and versions change.
@@ -67,12 +70,26 @@ class Build {
     });
   }
 
-  // The kernels that work on a device.
+  bool IsRecording() const {
+    return std::ranges::any_of(workload_.parts(), &v1::Part::has_recording);
+  }
+
+  bool HasNoEvidenceFor(int capability) const {
+    return !parts_.empty() && std::ranges::all_of(parts_, [&](const PartIndex& part) {
+      return IsNoEvidence(part, capability, /*strict=*/false);
+    });
+  }
+
+  // The kernels that work on a device, or may.
   absl::flat_hash_map<std::string_view, KernelState> On(const v1::Device& device) const {
     // The block has been parsed before.
     DeviceRules rules(device, workload_, launch_, *ParseOpenLaunch(launch_), {});
     absl::flat_hash_map<std::string_view, KernelState> states;
     for (const PartIndex& part : parts_) {
+      if (IsNoEvidence(part, CapabilityOf(device.caps()), /*strict=*/false)) {
+        for (const auto& [name, unused] : part.kernels) states[keys_[name]].no_evidence = true;
+        continue;
+      }
       for (size_t i = 0; i < part.kinds.size(); ++i) {
         if (const auto chosen = ChooseImage(part.kinds[i], CapabilityOf(device.caps()))) {
           AddImage(part.part->fatbins(i).images(*chosen), rules, &states);
@@ -144,11 +161,14 @@ class Comparison {
       const v1::ArchitectureSupport& before = was.architectures[i];
       const v1::ArchitectureSupport& after = is.architectures[i];
       if (before.support() == v1::SUPPORT_NONE) continue;
-      Changes changes = CompareKernels(
-          devices[i], /*with_support=*/true,
-          with_figures && after_.HasCubinsFor(static_cast<int>(after.compute_capability())));
-      // Kernels that were renamed or are new show only in the whole.
-      if (after.support() < before.support() && !LosesKernels(changes)) {
+      const int capability = static_cast<int>(after.compute_capability());
+      Changes changes = CompareKernels(devices[i], /*with_support=*/true,
+                                       with_figures && after_.HasCubinsFor(capability));
+      // Kernels that were renamed or are new show only in the whole. A scan's whole also has those
+      // that a recorded job never used.
+      const bool comparable =
+          before_.IsRecording() == after_.IsRecording() && !after_.HasNoEvidenceFor(capability);
+      if (comparable && after.support() < before.support() && !LosesKernels(changes)) {
         changes[{v1::REGRESSION_KIND_ARCHITECTURE, std::string(Loss(after.support()))}];
       }
       Add(changes, after.architecture());
@@ -208,6 +228,7 @@ class Comparison {
       const std::string* name = after_.Find(key);
       if (name == nullptr) continue;
       const KernelState& is = now[key];
+      if (was.no_evidence || is.no_evidence) continue;
       const auto add = [&](v1::RegressionKind kind, std::string_view message) {
         changes[{kind, std::string(message)}].insert(*name);
       };

@@ -74,6 +74,11 @@ absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload
         "\"; a glob such as '*gemm*' matches a part of a name"));
   }
   for (v1::Part& part : *workload->mutable_parts()) {
+    for (v1::FatbinFacts& fatbin : *part.mutable_fatbins()) {
+      google::protobuf::erase_if(*fatbin.mutable_recorded_kernels(), [&](const auto& kernel) {
+        return !MatchesKernel(name_or_glob, Named(kernel.name()));
+      });
+    }
     // Of a saved library that was read only in part, it is not known where a kernel is missing.
     bool all_read = true;
     ForEachImage(&part, [&](v1::ImageFacts& image) { all_read &= !image.kernels_not_read(); });

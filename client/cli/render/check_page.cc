@@ -28,6 +28,7 @@ constexpr size_t kMostGpuColumns = 6;
 constexpr size_t kMostPartColumns = 4;
 
 Cell PartCell(const v1::PartCheck& part) {
+  if (part.no_evidence()) return {"-"};
   if (part.decision() == v1::DECISION_ADMIT) {
     return {part.jit_bytes() != 0 ? "JIT" : "ok", v1::DECISION_ADMIT};
   }

@@ -37,8 +37,8 @@ void AddKernelRows(const google::protobuf::RepeatedPtrField<std::string>& titles
 }
 
 std::string_view Label(v1::GapKind kind) {
-  if (kind == v1::GAP_KIND_FOR_OTHER_GPUS) return "warning";
-  return kind == v1::GAP_KIND_NOT_KNOWN ? "unknown" : "problem";
+  if (kind == v1::GAP_KIND_FOR_OTHER_GPUS || kind == v1::GAP_KIND_JOB_ADAPTS) return "warning";
+  return kind == v1::GAP_KIND_NOT_KNOWN || kind == v1::GAP_KIND_MAY_DIFFER ? "unknown" : "problem";
 }
 
 }  // namespace

@@ -58,8 +58,8 @@ std::vector<TestCase> DeviceCases(const v1::DeviceCheck& device, bool verbose) {
   std::vector<TestCase> cases = {{"the whole workload", OutcomeOf(whole.decision()), rows}};
   for (const v1::PartCheck& part : device.parts()) {
     const std::string_view outcome = OutcomeOf(part.decision());
-    cases.push_back({part.path(), part.counts() || outcome.empty() ? outcome : "skipped",
-                     GapRows(part, verbose)});
+    const bool skipped = part.no_evidence() || (!part.counts() && !outcome.empty());
+    cases.push_back({part.path(), skipped ? "skipped" : outcome, GapRows(part, verbose)});
   }
   return cases;
 }

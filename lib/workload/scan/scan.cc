@@ -107,7 +107,7 @@ class Scanner {
     ABSL_ASSIGN_OR_RETURN(const std::shared_ptr<Input> input, Input::Open(path, context_.budget));
     const FileKind kind = KindOfFile(input->head());
     if (kind == FileKind::kJson && !IsSavedWorkload(input->head())) {
-      return absl::InvalidArgumentError("it is JSON, but no workload that `check --save` wrote");
+      return absl::InvalidArgumentError("it is JSON, but no workload that --save wrote");
     }
     if (kind == FileKind::kOther || kind == FileKind::kForeign) return WhyNotRead(input->head());
     source->file = ReadContent(input, path, kNamed, context_);
