@@ -1,6 +1,6 @@
 # For a program that only talks to a daemon.
 launchgate_library(remote
-  SOURCES batch_splitter.cc client.cc grpc_transport.cc prepared.cc
+  SOURCES batch_splitter.cc call_reporter.cc client.cc grpc_transport.cc prepared.cc
   LINKS launchgate::api launchgate::policy launchgate::rpc absl::flat_hash_map)
 target_include_directories(launchgate_remote
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -105,6 +105,10 @@ absl::StatusOr<v1::CheckWorkloadResponse> Client::CheckWorkload(const v1::Worklo
   return Call<v1::CheckWorkloadResponse>(*transport_, request);
 }
 
+absl::Status Client::ReportCalls(const v1::ReportCallsRequest& request) const {
+  return Call<v1::ReportCallsResponse>(*transport_, request).status();
+}
+
 absl::StatusOr<PreparedKernel> Client::Prepare(const Module& module, std::string_view kernel,
                                                std::string_view device) const {
   if (device == kAllDevices) return absl::InvalidArgumentError("prepare for one device at a time");

@@ -29,6 +29,9 @@ class EmbeddedTransport final : public Transport {
   absl::Status Call(const v1::CheckWorkloadRequest& in, v1::CheckWorkloadResponse* out) override {
     return core_->CheckWorkload(in, {}, out);
   }
+  absl::Status Call(const v1::ReportCallsRequest&, v1::ReportCallsResponse*) override {
+    return NoDaemon();
+  }
   absl::Status Call(const v1::DrainRequest&, v1::DrainResponse*) override { return NoDaemon(); }
   absl::Status Call(const v1::ResumeRequest&, v1::ResumeResponse*) override { return NoDaemon(); }
   absl::StatusOr<bool> IsServing(std::string_view) override { return NoDaemon(); }

@@ -132,6 +132,9 @@ class GrpcTransport final : public Transport {
   absl::Status Call(const v1::CheckWorkloadRequest& in, v1::CheckWorkloadResponse* out) override {
     return Retry(stub_, &Stub::CheckWorkload, in, out);
   }
+  absl::Status Call(const v1::ReportCallsRequest& in, v1::ReportCallsResponse* out) override {
+    return Retry(stub_, &Stub::ReportCalls, in, out);
+  }
   absl::Status Call(const v1::DrainRequest& in, v1::DrainResponse* out) override {
     return AsAdministrator(&Stub::Drain, in, out);
   }

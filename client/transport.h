@@ -21,6 +21,8 @@ class Transport {
   virtual absl::Status Call(const v1::PlanRequest& request, v1::PlanResponse* response) = 0;
   virtual absl::Status Call(const v1::CheckWorkloadRequest& request,
                             v1::CheckWorkloadResponse* response) = 0;
+  virtual absl::Status Call(const v1::ReportCallsRequest& request,
+                            v1::ReportCallsResponse* response) = 0;
   virtual absl::Status Call(const v1::DrainRequest& request, v1::DrainResponse* response) = 0;
   virtual absl::Status Call(const v1::ResumeRequest& request, v1::ResumeResponse* response) = 0;
   virtual absl::StatusOr<bool> IsServing(std::string_view service) = 0;

@@ -170,6 +170,13 @@ void CoreMetrics(Admission& admission, Scrape& scrape) {
   scrape.Total("driver_disagreements_total",
                "Figures that the driver gave otherwise than launchgate.",
                stats.disagreements.value());
+  for (int i = 0; i <= v1::Code_MAX; ++i) {
+    scrape.Total("traced_failures_total", "Distinct failed calls that `launchgate run` reported.",
+                 stats.traced_failures[i].value(), {{"code", std::string(v1::Code_Name(i))}});
+  }
+  scrape.Total("traced_disagreements_total",
+               "Distinct calls of traced jobs on which the verdict was not the driver's.",
+               stats.traced_disagreements.value());
   scrape.Gauge("compiler_workers", "Compiler workers alive.", admission.pool().workers());
   scrape.Gauge("compile_queue_jobs", "Compiles queued or running.", admission.pool().jobs());
 }

@@ -17,11 +17,12 @@ struct RpcStats {
     kPlan,
     kDrain,
     kResume,
-    kCheckWorkload
+    kCheckWorkload,
+    kReportCalls
   };
-  static constexpr std::array<std::string_view, 9> kMethodNames = {
-      "ListDevices", "GetDevice", "Inspect", "Admit",        "AdmitBatch",
-      "Plan",        "Drain",     "Resume",  "CheckWorkload"};
+  static constexpr std::array<std::string_view, 10> kMethodNames = {
+      "ListDevices", "GetDevice", "Inspect", "Admit",         "AdmitBatch",
+      "Plan",        "Drain",     "Resume",  "CheckWorkload", "ReportCalls"};
 
   std::array<Histogram, kMethodNames.size()> durations;
   // By absl::StatusCode.

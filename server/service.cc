@@ -153,6 +153,11 @@ Service::Reactor* Service::CheckWorkload(Context* context, const v1::CheckWorklo
   return Serve(RpcStats::kCheckWorkload, &Admission::CheckWorkload, context, in, out);
 }
 
+Service::Reactor* Service::ReportCalls(Context* context, const v1::ReportCallsRequest* in,
+                                       v1::ReportCallsResponse* out) {
+  return Serve(RpcStats::kReportCalls, &Admission::ReportCalls, context, in, out);
+}
+
 Service::Reactor* Service::Drain(Context* context, const v1::DrainRequest* in,
                                  v1::DrainResponse* out) {
   return Serve(RpcStats::kDrain, &Admission::Drain, context, in, out);

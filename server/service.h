@@ -36,6 +36,8 @@ class Service final : public v1::LaunchGateService::CallbackService {
   Reactor* Plan(Context* context, const v1::PlanRequest* in, v1::PlanResponse* out) override;
   Reactor* CheckWorkload(Context* context, const v1::CheckWorkloadRequest* in,
                          v1::CheckWorkloadResponse* out) override;
+  Reactor* ReportCalls(Context* context, const v1::ReportCallsRequest* in,
+                       v1::ReportCallsResponse* out) override;
   Reactor* Drain(Context* context, const v1::DrainRequest* in, v1::DrainResponse* out) override;
   Reactor* Resume(Context* context, const v1::ResumeRequest* in, v1::ResumeResponse* out) override;
   grpc::ServerWriteReactor<v1::WatchDevicesResponse>* WatchDevices(

@@ -176,6 +176,14 @@ absl::Status Admission::CheckWorkload(const v1::CheckWorkloadRequest& request, c
   return absl::OkStatus();
 }
 
+absl::Status Admission::ReportCalls(const v1::ReportCallsRequest& request, const Caller& caller,
+                                    v1::ReportCallsResponse*) {
+  // Writing to the log can block.
+  if (!caller.may_wait) return WouldWaitError();
+  for (const v1::TracedCall& call : request.calls()) call_log_.Add(call);
+  return absl::OkStatus();
+}
+
 absl::Status Admission::Drain(const v1::DrainRequest&, const Caller& caller,
                               v1::DrainResponse* response) {
   if (!caller.may_wait) return WouldWaitError();

@@ -4,6 +4,7 @@
 
 #include "launchgate/v1/check.pb.h"
 #include "launchgate/v1/requests.pb.h"
+#include "lib/admission/call_log.h"
 #include "lib/admission/compile_scheduler.h"
 #include "lib/admission/confirmer.h"
 #include "lib/admission/options.h"
@@ -33,6 +34,8 @@ class Admission {
                     v1::PlanResponse* response);
   absl::Status CheckWorkload(const v1::CheckWorkloadRequest& request, const Caller& caller,
                              v1::CheckWorkloadResponse* response);
+  absl::Status ReportCalls(const v1::ReportCallsRequest& request, const Caller& caller,
+                           v1::ReportCallsResponse*);
   absl::Status Drain(const v1::DrainRequest&, const Caller& caller, v1::DrainResponse* response);
   absl::Status Resume(const v1::ResumeRequest&, const Caller& caller, v1::ResumeResponse* response);
 
@@ -52,6 +55,7 @@ class Admission {
 
   const Options options_;
   Stats stats_;
+  CallLog call_log_{stats_};
   ByteStore bytes_;
   FactStore facts_;
   WorkerPool pool_;

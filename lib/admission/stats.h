@@ -60,6 +60,9 @@ struct Stats {
   Counter cache_misses;
   Counter confirmations;
   Counter disagreements;
+  // What `launchgate run` reported. A failure with no violation counts under CODE_UNSPECIFIED.
+  std::array<Counter, v1::Code_ARRAYSIZE> traced_failures;
+  Counter traced_disagreements;
   std::array<Counter, kWorkerFailures.size()> worker_failures;
 };
 

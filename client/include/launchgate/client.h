@@ -14,6 +14,7 @@
 #include "launchgate/errors.h"
 #include "launchgate/prepared.h"
 #include "launchgate/v1/requests.pb.h"
+#include "launchgate/v1/run.pb.h"
 
 namespace launchgate {
 
@@ -78,6 +79,9 @@ class Client : public Backend {
   absl::StatusOr<v1::CheckWorkloadResponse> CheckWorkload(
       const v1::Workload& workload, const v1::CheckOptions& options = {},
       std::string_view device = "") const override;
+
+  // Has the daemon log and count a job's failed calls, and disagreements with the driver.
+  absl::Status ReportCalls(const v1::ReportCallsRequest& request) const;
 
   // Fetches a kernel's facts and one device's snapshot, and keeps watching that device.
   absl::StatusOr<PreparedKernel> Prepare(const Module& module, std::string_view kernel,
