@@ -66,6 +66,8 @@ tests:
       - {series: 'up{job="launchgate",instance="good"}', values: 1x100}
       - {series: 'launchgate_driver_disagreements_total{instance="good"}', values: 4x10 0x90}
       - {series: 'launchgate_driver_disagreements_total{instance="differs"}', values: 0x10 1x90}
+      - {series: 'launchgate_traced_disagreements_total{instance="good"}', values: 4x10 0x90}
+      - {series: 'launchgate_traced_disagreements_total{instance="differs"}', values: 0x10 1x90}
       - {series: 'launchgate_worker_failures_total{instance="good",reason="crash"}', values: 0x10 2x90}
       - {series: 'launchgate_worker_failures_total{instance="crashes",reason="crash"}', values: 0x10 3x90}
     promql_expr_test:
@@ -73,5 +75,6 @@ tests:
         expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         exp_samples:
           - {labels: '{alertname="LaunchgateDriverDisagrees",instance="differs"}', value: 1}
+          - {labels: '{alertname="LaunchgateJobDisagrees",instance="differs"}', value: 1}
           - {labels: '{alertname="LaunchgateWorkersFailing",instance="crashes"}', value: 1}
       - {eval_time: 90m, expr: ALERTS, exp_samples: []}

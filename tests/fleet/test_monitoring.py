@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from fake_gpus import gpu, old_gpu
-from harness import PATIENCE, ROOT, ptx, wait_until
+from harness import PATIENCE, ROOT, pb, ptx, wait_until
 from tools import free_ports, run, server
 
 MONITORING = ROOT / "deploy/monitoring"
@@ -52,6 +52,10 @@ def prometheus(folder, daemons):
         yield query
 
 
+def report_call(daemon, **call):
+    daemon.stub.ReportCalls(pb.ReportCallsRequest(calls=[call]), timeout=PATIENCE)
+
+
 def test_promtool_takes_the_configuration_and_the_rules_pass_their_tests():
     assert "SUCCESS" in run("promtool", "check", "config", MONITORING / "prometheus.yaml")
     assert "SUCCESS" in run("promtool", "test", "rules", ROOT / "tests/fleet/alerts_test.yaml")
@@ -80,6 +84,7 @@ def test_every_panel_has_data(start_daemon, fake_gpus, tmp_path):
         for daemon in daemons.values():
             daemon.admit(ptx(), confirm=True)
             daemon.admit(ptx(), grid=[0])
+            report_call(daemon, driver_error="CUDA_ERROR_INVALID_VALUE")
             with pytest.raises(grpc.RpcError):
                 daemon.admit("0" * 64)
         seen = "sum(launchgate_rpc_errors_total)"
@@ -118,6 +123,7 @@ def test_real_faults_raise_their_alerts(start_daemon, fake_gpus, tmp_path):
         ("LaunchgateDeviceUnhealthy", "lost"),
         ("LaunchgateContextFailed", "full"),
         ("LaunchgateDriverDisagrees", "differs"),
+        ("LaunchgateJobDisagrees", "differs"),
         ("LaunchgateWorkersFailing", "crashes"),
         ("LaunchgateLeftDrained", "drained"),
     }
@@ -126,6 +132,7 @@ def test_real_faults_raise_their_alerts(start_daemon, fake_gpus, tmp_path):
         daemons["down"].stop()
         machines["lost"].change(0, fault="lost")
         daemons["differs"].admit(ptx(), confirm=True)
+        report_call(daemons["differs"], evidence={})
         machines["crashes"].set(fault="jit_crash")
         for tag in "abc":
             daemons["crashes"].admit(ptx(tag=tag))

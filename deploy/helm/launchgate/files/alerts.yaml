@@ -60,6 +60,13 @@ groups:
           summary: "The driver on {{ $labels.instance }} gave other figures than launchgate."
           description: Verdicts that the driver did not confirm may be wrong on this GPU and driver.
 
+      - alert: LaunchgateJobDisagrees
+        expr: increase(launchgate_traced_disagreements_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A job on {{ $labels.instance }} got another result than launchgate's verdict."
+          description: That is a bug in launchgate. The daemon's log has the line to send.
+
       - alert: LaunchgateWorkersFailing
         expr: sum by (job, instance, reason) (increase(launchgate_worker_failures_total[15m])) > 2.5
         labels: {severity: warning}
