@@ -19,6 +19,7 @@ def gpu(model="h100-sxm", *, name=None, fault="", free_memory=None, **attributes
     """A recorded device, with these attributes changed. They have the recording's names.
 
     Its fault is "lost", "hang", "context_out_of_memory", "context_taken" or "half_occupancy".
+    For a job's launches it can be "refuses_launches", "takes_any_launch" or "illegal_address".
     """
     device = json.loads((CONFORMANCE / f"devices/{model}.json").read_text())
     assert attributes.keys() <= device["attributes"].keys()

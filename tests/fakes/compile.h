@@ -9,6 +9,8 @@
 
 namespace launchgate::fakes {
 
+struct Program;
+
 struct Kernel {
   std::string name;
   int registers = 0;
@@ -20,6 +22,7 @@ struct Kernel {
   int max_dynamic_shared_bytes = -1;
   int carveout = -1;
   bool non_portable_cluster = false;
+  Program* program = nullptr;
 };
 
 struct Program {
@@ -27,6 +30,7 @@ struct Program {
   std::string info_log;
   std::string error_log;
   std::vector<Kernel> kernels;
+  bool is_library = false;
 };
 
 // `image` is a cubin, a fatbin, or PTX that ends with a NUL.

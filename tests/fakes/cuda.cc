@@ -1,4 +1,4 @@
-// The driver calls that launchgate makes, handed out by cuGetProcAddress_v2 alone.
+// The driver calls that launchgate makes.
 
 #include <cuda.h>
 #include <unistd.h>
@@ -14,43 +14,10 @@
 #include "tests/fakes/compile.h"
 #include "tests/fakes/control.h"
 #include "tests/fakes/occupancy.h"
+#include "tests/fakes/process.h"
 
 namespace launchgate::fakes {
 namespace {
-
-// A worker calls the driver from one thread at a time.
-struct Process {
-  bool initialized = false;
-  // The UUIDs that CUDA_VISIBLE_DEVICES let through, by ordinal.
-  std::vector<std::string> visible;
-  struct Context {
-    CUdevice device = 0;
-    int references = 0;
-    int handle = -1;
-  };
-  std::map<CUdevice, Context> contexts;
-  Context* current = nullptr;
-} process;
-
-template <typename Call>
-CUresult OnGpu(CUdevice device, Call call) {
-  if (!process.initialized) return CUDA_ERROR_NOT_INITIALIZED;
-  if (static_cast<size_t>(device) >= process.visible.size()) return CUDA_ERROR_INVALID_DEVICE;
-  const std::optional<Gpu> gpu = ReachGpu(process.visible[device]);
-  if (!gpu.has_value()) return CUDA_ERROR_UNKNOWN;
-  if constexpr (std::is_void_v<decltype(call(*gpu))>) {
-    call(*gpu);
-    return CUDA_SUCCESS;
-  } else {
-    return call(*gpu);
-  }
-}
-
-template <typename Call>
-CUresult InContext(Call call) {
-  const bool has_context = process.current != nullptr && process.current->references > 0;
-  return has_context ? OnGpu(process.current->device, call) : CUDA_ERROR_INVALID_CONTEXT;
-}
 
 CUresult Init(unsigned /*flags*/) {
   const Machine machine = ReadMachine();
@@ -78,23 +45,29 @@ CUresult GetErrorName(CUresult error, const char** name) {
   {                  \
     error, #error    \
   }
-  static const std::map<CUresult, const char*> names = {NAMED(CUDA_ERROR_DEVICE_UNAVAILABLE),
-                                                        NAMED(CUDA_ERROR_INVALID_CLUSTER_SIZE),
-                                                        NAMED(CUDA_ERROR_INVALID_CONTEXT),
-                                                        NAMED(CUDA_ERROR_INVALID_DEVICE),
-                                                        NAMED(CUDA_ERROR_INVALID_IMAGE),
-                                                        NAMED(CUDA_ERROR_INVALID_PTX),
-                                                        NAMED(CUDA_ERROR_INVALID_VALUE),
-                                                        NAMED(CUDA_ERROR_NOT_FOUND),
-                                                        NAMED(CUDA_ERROR_NOT_INITIALIZED),
-                                                        NAMED(CUDA_ERROR_NOT_SUPPORTED),
-                                                        NAMED(CUDA_ERROR_NO_BINARY_FOR_GPU),
-                                                        NAMED(CUDA_ERROR_NO_DEVICE),
-                                                        NAMED(CUDA_ERROR_OUT_OF_MEMORY),
-                                                        NAMED(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH),
-                                                        NAMED(CUDA_ERROR_UNKNOWN),
-                                                        NAMED(CUDA_ERROR_UNSUPPORTED_PTX_VERSION),
-                                                        NAMED(CUDA_SUCCESS)};
+  static const std::map<CUresult, const char*> names = {
+      NAMED(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE),
+      NAMED(CUDA_ERROR_DEVICE_UNAVAILABLE),
+      NAMED(CUDA_ERROR_FILE_NOT_FOUND),
+      NAMED(CUDA_ERROR_ILLEGAL_ADDRESS),
+      NAMED(CUDA_ERROR_INVALID_HANDLE),
+      NAMED(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES),
+      NAMED(CUDA_ERROR_INVALID_CLUSTER_SIZE),
+      NAMED(CUDA_ERROR_INVALID_CONTEXT),
+      NAMED(CUDA_ERROR_INVALID_DEVICE),
+      NAMED(CUDA_ERROR_INVALID_IMAGE),
+      NAMED(CUDA_ERROR_INVALID_PTX),
+      NAMED(CUDA_ERROR_INVALID_VALUE),
+      NAMED(CUDA_ERROR_NOT_FOUND),
+      NAMED(CUDA_ERROR_NOT_INITIALIZED),
+      NAMED(CUDA_ERROR_NOT_SUPPORTED),
+      NAMED(CUDA_ERROR_NO_BINARY_FOR_GPU),
+      NAMED(CUDA_ERROR_NO_DEVICE),
+      NAMED(CUDA_ERROR_OUT_OF_MEMORY),
+      NAMED(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH),
+      NAMED(CUDA_ERROR_UNKNOWN),
+      NAMED(CUDA_ERROR_UNSUPPORTED_PTX_VERSION),
+      NAMED(CUDA_SUCCESS)};
 #undef NAMED
   *name = names.contains(error) ? names.at(error) : nullptr;
   return *name != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
@@ -169,7 +142,7 @@ CUresult DevicePrimaryCtxRelease(CUdevice device) {
 }
 
 CUresult CtxSetCurrent(CUcontext context) {
-  process.current = reinterpret_cast<Process::Context*>(context);
+  current_context = reinterpret_cast<Process::Context*>(context);
   return CUDA_SUCCESS;
 }
 
@@ -191,6 +164,10 @@ CUresult MemGetInfo(size_t* free, size_t* total) {
 }
 
 Program CompileFor(const Gpu& gpu, const void* image) {
+  // The runtime's wrapper has the fatbin's address as its second word.
+  if (std::strncmp(static_cast<const char*>(image), "\xb1\x43\x62\x46", 4) == 0) {
+    image = static_cast<const void* const*>(image)[1];
+  }
   return Compile(ReadMachine().ptxas,
                  gpu.attributes.at(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                  gpu.attributes.at(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
@@ -217,6 +194,7 @@ CUresult GetKernel(Kernel** kernel, Program* program, const char* name) {
   if (program->result != CUDA_SUCCESS) return program->result;
   const auto found = std::ranges::find(program->kernels, name, &Kernel::name);
   if (found == program->kernels.end()) return CUDA_ERROR_NOT_FOUND;
+  found->program = program;
   *kernel = &*found;
   return CUDA_SUCCESS;
 }
@@ -309,6 +287,7 @@ CUresult LibraryLoadData(Program** library, const void* image, CUjit_option* opt
              {options, count}, values);
     WriteLog(program.error_log, CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
              {options, count}, values);
+    program.is_library = true;
     *library = new Program(std::move(program));
     return CUDA_SUCCESS;
   });
@@ -322,6 +301,7 @@ CUresult LibraryGetKernelCount(unsigned* count, Program* library) {
 CUresult LibraryEnumerateKernels(Kernel** kernels, unsigned count, Program* library) {
   for (size_t i = 0; i < count && i < library->kernels.size(); ++i) {
     kernels[i] = &library->kernels[i];
+    kernels[i]->program = library;
   }
   return CUDA_SUCCESS;
 }
@@ -338,65 +318,64 @@ CUresult KernelGetAttribute(int* value, CUfunction_attribute attribute, Kernel* 
         {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, MaxThreads(gpu, *kernel)},
         {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->static_shared_bytes},
         {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel->local_bytes},
-        {CU_FUNC_ATTRIBUTE_NUM_REGS, kernel->registers}};
+        {CU_FUNC_ATTRIBUTE_NUM_REGS, kernel->registers},
+        {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, SharedLimit(gpu, *kernel)},
+        {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, kernel->carveout},
+        {CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, kernel->non_portable_cluster}};
     if (!known.contains(attribute)) return CUDA_ERROR_INVALID_VALUE;
     *value = known.at(attribute);
     return CUDA_SUCCESS;
   });
 }
 
-template <typename Function>
-void* Address(Function* function) {
-  return reinterpret_cast<void*>(function);
-}
-
-void* Find(std::string_view name) {
-  static const std::map<std::string_view, void*> functions = {
-      {"cuInit", Address(Init)},
-      {"cuDriverGetVersion", Address(DriverGetVersion)},
-      {"cuGetErrorName", Address(GetErrorName)},
-      {"cuGetErrorString", Address(GetErrorString)},
-      {"cuDeviceGetCount", Address(DeviceGetCount)},
-      {"cuDeviceGet", Address(DeviceGet)},
-      {"cuDeviceGetName", Address(DeviceGetName)},
-      {"cuDeviceGetUuid", Address(DeviceGetUuid)},
-      {"cuDeviceGetPCIBusId", Address(DeviceGetPCIBusId)},
-      {"cuDeviceTotalMem", Address(DeviceTotalMem)},
-      {"cuDeviceGetAttribute", Address(DeviceGetAttribute)},
-      {"cuDevicePrimaryCtxRetain", Address(DevicePrimaryCtxRetain)},
-      {"cuDevicePrimaryCtxRelease", Address(DevicePrimaryCtxRelease)},
-      {"cuCtxSetCurrent", Address(CtxSetCurrent)},
-      {"cuCtxSetLimit", Address(CtxSetLimit)},
-      {"cuCtxSynchronize", Address(CtxSynchronize)},
-      {"cuMemGetInfo", Address(MemGetInfo)},
-      {"cuModuleLoadData", Address(ModuleLoadData)},
-      {"cuModuleUnload", Address(Unload)},
-      {"cuModuleGetFunction", Address(GetKernel)},
-      {"cuFuncSetAttribute", Address(FuncSetAttribute)},
-      {"cuOccupancyMaxActiveBlocksPerMultiprocessor", Address(OccupancyMaxActiveBlocks)},
-      {"cuOccupancyMaxPotentialClusterSize", Address(OccupancyMaxPotentialClusterSize)},
-      {"cuOccupancyMaxActiveClusters", Address(OccupancyMaxActiveClusters)},
-      {"cuLibraryLoadData", Address(LibraryLoadData)},
-      {"cuLibraryUnload", Address(Unload)},
-      {"cuLibraryGetKernel", Address(GetKernel)},
-      {"cuLibraryGetKernelCount", Address(LibraryGetKernelCount)},
-      {"cuLibraryEnumerateKernels", Address(LibraryEnumerateKernels)},
-      {"cuKernelGetName", Address(KernelGetName)},
-      {"cuKernelGetAttribute", Address(KernelGetAttribute)},
-  };
-  return functions.contains(name) ? functions.at(name) : nullptr;
-}
-
-}  // namespace
-}  // namespace launchgate::fakes
-
-extern "C" [[gnu::visibility("default")]] CUresult cuGetProcAddress_v2(
-    const char* symbol, void** pfn, int /*cudaVersion*/, cuuint64_t /*flags*/,
-    CUdriverProcAddressQueryResult* symbolStatus) {
-  *pfn = launchgate::fakes::Find(symbol);
+CUresult GetProcAddress(const char* symbol, void** pfn, int /*cudaVersion*/, cuuint64_t flags,
+                        CUdriverProcAddressQueryResult* symbolStatus) {
+  *pfn = nullptr;
+  const bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+  for (const char* ending : {"", "_v2", per_thread ? "_ptsz" : ""}) {
+    const auto found = Functions().find(std::string(symbol) + ending);
+    if (found != Functions().end() && (*pfn == nullptr || *ending != '\0')) *pfn = found->second;
+  }
   if (symbolStatus != nullptr) {
     *symbolStatus =
         *pfn != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   }
   return CUDA_SUCCESS;
 }
+
+}  // namespace
+
+EXPORT(cuGetProcAddress_v2, GetProcAddress);
+EXPORT(cuInit, Init);
+EXPORT(cuDriverGetVersion, DriverGetVersion);
+EXPORT(cuGetErrorName, GetErrorName);
+EXPORT(cuGetErrorString, GetErrorString);
+EXPORT(cuDeviceGetCount, DeviceGetCount);
+EXPORT(cuDeviceGet, DeviceGet);
+EXPORT(cuDeviceGetName, DeviceGetName);
+EXPORT(cuDeviceGetUuid_v2, DeviceGetUuid);
+EXPORT(cuDeviceGetPCIBusId, DeviceGetPCIBusId);
+EXPORT(cuDeviceTotalMem_v2, DeviceTotalMem);
+EXPORT(cuDeviceGetAttribute, DeviceGetAttribute);
+EXPORT(cuDevicePrimaryCtxRetain, DevicePrimaryCtxRetain);
+EXPORT(cuDevicePrimaryCtxRelease_v2, DevicePrimaryCtxRelease);
+EXPORT(cuCtxSetCurrent, CtxSetCurrent);
+EXPORT(cuCtxSetLimit, CtxSetLimit);
+EXPORT(cuCtxSynchronize, CtxSynchronize);
+EXPORT(cuMemGetInfo_v2, MemGetInfo);
+EXPORT(cuModuleLoadData, ModuleLoadData);
+EXPORT(cuModuleUnload, Unload);
+EXPORT(cuModuleGetFunction, GetKernel);
+EXPORT(cuFuncSetAttribute, FuncSetAttribute);
+EXPORT(cuOccupancyMaxActiveBlocksPerMultiprocessor, OccupancyMaxActiveBlocks);
+EXPORT(cuOccupancyMaxPotentialClusterSize, OccupancyMaxPotentialClusterSize);
+EXPORT(cuOccupancyMaxActiveClusters, OccupancyMaxActiveClusters);
+EXPORT(cuLibraryLoadData, LibraryLoadData);
+EXPORT(cuLibraryUnload, Unload);
+EXPORT(cuLibraryGetKernel, GetKernel);
+EXPORT(cuLibraryGetKernelCount, LibraryGetKernelCount);
+EXPORT(cuLibraryEnumerateKernels, LibraryEnumerateKernels);
+EXPORT(cuKernelGetName, KernelGetName);
+EXPORT(cuKernelGetAttribute, KernelGetAttribute);
+
+}  // namespace launchgate::fakes

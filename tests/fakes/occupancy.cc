@@ -3,8 +3,16 @@
 #include <cuda_occupancy.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace launchgate::fakes {
+
+int SharedLimit(const Gpu& gpu, const Kernel& kernel) {
+  if (kernel.max_dynamic_shared_bytes >= 0) return kernel.max_dynamic_shared_bytes;
+  const int plain = gpu.attributes.at(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+  const int opt_in = gpu.attributes.at(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  return (kernel.static_shared_bytes > plain ? opt_in : plain) - kernel.static_shared_bytes;
+}
 
 int BlocksPerSm(const Gpu& gpu, const Kernel& kernel, int threads, size_t shared_bytes) {
   const auto& is = gpu.attributes;
@@ -23,15 +31,11 @@ int BlocksPerSm(const Gpu& gpu, const Kernel& kernel, int threads, size_t shared
   device.sharedMemPerBlockOptin = is.at(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   device.reservedSharedMemPerBlock = is.at(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
 
-  const size_t fixed = kernel.static_shared_bytes;
-  const size_t room =
-      fixed > device.sharedMemPerBlock ? device.sharedMemPerBlockOptin : device.sharedMemPerBlock;
-  const bool opted_in = kernel.max_dynamic_shared_bytes >= 0;
-  if (shared_bytes > (opted_in ? kernel.max_dynamic_shared_bytes : room - fixed)) return 0;
+  if (std::cmp_greater(shared_bytes, SharedLimit(gpu, kernel))) return 0;
   cudaOccFuncAttributes function;
   function.maxThreadsPerBlock = device.maxThreadsPerBlock;
   function.numRegs = kernel.registers;
-  function.sharedSizeBytes = fixed;
+  function.sharedSizeBytes = kernel.static_shared_bytes;
   function.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
   function.maxDynamicSharedSizeBytes = shared_bytes;
   function.numBlockBarriers = kernel.barriers;

@@ -8,6 +8,9 @@
 namespace launchgate::fakes {
 
 int BlocksPerSm(const Gpu& gpu, const Kernel& kernel, int threads, size_t shared_bytes);
+// The most dynamic shared bytes that a launch may have now.
+int SharedLimit(const Gpu& gpu, const Kernel& kernel);
+
 int MaxThreads(const Gpu& gpu, const Kernel& kernel);
 
 }  // namespace launchgate::fakes
