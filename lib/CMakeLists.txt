@@ -93,3 +93,17 @@ launchgate_library(admission
 launchgate_program(launchgate-worker
   SOURCES worker/child/device_worker.cc worker/child/main.cc worker/child/sandbox.cc
   LINKS launchgate::cuda launchgate::ptxas launchgate::device launchgate::worker)
+
+# What `launchgate run` preloads into a job. It needs only libc, also in a sanitised build.
+add_library(launchgate_trace MODULE trace/channel.cc trace/image.cc trace/interpose.cc
+            trace/launch_table.cc trace/queries.cc trace/recorder.cc trace/runtime.cc
+            trace/runtime_binding.cc trace/symbols.cc)
+launchgate_target_defaults(launchgate_trace)
+target_link_libraries(launchgate_trace PRIVATE launchgate_cuda_headers)
+target_compile_options(launchgate_trace PRIVATE -O2 -fno-exceptions -fno-rtti -fno-sanitize=all)
+target_link_options(launchgate_trace PRIVATE -nostdlib++ -static-libgcc -fno-sanitize=all
+                    LINKER:--no-undefined LINKER:-z,nodelete
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/trace/runtime.map)
+set_target_properties(launchgate_trace PROPERTIES
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/launchgate)

@@ -1,0 +1,218 @@
+// One hook for each signature among the wrapped functions. A hook calls the real function with its
+// arguments untouched, and then records the call.
+#pragma once
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <ctime>
+#include <span>
+
+#include "lib/trace/queries.h"
+#include "lib/trace/recorder.h"
+
+namespace launchgate::trace {
+
+template <typename... Arguments>
+using Real = CUresult (*)(Arguments...);
+
+inline uint64_t Nanoseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
+}
+
+// For a call that can run the JIT. Returns the handle that it gave, or null.
+template <typename Handle, typename... Arguments>
+Handle GetHandle(Call& call, Real<Handle*, Arguments...> real, Handle* handle,
+                 Arguments... arguments) {
+  const uint64_t start = Nanoseconds();
+  call.result = real(handle, arguments...);
+  call.nanoseconds = Nanoseconds() - start;
+  return call.result == CUDA_SUCCESS ? *handle : nullptr;
+}
+
+inline void Init(Call& call, Real<unsigned> real, unsigned flags) {
+  call.result = real(flags);
+  RecordCall(call, Event::kInit);
+}
+
+// Loads. `Options` are those for the JIT, and for a library.
+
+template <typename... Options>
+void LoadData(Call& call, Real<void**, const void*, Options...> real, void** handle,
+              const void* image, Options... options) {
+  const void* loaded = GetHandle(call, real, handle, image, options...);
+  RecordLoad(call, loaded, image);
+}
+
+template <typename... Options>
+void LoadFile(Call& call, Real<void**, const char*, Options...> real, void** handle,
+              const char* path, Options... options) {
+  const void* loaded = GetHandle(call, real, handle, path, options...);
+  RecordLoadOfFile(call, loaded, path);
+}
+
+inline void Unload(Call& call, Real<void*> real, void* handle) {
+  // First, since another thread's load can get the same handle as soon as it is free.
+  RecordUnload(call, handle);
+  call.result = real(handle);
+}
+
+template <bool kGivesKernel>
+void GetByName(Call& call, Real<void**, void*, const char*> real, void** handle, void* owner,
+               const char* name) {
+  const void* found = GetHandle(call, real, handle, owner, name);
+  NoteHandle(found, kGivesKernel);
+  RecordLookup(call, found, owner, name);
+}
+
+// A library's module, or a kernel's function.
+inline void GetInContext(Call& call, Real<void**, void*> real, void** handle, void* owner) {
+  const void* found = GetHandle(call, real, handle, owner);
+  NoteHandle(found, /*is_kernel=*/false);
+  RecordLookup(call, found, owner, nullptr);
+}
+
+// Attributes. Those that were set are read back from the driver for each new launch.
+
+inline void SetFunctionAttribute(Call& call, Real<CUfunction, CUfunction_attribute, int> real,
+                                 CUfunction function, CUfunction_attribute attribute, int value) {
+  call.result = real(function, attribute, value);
+  if (call.result != CUDA_SUCCESS) RecordFailedAttribute(call, function, attribute, value, -1);
+}
+
+inline void SetKernelAttribute(Call& call,
+                               Real<CUfunction_attribute, int, CUfunction, CUdevice> real,
+                               CUfunction_attribute attribute, int value, CUfunction kernel,
+                               CUdevice device) {
+  call.result = real(attribute, value, kernel, device);
+  if (call.result != CUDA_SUCCESS) RecordFailedAttribute(call, kernel, attribute, value, device);
+}
+
+// Launches.
+
+// The driver checks the arguments that come in one buffer, and that there are any.
+inline bool ArgumentsMayBeWrong(const Call& call, void** arguments, void** extra = nullptr) {
+  return call.result != CUDA_SUCCESS && (arguments == nullptr || extra != nullptr);
+}
+
+// Only a launch that is not cooperative has `extra`.
+template <typename... Extra>
+void Launch(Call& call,
+            Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                 CUstream, void**, Extra...>
+                real,
+            CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+            unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream,
+            void** arguments, Extra... extra) {
+  call.result = real(kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
+                     stream, arguments, extra...);
+  RecordLaunch(call, Event::kLaunch, kernel,
+               {.grid = {grid_x, grid_y, grid_z},
+                .block = {block_x, block_y, block_z},
+                .shared_bytes = shared_bytes,
+                .cooperative = sizeof...(Extra) == 0,
+                .has_other_risks = ArgumentsMayBeWrong(call, arguments, extra...)},
+               stream);
+}
+
+// Returns whether the rules know what the attribute does to a launch.
+inline bool Apply(CUlaunchAttributeID id, const CUlaunchAttributeValue& value, Shape* shape) {
+  if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+    shape->cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+  } else if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+    shape->cooperative = value.cooperative != 0;
+  } else if (id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
+    shape->carveout = static_cast<int16_t>(std::clamp<int>(value.sharedMemCarveout, -2, INT16_MAX));
+  } else {
+    return id == CU_LAUNCH_ATTRIBUTE_IGNORE;
+  }
+  return true;
+}
+
+inline void LaunchEx(Call& call, Real<const CUlaunchConfig*, CUfunction, void**, void**> real,
+                     const CUlaunchConfig* config, CUfunction kernel, void** arguments,
+                     void** extra) {
+  call.result = real(config, kernel, arguments, extra);
+  if (config == nullptr) return;
+  Shape shape = ShapeOfNode(*config);
+  shape.has_other_risks = ArgumentsMayBeWrong(call, arguments, extra);
+  for (const auto& each :
+       std::span(config->attrs, config->attrs != nullptr ? config->numAttrs : 0)) {
+    if (!Apply(each.id, each.value, &shape)) shape.has_other_risks |= call.result != CUDA_SUCCESS;
+  }
+  RecordLaunch(call, Event::kLaunch, kernel, shape, config->hStream);
+}
+
+// Graphs. A launch into a capturing stream needs nothing more than any other.
+
+// `node` is null for a new one.
+template <typename Params>
+void RecordNode(const Call& call, CUgraphNode node, const Params* params) {
+  if (params == nullptr) return;
+  if constexpr (std::is_same_v<Params, CUgraphNodeParams>) {
+    if (params->type == CU_GRAPH_NODE_TYPE_KERNEL) RecordNode(call, node, &params->kernel);
+  } else {
+    Shape shape = ShapeOfNode(*params);
+    // So may the graph, the node or its dependencies be.
+    shape.has_other_risks = call.result != CUDA_SUCCESS;
+    if (node != nullptr && call.result == CUDA_SUCCESS) QueryNodeAttributes(node, &shape);
+    RecordLaunch(call, node == nullptr ? Event::kAddNode : Event::kChangeNode,
+                 KernelOfNode(*params), shape);
+  }
+}
+
+template <typename Params>
+void AddNode(Call& call, Real<void*, void*, void*, size_t, Params*> real, void* node, void* graph,
+             void* dependencies, size_t count, Params* params) {
+  call.result = real(node, graph, dependencies, count, params);
+  RecordNode(call, nullptr, params);
+}
+
+inline void AddNodeWithEdges(Call& call,
+                             Real<void*, void*, void*, void*, size_t, CUgraphNodeParams*> real,
+                             void* node, void* graph, void* dependencies, void* edges, size_t count,
+                             CUgraphNodeParams* params) {
+  call.result = real(node, graph, dependencies, edges, count, params);
+  RecordNode(call, nullptr, params);
+}
+
+template <typename Params>
+void SetNode(Call& call, Real<CUgraphNode, Params*> real, CUgraphNode node, Params* params) {
+  call.result = real(node, params);
+  RecordNode(call, node, params);
+}
+
+template <typename Params>
+void SetExecutableNode(Call& call, Real<void*, CUgraphNode, Params*> real, void* graph,
+                       CUgraphNode node, Params* params) {
+  call.result = real(graph, node, params);
+  RecordNode(call, node, params);
+}
+
+inline void SetNodeAttribute(Call& call,
+                             Real<CUgraphNode, CUlaunchAttributeID, CUlaunchAttributeValue*> real,
+                             CUgraphNode node, CUlaunchAttributeID id,
+                             CUlaunchAttributeValue* value) {
+  call.result = real(node, id, value);
+  Shape shape;
+  if (node == nullptr || value == nullptr || !Apply(id, *value, &shape)) return;
+  if (CUfunction kernel = QueryNode(node, &shape)) {
+    Apply(id, *value, &shape);
+    RecordLaunch(call, Event::kChangeNode, kernel, shape);
+  }
+}
+
+template <typename... Arguments>
+void Instantiate(Call& call, Real<Arguments...> real, Arguments... arguments) {
+  call.result = real(arguments...);
+  if (call.result != CUDA_SUCCESS) RecordCall(call, Event::kInstantiate);
+}
+
+inline void LaunchGraph(Call& call, Real<void*, CUstream> real, void* graph, CUstream stream) {
+  call.result = real(graph, stream);
+  CountGraphLaunch();
+}
+
+}  // namespace launchgate::trace

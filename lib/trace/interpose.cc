@@ -1,0 +1,188 @@
+// Puts the hooks between a job and the driver. A job gets at a function in three ways: by linking
+// it, through dlsym, or through cuGetProcAddress.
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <string_view>
+#include <tuple>
+
+#include "lib/trace/hooks.h"
+#include "lib/trace/symbols.h"
+
+namespace launchgate::trace {
+namespace {
+
+// Set while this thread is in a hook. Another preloaded library may call back into a wrapper, and
+// that is the same call.
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool in_hook = false;
+
+template <size_t kSize>
+struct Name {
+  constexpr Name(const char (&literal)[kSize]) { std::copy_n(literal, kSize, text); }
+
+  char text[kSize]{};
+};
+
+template <Name kName, auto kHook>
+class Wrapper;
+
+template <Name kName, typename... Arguments, void (*kHook)(Call&, Real<Arguments...>, Arguments...)>
+class Wrapper<kName, kHook> {
+ public:
+  template <size_t kIndex>
+  using Argument = std::tuple_element_t<kIndex, std::tuple<Arguments...>>;
+
+  // For a job that links the function.
+  static CUresult CallNext(const void* caller, Arguments... arguments) {
+    static std::atomic<void*> next;
+    if (next == nullptr) next = FindNext(kName.text);
+    return next != nullptr ? Run(next, caller, arguments...) : CUDA_ERROR_NOT_FOUND;
+  }
+
+  // A function that stands for `real`. One name can have several: for each kind of default stream,
+  // and from each library that wraps it.
+  static void* Wrap(void* real) {
+    static constexpr std::array kSlots = {&CallSlot<0>, &CallSlot<1>, &CallSlot<2>,
+                                          &CallSlot<3>, &CallSlot<4>, &CallSlot<5>};
+    static_assert(kSlots.size() == std::tuple_size_v<decltype(reals_)>);
+    for (size_t i = 0; i < kSlots.size(); ++i) {
+      void* const wrapper = reinterpret_cast<void*>(kSlots[i]);
+      void* held = nullptr;
+      if (real == wrapper || reals_[i].compare_exchange_strong(held, real) || held == real) {
+        return wrapper;
+      }
+    }
+    RecordGap();
+    return real;
+  }
+
+ private:
+  static CUresult Run(void* function, const void* caller, Arguments... arguments) {
+    const auto real = reinterpret_cast<Real<Arguments...>>(function);
+    if (in_hook || !IsRecording()) return real(arguments...);
+    in_hook = true;
+    Call call{kName.text, caller};
+    kHook(call, real, arguments...);
+    in_hook = false;
+    return call.result;
+  }
+
+  template <size_t kSlot>
+  static CUresult CallSlot(Arguments... arguments) {
+    return Run(reals_[kSlot], __builtin_return_address(0), arguments...);
+  }
+
+  static inline std::array<std::atomic<void*>, 6> reals_;
+};
+
+struct Function {
+  std::string_view name;
+  int since;
+  void* (*wrap)(void* real);
+};
+
+const Function* FindExported(std::string_view name);
+const Function* FindForVersion(std::string_view name, int version);
+
+template <typename... Status>
+void GetProcAddress(Call& call, Real<const char*, void**, int, cuuint64_t, Status...> real,
+                    const char* name, void** address, int version, cuuint64_t flags,
+                    Status... status) {
+  call.result = real(name, address, version, flags, status...);
+  if (call.result != CUDA_SUCCESS || *address == nullptr) return;
+  const Function* function = FindForVersion(name, version);
+  if (function == nullptr) return;
+  // A release after that of cuda.h may have changed the signature, and has then another function.
+  void* known = *address;
+  if (version > CUDA_VERSION) real(name, &known, CUDA_VERSION, flags, Status{}...);
+  if (known != *address) return RecordGap();
+  *address = function->wrap(*address);
+}
+
+constexpr std::array kFunctions = {
+#define WRAP(name, count, since, ...) Function{#name, since, Wrapper<#name, __VA_ARGS__>::Wrap},
+#include "lib/trace/wrapped.inc"
+#undef WRAP
+};
+
+const Function* FindExported(std::string_view name) {
+  const auto* found = std::ranges::find(kFunctions, name, &Function::name);
+  return found != kFunctions.end() ? found : nullptr;
+}
+
+const Function* FindForVersion(std::string_view name, int version) {
+  const auto* second = std::ranges::find_if(kFunctions, [&](const Function& function) {
+    return function.since != 0 && function.since <= version && function.name.starts_with(name) &&
+           function.name.size() == name.size() + std::strlen("_v2");
+  });
+  return second != kFunctions.end() ? second : FindExported(name);
+}
+
+bool IsInTracer(void* address) {
+  Dl_info theirs{};
+  Dl_info ours{};
+  return dladdr(address, &theirs) != 0 && dladdr(&kFunctions, &ours) != 0 &&
+         theirs.dli_fbase == ours.dli_fbase;
+}
+
+[[gnu::noinline]] void* FindWrapped(void* handle, const char* name, const Function& function) {
+  void* found = NextDlsym()(handle, name);
+  if (found != nullptr && IsInTracer(found)) {
+    // The tracer's own export must not make it seem that there is a driver. If there is none, the
+    // last search fails as the job's would have.
+    found = FindNext(name);
+    if (found == nullptr) found = NextDlsym()(RTLD_NEXT, name);
+  }
+  return found != nullptr ? function.wrap(found) : nullptr;
+}
+
+// Null for a search that is passed on. What RTLD_NEXT finds is the tracer's export or else lies
+// behind it, so that needs no wrapper.
+[[gnu::noinline]] const Function* FunctionToWrap(void* handle, const char* name) {
+  // A sanitizer that is still starting cannot take a call of strlen.
+  const bool of_cuda = handle != RTLD_NEXT && name[0] == 'c' && name[1] == 'u';
+  return of_cuda ? FindExported(name) : nullptr;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): these macros make declarations.
+#define EACH_1(F, W) F(W, 0)
+#define EACH_2(F, W) EACH_1(F, W), F(W, 1)
+#define EACH_3(F, W) EACH_2(F, W), F(W, 2)
+#define EACH_4(F, W) EACH_3(F, W), F(W, 3)
+#define EACH_5(F, W) EACH_4(F, W), F(W, 4)
+#define EACH_6(F, W) EACH_5(F, W), F(W, 5)
+#define EACH_8(F, W) EACH_6(F, W), F(W, 6), F(W, 7)
+#define EACH_10(F, W) EACH_8(F, W), F(W, 8), F(W, 9)
+#define EACH_11(F, W) EACH_10(F, W), F(W, 10)
+#define PARAMETER(W, index) W::Argument<index> argument##index
+#define ARGUMENT(W, index) argument##index
+
+// The exports. Each gets its name from an assembler label, since cuda.h has macros of some names.
+#define WRAP(name, count, since, ...)                                                      \
+  using name##Wrapper = Wrapper<#name, __VA_ARGS__>;                                       \
+  [[gnu::visibility("default")]] CUresult name##Export(                                    \
+      EACH_##count(PARAMETER, name##Wrapper)) __asm__(#name);                              \
+  CUresult name##Export(EACH_##count(PARAMETER, name##Wrapper)) {                          \
+    return name##Wrapper::CallNext(__builtin_return_address(0), EACH_##count(ARGUMENT, )); \
+  }
+#include "lib/trace/wrapped.inc"
+#undef WRAP
+// NOLINTEND(bugprone-macro-parentheses)
+
+}  // namespace launchgate::trace
+
+extern "C" [[gnu::visibility("default")]] void* dlsym(void* __restrict handle,
+                                                      const char* __restrict name) noexcept {
+  using namespace launchgate::trace;
+  if (const Function* function = FunctionToWrap(handle, name)) {
+    return FindWrapped(handle, name, *function);
+  }
+  // A tail call, since what RTLD_NEXT and RTLD_DEFAULT find depends on the return address.
+  const Dlsym next = NextDlsym();
+  [[clang::musttail]] return next(handle, name);
+}
