@@ -90,6 +90,11 @@ launchgate_library(admission
           admission/responder.cc admission/workload_limits.cc
   LINKS launchgate::check launchgate::worker)
 
+# It takes no more of lib/cuda than what turns the driver's figures into capabilities.
+launchgate_library(run
+  SOURCES run/signal_relay.cc run/supervisor.cc
+  LINKS launchgate::workload launchgate::cuda launchgate::worker)
+
 launchgate_program(launchgate-worker
   SOURCES worker/child/device_worker.cc worker/child/main.cc worker/child/sandbox.cc
   LINKS launchgate::cuda launchgate::ptxas launchgate::device launchgate::worker)
