@@ -92,7 +92,8 @@ launchgate_library(admission
 
 # It takes no more of lib/cuda than what turns the driver's figures into capabilities.
 launchgate_library(run
-  SOURCES run/signal_relay.cc run/supervisor.cc
+  SOURCES run/audit.cc run/code.cc run/code_store.cc run/kernel.cc run/receiver.cc
+          run/signal_relay.cc run/supervisor.cc
   LINKS launchgate::workload launchgate::cuda launchgate::worker)
 
 launchgate_program(launchgate-worker

@@ -1,0 +1,249 @@
+#include "lib/run/audit.h"
+
+#include <algorithm>
+
+#include "lib/admission/options.h"
+#include "lib/base/arithmetic.h"
+#include "lib/base/status.h"
+#include "lib/policy/kernel_names.h"
+#include "lib/policy/verdict.h"
+#include "lib/worker/host.h"
+
+namespace launchgate {
+namespace {
+
+using Basis = TracedKernel::Basis;
+using trace::Event;
+
+// The monitor explains nothing else meanwhile.
+constexpr Seconds kLongestCompile{10};
+
+bool IsOneOf(CUresult result, std::initializer_list<CUresult> results) {
+  return std::ranges::count(results, result) != 0;
+}
+
+// A lazy load fails at the first call that needs the code, whichever that is.
+bool IsLoadError(CUresult result) {
+  return IsOneOf(result, {CUDA_ERROR_INVALID_IMAGE, CUDA_ERROR_NO_BINARY_FOR_GPU,
+                          CUDA_ERROR_INVALID_PTX, CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+                          CUDA_ERROR_INVALID_SOURCE, CUDA_ERROR_NOT_FOUND});
+}
+
+bool IsShapeError(CUresult result) {
+  return IsOneOf(result,
+                 {CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+                  CUDA_ERROR_INVALID_CLUSTER_SIZE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE});
+}
+
+// These stick to the context.
+bool IsEarlierFault(CUresult result) {
+  return IsOneOf(result, {CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_LAUNCH_TIMEOUT, CUDA_ERROR_ASSERT,
+                          CUDA_ERROR_HARDWARE_STACK_ERROR, CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                          CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                          CUDA_ERROR_INVALID_PC, CUDA_ERROR_LAUNCH_FAILED});
+}
+
+std::string_view WhyNotOurs(CUresult result) {
+  if (IsEarlierFault(result)) {
+    return "an earlier kernel failed as it ran, and every call gives its error since; "
+           "CUDA_LAUNCH_BLOCKING=1 makes that kernel's own launch fail, and compute-sanitizer "
+           "finds the line";
+  }
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) return "too little of the GPU's memory was free";
+  if (result == CUDA_ERROR_FILE_NOT_FOUND) return "the module's file cannot be opened";
+  return "this error is not about the code or the launch's shape";
+}
+
+// Why a call that the rules admit may yet have failed; empty if they should have known.
+std::string_view WhyUnforeseen(const Call& call) {
+  const trace::Record& record = call.record;
+  if (IsLoadError(record.result)) {
+    return record.result == CUDA_ERROR_NO_BINARY_FOR_GPU
+               ? ""
+               : "the module loads by itself: the job's JIT options or its driver's compiler "
+                 "differ";
+  }
+  if (!IsShapeError(record.result)) return WhyNotOurs(record.result);
+  if (record.shape.has_other_risks) {
+    return "the shape is within every limit: check the arguments and the other attributes";
+  }
+  if (call.kernel->basis == Basis::kDriver) {
+    return "the shape is within the limits that the driver reports, and the kernel's code, which "
+           "may require a block or a cluster, was not seen";
+  }
+  if (call.kernel->basis == Basis::kPtx && record.shape.cooperative) {
+    return "how many blocks fit at once rests on the kernel's barriers, which the JIT does not "
+           "give";
+  }
+  return "";
+}
+
+v1::Verdict Unknown(const TracedKernel& kernel, std::string_view reason) {
+  v1::Verdict verdict;
+  WriteUnknownVerdict(kernel.gpu != nullptr ? kernel.gpu->device : v1::Device::default_instance(),
+                      "", kernel.facts.name(), nullptr, reason, &verdict);
+  return verdict;
+}
+
+// Of the launch that stands for the call, only what is said of the attribute counts.
+v1::Verdict OnFailedAttribute(const TracedKernel& kernel, const v1::Launch& launch) {
+  if (!launch.has_shared_limit_bytes() && !launch.has_shared_carveout_percent()) {
+    return Unknown(kernel, "the driver does not take this attribute, or this value of it");
+  }
+  const v1::Verdict whole = VerdictOn(kernel, launch);
+  v1::Verdict verdict;
+  for (const v1::Violation& violation : whole.violations()) {
+    if (violation.code() == v1::CODE_SHARED_MEMORY_LIMIT ||
+        violation.code() == v1::CODE_SHARED_MEMORY_CARVEOUT) {
+      *verdict.add_violations() = violation;
+    }
+  }
+  verdict.set_decision(verdict.violations().empty() ? v1::DECISION_ADMIT : v1::DECISION_REJECT);
+  *verdict.mutable_basis() = whole.basis();
+  return verdict;
+}
+
+v1::Verdict OnCall(const Call& call, const v1::Launch& launch) {
+  const TracedKernel& kernel = *call.kernel;
+  const Event event = call.record.event;
+  const CUresult result = call.record.result;
+  if (event == Event::kInit) return Unknown(kernel, "the job can use no GPU: see `nvidia-smi`");
+  if (event == Event::kInstantiate && IsShapeError(result)) {
+    return Unknown(kernel, "the driver does not say which of the graph's nodes it refuses");
+  }
+  if (kernel.basis == Basis::kNothing || launch.grid().empty() || IsEarlierFault(result)) {
+    return Unknown(kernel, result == CUDA_SUCCESS || IsShapeError(result)
+                               ? "the driver gives no figures for the kernel"
+                               : WhyNotOurs(result));
+  }
+  if (event == Event::kSetAttribute) return OnFailedAttribute(kernel, launch);
+  v1::Verdict verdict = VerdictOn(kernel, launch);
+  // Most people who meet this did not write the launch.
+  for (v1::Violation& violation : *verdict.mutable_violations()) {
+    if (violation.code() != v1::CODE_GRID_DIM || violation.requested() == 0) continue;
+    absl::StrAppend(violation.mutable_fix(), "; in a framework, pass the input in ",
+                    DivideUp(violation.requested(), std::max<int64_t>(violation.limit(), 1)),
+                    " or more pieces (that axis is often the batch)");
+  }
+  return verdict;
+}
+
+}  // namespace
+
+v1::Launch LaunchOfCall(const Call& call) {
+  const trace::Record& record = call.record;
+  if (IsLoadError(record.result)) return {};
+  if (trace::HasShape(record.event)) {
+    v1::Launch launch = call.kernel->LaunchOf(record.shape, record.kernel);
+    const TracedGpu* gpu = call.kernel->gpu;
+    if (record.sm_count != 0 && gpu != nullptr &&
+        std::cmp_less(record.sm_count, gpu->device.caps().sm_count())) {
+      launch.set_sm_count(record.sm_count);
+    }
+    return launch;
+  }
+  if (record.event != Event::kSetAttribute) return {};
+  // The smallest launch that has the attribute.
+  v1::Launch launch;
+  launch.add_grid(1);
+  launch.add_block(1);
+  if (record.attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && record.value >= 0) {
+    launch.set_dynamic_shared_bytes(record.value);
+    launch.set_shared_limit_bytes(record.value);
+  } else if (record.attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
+    launch.set_shared_carveout_percent(record.value);
+  }
+  return launch;
+}
+
+v1::Verdict VerdictOn(const TracedKernel& kernel, const v1::Launch& launch) {
+  const absl::StatusOr<LaunchSpec> spec = ParseLaunch(launch);
+  if (!spec.ok()) return Unknown(kernel, spec.status().message());
+  v1::Verdict verdict;
+  WriteVerdict({kernel.gpu->device, kernel.module, &kernel.facts, ""}, launch, *spec, {}, &verdict);
+  return verdict;
+}
+
+v1::Evidence EvidenceOf(const TracedKernel& kernel) {
+  v1::Evidence evidence;
+  evidence.set_launchgate_version(LAUNCHGATE_VERSION);
+  *evidence.mutable_device() = kernel.gpu->device.caps();
+  evidence.mutable_device()->clear_derived();
+  *evidence.mutable_module() = kernel.module;
+  *evidence.mutable_kernel() = kernel.facts;
+  *evidence.mutable_kernel_by_driver() = kernel.by_driver;
+  return evidence;
+}
+
+absl::StatusOr<v1::ModuleFacts> Auditor::Analyse(const Code& code, int compute_capability) {
+  ABSL_ASSIGN_OR_RETURN(const std::string bytes, code.Bytes());
+  if (worker_ == nullptr || !worker_->alive()) {
+    ABSL_ASSIGN_OR_RETURN(worker_, WorkerProcess::Start(FindWorkerProgram(), "compiler", ""));
+  }
+  const Options limits;
+  worker::v1::Request request;
+  worker::v1::Compile* task = request.mutable_compile();
+  task->set_compute_capability(compute_capability);
+  task->set_prefer_built_in_ptxas(true);
+  task->set_max_image_bytes(limits.max_image_bytes);
+  task->set_max_output_bytes(limits.max_output_bytes);
+  task->set_max_memory_bytes(limits.worker_memory_bytes);
+  task->set_max_log_bytes(limits.max_log_bytes);
+  ABSL_ASSIGN_OR_RETURN(worker::v1::Reply reply,
+                        worker_->Call(request, bytes,
+                                      {kLongestCompile, "`launchgate admit` waits longer",
+                                       limits.worker_memory_bytes}));
+  ABSL_RETURN_IF_ERROR(ErrorOf(reply));
+  return std::move(*reply.mutable_module());
+}
+
+v1::Verdict Auditor::OnFailedLoad(const Call& call) {
+  TracedKernel& kernel = *call.kernel;
+  if (kernel.code == nullptr || kernel.gpu == nullptr) {
+    return Unknown(kernel, "the module's code or its GPU was not seen");
+  }
+  if (const std::pair asked(kernel.code, kernel.gpu); last_analysed_ != asked) {
+    last_analysed_ = asked;
+    last_analysis_ = Analyse(*kernel.code, kernel.gpu->compute_capability());
+  }
+  if (!last_analysis_.ok()) return Unknown(kernel, last_analysis_.status().message());
+  const v1::ModuleFacts& module = *last_analysis_;
+  if (kernel.basis == Basis::kNothing) {
+    kernel.module = module;
+    kernel.module.clear_kernels();
+    kernel.module.clear_kernels_in_other_images();
+  }
+  // The driver takes only an entry name.
+  const std::string& name = kernel.facts.name();
+  const bool missing =
+      !name.empty() && std::ranges::count(module.kernels(), name, &v1::KernelFacts::name) == 0;
+  const ResolvedKernel resolved(kernel.gpu->device, module, nullptr, name);
+  v1::Verdict verdict;
+  WriteLoadVerdict(resolved, {}, {}, &verdict);
+  if (verdict.decision() != v1::DECISION_ADMIT || !missing) return verdict;
+  verdict.Clear();
+  WriteVerdict(resolved, {}, {}, {}, &verdict);
+  verdict.clear_envelope();
+  verdict.clear_summary();
+  return verdict;
+}
+
+Audit Auditor::Judge(const Call& call, const v1::Launch& launch) {
+  const CUresult result = call.record.result;
+  Audit audit{IsLoadError(result) ? OnFailedLoad(call) : OnCall(call, launch)};
+  v1::Verdict& verdict = audit.verdict;
+  verdict.mutable_basis()->set_device_uuid(call.device_uuid);
+  if (verdict.decision() == v1::DECISION_UNKNOWN) return audit;
+  const bool admitted = verdict.decision() == v1::DECISION_ADMIT;
+  if (admitted == (result == CUDA_SUCCESS)) {
+    audit.agreement = Agreement::kAgrees;
+  } else if (const std::string_view why = admitted ? WhyUnforeseen(call) : ""; !why.empty()) {
+    verdict.set_decision(v1::DECISION_UNKNOWN);
+    verdict.set_reason(why);
+  } else {
+    audit.agreement = Agreement::kDisagrees;
+  }
+  return audit;
+}
+
+}  // namespace launchgate
