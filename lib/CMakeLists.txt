@@ -92,8 +92,9 @@ launchgate_library(admission
 
 # It takes no more of lib/cuda than what turns the driver's figures into capabilities.
 launchgate_library(run
-  SOURCES run/audit.cc run/code.cc run/code_store.cc run/kernel.cc run/receiver.cc
-          run/signal_relay.cc run/supervisor.cc
+  SOURCES run/audit.cc run/code.cc run/code_store.cc run/kernel.cc run/ledger.cc run/monitor.cc
+          run/receiver.cc run/recording.cc run/risks.cc run/signal_relay.cc run/supervisor.cc
+          run/traced_process.cc run/untraced.cc
   LINKS launchgate::workload launchgate::cuda launchgate::worker)
 
 launchgate_program(launchgate-worker

@@ -1,0 +1,132 @@
+#include "lib/run/monitor.h"
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <deque>
+
+#include "absl/strings/str_cat.h"
+#include "lib/run/recording.h"
+#include "lib/run/risks.h"
+#include "lib/run/traced_process.h"
+#include "lib/run/untraced.h"
+
+namespace launchgate {
+namespace {
+
+// The search for untraced processes slows down from the first of these to the second.
+constexpr Seconds kFirstPause{0.05};
+constexpr Seconds kLongestPause{2};
+constexpr size_t kMostLastFailures = 16;
+
+// It holds two descriptors for each process, and one for each library.
+void AllowManyDescriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+class Monitor {
+ public:
+  Monitor(pid_t job, const MonitorOptions& options)
+      : options_(options), ledger_(options.listeners), untraced_(job) {}
+
+  void Follow(Receiver& receiver) {
+    Seconds pause = kFirstPause;
+    Clock::time_point next_search = After(pause);
+    bool has_work = false;
+    while (!receiver.done()) {
+      if (std::optional<Message> message = receiver.Take(has_work ? Clock::now() : next_search)) {
+        Take(*std::move(message));
+        has_work = options_.makes_recording;
+      } else if (has_work) {
+        has_work = ReadAhead();
+      }
+      if (Clock::now() < next_search) continue;
+      untraced_.Look();
+      pause = std::min(pause * 1.25, kLongestPause);
+      next_search = After(pause);
+    }
+    for (auto& [pid, process] : disconnected_) FinishProcess(process);
+  }
+
+  MonitorResult Finish(std::optional<int> exit_status) {
+    if (!exit_status.has_value()) ledger_.AddGap("launchgate was killed before the job ended");
+    for (const std::string& program : untraced_.programs()) {
+      ledger_.AddGap(absl::StrCat(program, " loaded the CUDA driver without the tracer"));
+    }
+    if (exit_status.value_or(0) != 0) {
+      for (const Call& failure : last_failures_) ledger_.MarkFatal(failure);
+    }
+    MonitorResult result;
+    v1::RunReport& report = result.report;
+    if (exit_status.has_value()) report.set_exit_status(*exit_status);
+    ledger_.WriteTo(&report);
+    FindRisks(ledger_, &report);
+    report.set_visibility(!report.gaps().empty()    ? v1::VISIBILITY_PARTIAL
+                          : report.processes() == 0 ? v1::VISIBILITY_NO_CUDA
+                                                    : v1::VISIBILITY_FULL);
+    if (options_.makes_recording) result.recording = MakeRecording(ledger_);
+    return result;
+  }
+
+ private:
+  void Take(Message message) {
+    const auto [entry, is_new] = processes_.try_emplace(message.connection, ledger_, message.pid);
+    if (is_new) {
+      ++ledger_.totals().processes;
+      untraced_.MarkTraced(message.pid);
+    }
+    if (!message.is_last) return entry->second.Take(std::move(message));
+    untraced_.Forget(message.pid);
+    if (auto before_exec = disconnected_.extract(message.pid)) FinishProcess(before_exec.mapped());
+    std::erase_if(disconnected_, [&](auto& other) {
+      const bool has_ended = kill(other.first, 0) != 0 && errno == ESRCH;
+      if (has_ended) FinishProcess(other.second);
+      return has_ended;
+    });
+    disconnected_.emplace(message.pid, std::move(entry->second));
+    processes_.erase(entry);
+  }
+
+  void FinishProcess(TracedProcess& process) {
+    if (std::optional<Call> failure = process.Finish()) {
+      if (last_failures_.size() == kMostLastFailures) last_failures_.pop_front();
+      last_failures_.push_back(*std::move(failure));
+    }
+  }
+
+  // Reads one more image that the recording will need, so that little is left for the job's end.
+  // Returns false if there is none.
+  bool ReadAhead() {
+    for (; kernels_read_ < ledger_.kernels().size(); ++kernels_read_) {
+      const Code* code = ledger_.kernels()[kernels_read_]->code.get();
+      if (code != nullptr && code->ReadNextImage()) return true;
+    }
+    return false;
+  }
+
+  const MonitorOptions& options_;
+  Ledger ledger_;
+  UntracedSearch untraced_;
+  // By connection.
+  std::map<uint64_t, TracedProcess> processes_;
+  // By process id, until they have ended. One that closes its socket goes on counting.
+  std::map<pid_t, TracedProcess> disconnected_;
+  // Of the processes that ended last.
+  std::deque<Call> last_failures_;
+  size_t kernels_read_ = 0;
+};
+
+}  // namespace
+
+MonitorResult MonitorJob(MonitorLink link, const MonitorOptions& options) {
+  AllowManyDescriptors();
+  Monitor monitor(link.job, options);
+  Receiver receiver(std::move(link.listener), link.job_ended);
+  monitor.Follow(receiver);
+  return monitor.Finish(ReadExitStatus(link.job_ended));
+}
+
+}  // namespace launchgate

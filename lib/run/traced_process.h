@@ -1,0 +1,72 @@
+// Follows the records of one process, in which handles and counters have their meaning.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "lib/run/ledger.h"
+#include "lib/run/receiver.h"
+
+namespace launchgate {
+
+class TracedProcess {
+ public:
+  TracedProcess(Ledger& ledger, uint32_t pid) : ledger_(ledger), pid_(pid) {}
+
+  void Take(Message message);
+  // Once no more will come. It returns the last call that failed.
+  std::optional<Call> Finish();
+
+ private:
+  // A module or a library that the process has loaded.
+  struct Loaded {
+    std::shared_ptr<Code> code;
+    bool through_runtime = false;
+    // Its own and those of its kernels, which end with it.
+    std::vector<uint64_t> handles;
+    // A library is compiled only at its first look-up.
+    uint64_t load_nanoseconds = 0;
+    bool jit_is_counted = false;
+  };
+
+  struct Handle {
+    std::shared_ptr<Loaded> loaded;
+    // Of a kernel.
+    std::string name;
+  };
+
+  struct Gpu {
+    const TracedGpu* model = nullptr;
+    std::string uuid;
+  };
+
+  void OnDevice(const Message& message);
+  void OnLoad(Message& message);
+  void OnUnload(uint64_t handle);
+  void OnLookup(const Message& message);
+  void OnKernelCall(const Message& message);
+
+  Handle Find(uint64_t handle) const;
+  // For the load of a module, and for each look-up.
+  void NoteUse(const trace::Record& record, Loaded* loaded);
+  void AddCall(const trace::Record& record, const std::shared_ptr<Code>& code,
+               const std::string& name);
+  void ReadCounters();
+  void AddOverflow(const trace::Overflow& overflow, Call call);
+
+  Ledger& ledger_;
+  const uint32_t pid_;
+  std::map<int, Gpu> gpus_;
+  absl::flat_hash_map<uint64_t, Handle> handles_;
+  std::optional<Call> last_failure_;
+
+  Fd counters_;
+  // By their slots in the counters.
+  std::map<uint32_t, Ledger::Counts> repeats_;
+  std::map<uint32_t, Call> failed_repeats_;
+  std::map<uint32_t, Call> overflows_;
+};
+
+}  // namespace launchgate
