@@ -32,7 +32,7 @@ CLI::Option* AddList(CLI::App* app, const std::string& flag, std::vector<std::st
   return app->add_option(flag, *list, help)->allow_extra_args(false)->delimiter(',');
 }
 
-void AddTransportFlags(CLI::App* app, Options* options) {
+void AddDaemonFlags(CLI::App* app, Options* options) {
   constexpr double kLongestTimeoutSeconds = 1e6;
   ClientOptions& client = options->client;
   app->add_option("--timeout", options->timeout_seconds, "For each request; for place, for all")
@@ -47,6 +47,10 @@ void AddTransportFlags(CLI::App* app, Options* options) {
   app->add_option("--tls-key", client.tls_key, "Its key")->option_text("FILE");
   app->add_option("--tls-server-name", client.tls_server_name, "The name in the certificate")
       ->option_text("NAME");
+}
+
+void AddTransportFlags(CLI::App* app, Options* options) {
+  AddDaemonFlags(app, options);
   app->add_option("--ptxas", options->local.ptxas,
                   "A ptxas to use on a profile, in place of the built-in one")
       ->option_text("PATH");
@@ -165,6 +169,20 @@ void AddPlaceFlags(CLI::App* app, Options* options) {
   AddJobFlags(app, options);
 }
 
+void AddRunFlags(CLI::App* app, Options* options) {
+  app->positionals_at_end()
+      ->add_option("command", options->command, "The job, which decides the exit status")
+      ->option_text("COMMAND [ARGUMENT...]")
+      ->required();
+  app->add_option("--save", options->save, "Write the kernels and launches that the job used")
+      ->option_text("FILE");
+  app->add_option("--report", options->report, "Write all of the summary as JSON")
+      ->option_text("FILE");
+  app->add_option("--server", options->server, "Also tell this daemon of failures")
+      ->option_text("ADDRESS");
+  AddDaemonFlags(app, options);
+}
+
 std::vector<CommandFlags> FlagsByCommand(const CLI::App& app) {
   std::vector<CommandFlags> commands;
   for (const CLI::App* command : app.get_subcommands({})) {
@@ -213,6 +231,8 @@ int Main(int argc, char** argv) {
   AddCheckFlags(
       add_gpu_command("check", "Will this wheel, environment, build or image run?", RunCheck),
       &options);
+  CLI::App* job = add_command("run", "Run a job, and explain its failed launches", RunJob);
+  AddRunFlags(job, &options);
   CLI::App* admit = add_gpu_command("admit", "Will these launches succeed?", RunAdmit);
   AddOnePath(admit, "path", kWorkloadHelp, &options);
   AddJobFlags(admit, &options);
@@ -246,6 +266,9 @@ int Main(int argc, char** argv) {
   } catch (const CLI::Error& error) {
     return Fail(absl::StrCat(absl::StripPrefix(error.what(), "launchgate: "), " (see --help)"));
   }
+  // The job's arguments as they were given: the parser rewrites some, such as "[a,b]".
+  const auto words = std::ranges::count(job->parse_order(), job->get_option("command"));
+  options.command.assign(argv + argc - words, argv + argc);
   if (!shell.empty()) {
     Print(CompletionScript(shell, FlagsByCommand(app)));
     return 0;

@@ -37,6 +37,10 @@ struct Options {
   std::string markdown;
   std::string junit;
 
+  // run, which also has `save`
+  std::vector<std::string> command;
+  std::string report;
+
   // plan
   std::string html;
 

@@ -95,6 +95,15 @@ absl::Status WriteOutputFile(const std::filesystem::path& path, std::string_view
                      bytes);
 }
 
+absl::Status CheckOutputFile(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::path folder = fs::weakly_canonical(fs::absolute(path, ignored), ignored).parent_path();
+  int error = fs::is_directory(path, ignored) ? EISDIR : 0;
+  if (access((fs::is_other(path, ignored) ? path : folder / ".").c_str(), W_OK) != 0) error = errno;
+  return WithPrefix(path.string(), absl::ErrnoToStatus(error, "cannot write"));
+}
+
 std::filesystem::path TemporaryFolder() {
   const char* variable = std::getenv("TMPDIR");
   return variable != nullptr && *variable != '\0' ? variable : "/tmp";

@@ -51,6 +51,9 @@ absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view byt
 // For a path that a user named. A link is followed, and a pipe or a device is written to as it is.
 absl::Status WriteOutputFile(const std::filesystem::path& path, std::string_view bytes);
 
+// Whether WriteOutputFile is likely to succeed. It writes nothing.
+absl::Status CheckOutputFile(const std::filesystem::path& path);
+
 // $TMPDIR, or /tmp.
 std::filesystem::path TemporaryFolder();
 
