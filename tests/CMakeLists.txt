@@ -1,9 +1,10 @@
 add_subdirectory(fakes)
+add_subdirectory(jobs)
 
 launchgate_program(launchgate_bench
   SOURCES bench/live.cc bench/main.cc bench/rig.cc bench/warm.cc
   LINKS launchgate::client launchgate::cuda)
-add_dependencies(launchgate_bench launchgated)
+add_dependencies(launchgate_bench launchgate launchgated)
 
 find_package(GTest CONFIG REQUIRED)
 function(launchgate_test name)

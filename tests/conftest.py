@@ -7,6 +7,7 @@ import pytest
 from bad_compiler import BadCompiler
 from fake_gpus import FakeGpus, gpu
 from harness import Daemon
+from tracing import Job, python_job
 
 
 @pytest.fixture
@@ -39,3 +40,28 @@ def compiler(tmp_path_factory):
     bad = BadCompiler(tmp_path_factory.mktemp("compiler"))
     yield bad
     bad.cure()
+
+
+@pytest.fixture
+def start_job(tmp_path_factory, fake_gpus):
+    """start_job(command, *flags, machine=..., env=...) gives a running Job. See tracing.py."""
+    with contextlib.ExitStack() as jobs:
+
+        def start(command, *flags, machine=None, env=None, **options):
+            env = (machine or fake_gpus()).env | (env or {})
+            job = Job(tmp_path_factory.mktemp("job"), command, flags, env, **options)
+            return jobs.enter_context(contextlib.closing(job))
+
+        yield start
+
+
+@pytest.fixture
+def trace(start_job):
+    """trace(text, *flags, machine=..., status=0, NAME=value) gives a Python job that has ended."""
+
+    def run(text, *flags, machine=None, status=0, **values):
+        job = start_job(python_job(text, **values), *flags, machine=machine).wait()
+        assert job.status == status
+        return job
+
+    return run

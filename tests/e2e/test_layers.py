@@ -5,7 +5,8 @@ import re
 import shlex
 import subprocess
 
-from harness import BIN, BUILD
+from harness import BIN, BUILD, ROOT
+from tracing import TRACER
 
 
 def output(*command, **options):
@@ -47,3 +48,14 @@ def test_a_program_that_only_talks_to_a_daemon_has_no_core_in_it():
         )
 
     assert has_core("launchgate") and not has_core("launchgate_client_test")
+
+
+def test_the_tracer_needs_only_libc_and_exports_only_what_it_wraps():
+    needed = re.findall(r"NEEDED.*\[(.*)\]", output("readelf", "--dynamic", TRACER))
+    assert "libc.so.6" in needed
+    assert [name for name in needed if not re.match(r"lib(c|dl|pthread)\.so|ld-", name)] == []
+    listed = output("nm", "--dynamic", "--defined-only", "--format=just-symbols", TRACER).split()
+    wrapped = re.findall(r"^WRAP\((\w+)", (ROOT / "lib/trace/wrapped.inc").read_text(), re.M)
+    # With the names of the versions in runtime.map.
+    of_runtime = r"(cudaLaunch\w+@)?libcudart\.so\.(11\.0|12)|launchgate"
+    assert {name for name in listed if not re.fullmatch(of_runtime, name)} == {"dlsym", *wrapped}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness import BUILD, ROOT, json_lines, ptx
 from tools import attempt, full_only, make_cubin, run
+from tracing import JOBS, TRACER
 
 BARE = {"PATH": "/usr/bin:/bin"}
 PROGRAMS = ["launchgate", "launchgate-worker", "launchgated"]
@@ -40,7 +41,7 @@ def test_every_bundled_library_has_its_licence(package):
     folder = package / "share/doc/launchgate"
     notice = (folder / "NOTICE").read_text()
     names = re.findall(r"(?<= )lib[\w+*-]+", notice)
-    for library in os.listdir(package / "lib/launchgate"):
+    for library in set(os.listdir(package / "lib/launchgate")) - {TRACER.name}:
         assert any(fnmatch.fnmatch(library.partition(".so")[0], name) for name in names), library
     assert set(re.findall(r"[\w.-]+\.txt", notice)) == set(os.listdir(folder / "licenses"))
 
@@ -57,6 +58,12 @@ def test_the_tarball_judges_ptx_with_the_built_in_compiler(package, tmp_path):
     output = run(package / "bin/launchgate", "admit", tmp_path / "k.ptx", *LAUNCH, env=BARE)
     (verdict,) = json_lines(output)
     assert (verdict["decision"], verdict["basis"]["compiler_version"]) == ("DECISION_ADMIT", "13.0")
+
+
+def test_the_tarball_traces_a_job(package, fake_gpus):
+    command = [package / "bin/launchgate", "run", "--", JOBS / "linked_job"]
+    done = attempt(*command, env=BARE | fake_gpus().env)
+    assert done.returncode == 0 and "CODE_THREADS_DEVICE" in done.stderr
 
 
 def test_a_local_install_has_ptxas_and_judges_ptx(tmp_path):
