@@ -2,7 +2,7 @@ add_subdirectory(fakes)
 add_subdirectory(jobs)
 
 launchgate_program(launchgate_bench
-  SOURCES bench/live.cc bench/main.cc bench/rig.cc bench/warm.cc
+  SOURCES bench/live.cc bench/main.cc bench/rig.cc bench/traced.cc bench/warm.cc
   LINKS launchgate::client launchgate::cuda)
 add_dependencies(launchgate_bench launchgate launchgated)
 

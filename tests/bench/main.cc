@@ -14,20 +14,24 @@ int main(int argc, char** argv) {
   const bool growth = flags.erase("--growth") != 0;
   const bool json = flags.erase("--json") != 0;
   const bool one_shot = flags.erase("--one-shot") != 0;
+  const bool launch_loop = flags.erase("--launch-loop") != 0;
+  const bool only_traced = flags.erase("--traced") != 0;
   if (!flags.empty()) {
-    std::cerr << "usage: launchgate_bench [--live] [--growth] [--json]\n"
+    std::cerr << "usage: launchgate_bench [--live|--traced] [--growth] [--json]\n"
                  "  --live    use this node's GPU, not the h100-sxm profile, and compare with its "
                  "driver\n"
+                 "  --traced  of those figures, only what `launchgate run` adds to a launch\n"
                  "  --growth  also measure growth with cores, cached modules and sizes (slow)\n";
     return flags.contains("--help") ? 0 : 2;
   }
   bench::Figures figures;
   try {
-    if (one_shot) {
-      bench::RunOneShot();
+    if (one_shot || launch_loop) {
+      (one_shot ? bench::RunOneShot : bench::RunLaunchLoop)();
       return 0;
     }
-    bench::MeasureWarm(live, figures);
+    if (live || only_traced) bench::MeasureTraced(figures);
+    if (!only_traced) bench::MeasureWarm(live, figures);
     if (live) bench::MeasureLive(figures);
     if (growth) bench::MeasureGrowth(live, figures);
   } catch (const std::exception& error) {

@@ -107,5 +107,8 @@ void MeasureGrowth(bool live, Figures& figures);
 void MeasureLive(Figures& figures);
 // What a scheduler with no daemon would do for one launch.
 void RunOneShot();
+void MeasureTraced(Figures& figures);
+// Prints the nanoseconds that a launch takes in a tight loop.
+void RunLaunchLoop();
 
 }  // namespace launchgate::bench
