@@ -75,7 +75,7 @@ def test_an_installed_tool_is_used(use_toolchain, release_page, tmp_path, tool):
     assert [path.name for path in (tmp_path / "env").iterdir()] == ["toolchain"]
 
 
-@pytest.mark.parametrize("script", ["sweep", "daemon_checks", "frameworks"])
+@pytest.mark.parametrize("script", ["sweep", "daemon_checks", "frameworks", "traced_jobs"])
 def test_a_gpu_script_fails_without_a_gpu(script, tmp_path):
     done = subprocess.run(
         [sys.executable, ROOT / "tests/gpu" / script, BIN],
