@@ -135,6 +135,12 @@ v1::Launch LaunchOfCall(const Call& call) {
   if (IsLoadError(record.result)) return {};
   if (trace::HasShape(record.event)) {
     v1::Launch launch = call.kernel->LaunchOf(record.shape, record.kernel);
+    // Unlike a launch, a graph's node is taken and run without the cluster that its kernel needs.
+    const v1::KernelFacts& facts = call.kernel->facts;
+    if (record.event != Event::kLaunch && facts.explicit_cluster() &&
+        facts.required_cluster().empty() && launch.cluster().empty()) {
+      launch.add_cluster(1);
+    }
     const TracedGpu* gpu = call.kernel->gpu;
     if (record.sm_count != 0 && gpu != nullptr &&
         std::cmp_less(record.sm_count, gpu->device.caps().sm_count())) {

@@ -251,6 +251,11 @@ def test_graphs_are_counted(trace):
     assert (job.count("graph_nodes"), job.count("graph_launches")) == (1, 3)
 
 
+def test_a_node_is_taken_without_the_cluster_that_its_kernel_needs(trace):
+    job = trace("add_node(function(K))", K=ptx(directives=".explicitcluster", target="sm_90"))
+    assert (job.count("agreed"), job.count("disagreed")) == (1, 0)
+
+
 def test_stubs_and_grid_syncs_that_were_launched(trace):
     job = trace(
         """

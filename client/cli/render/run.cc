@@ -173,6 +173,8 @@ std::string FailureText(const v1::TracedCall& call) {
   }
   verdict.clear_driver_error();
   verdict.clear_warnings();
+  // Most readers did not choose the shape, and cannot try another.
+  verdict.clear_suggestion();
   for (auto& row : Findings(verdict)) rows.push_back(std::move(row));
   return StrCat("launchgate: CUDA refused ", Noun(call.kind()),
                 ", which the job may handle: ", call.driver_error(), " from ", call.function(),

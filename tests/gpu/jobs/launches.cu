@@ -71,6 +71,20 @@ CUresult FromText(unsigned threads) {
   return result;
 }
 
+// The driver takes such a node, and refuses such a launch.
+void NodeWithoutItsCluster() {
+  CUmodule module;
+  CUDA_KERNEL_NODE_PARAMS params{nullptr, 4, 1, 1, 32, 1, 1, 0, arguments};
+  CUgraph graph;
+  CUgraphNode node;
+  MUST(cuModuleLoadData(
+      &module,
+      ".version 8.0\n.target sm_90\n.address_size 64\n.entry k() .explicitcluster { ret; }"));
+  MUST(cuModuleGetFunction(&params.func, module, "k"));
+  MUST(cuGraphCreate(&graph, 0));
+  MUST(cuGraphAddKernelNode(&node, graph, nullptr, 0, &params));
+}
+
 cudaError_t RunGraph(cudaGraph_t graph) {
   cudaGraphExec_t executable;
   if (const cudaError_t error = cudaGraphInstantiate(&executable, graph)) return error;
@@ -126,6 +140,7 @@ void Work() {
   MUST(AsNode(add, 4, 32, 0, false, 2));
   MUST(AsNode(paired, 4, 32));
   MUST(AsNode(phased, 4, 32, 0, true));
+  NodeWithoutItsCluster();
   MUST(Captured(5, 64));
   MUST(cudaGetLastError());
 }
