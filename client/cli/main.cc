@@ -170,8 +170,9 @@ void AddPlaceFlags(CLI::App* app, Options* options) {
 }
 
 void AddRunFlags(CLI::App* app, Options* options) {
+  app->footer("Exit status: the job's; 2 bad usage, 126 or 127 the command cannot be run.");
   app->positionals_at_end()
-      ->add_option("command", options->command, "The job, which decides the exit status")
+      ->add_option("command", options->command, "The job, best after --")
       ->option_text("COMMAND [ARGUMENT...]")
       ->required();
   app->add_option("--save", options->save, "Write the kernels and launches that the job used")

@@ -138,8 +138,9 @@ class Replay {
   std::string_view Preface(const v1::RecordedLaunch& launch, v1::GapKind kind) const {
     if (launch.fatal()) return "the recorded job ended on this: ";
     if (!launch.driver_error().empty()) return "the recorded job went on after this: ";
-    if (kind == v1::GAP_KIND_JOB_ADAPTS) return "its own bounds differ here, so its block will: ";
-    return "as recorded: ";
+    return kind == v1::GAP_KIND_JOB_ADAPTS
+               ? "it is built for another block here, which the job is likely to use; as recorded: "
+               : "as recorded: ";
   }
 
   const PartQuestion& question_;
