@@ -1,7 +1,6 @@
 """What `launchgate run --save` writes, and how `check`, `place` and `--baseline` judge it."""
 
 import json
-import re
 import shutil
 from xml.etree import ElementTree
 
@@ -84,14 +83,37 @@ def test_a_cooperative_grid_is_chosen_by_the_sms_that_the_job_finds(record):
     assert statuses(saved, "h100-sxm h100-pcie") == [ADMIT, UNKNOWN]
 
 
+def as_from_library(saved, soname="libops.so"):
+    """Changes a recording of code on the heap, which counts as made at run time."""
+    content = json.loads(saved.read_text())
+    (part,) = content["workload"]["parts"]
+    part["recording"]["made_at_run_time"] = False
+    part["soname"] = soname
+    saved.write_text(json.dumps(content))
+    return saved
+
+
 def test_a_block_that_follows_the_kernels_own_bounds_is_no_reject(trace):
-    text = "assert launch(function(IMAGE), block=256) == 0"
     bounded = [(ptx(directives=f".maxntid {n}, 1, 1"), sm) for n, sm in [(128, "80"), (256, "90")]]
-    saved = trace(text, IMAGE=fatbin_of(*bounded)).recording
-    # Code in the heap counts as made at run time. This is how it reads from a library.
-    saved.write_text(re.sub(r'("made_at_run_time": ?)true', r"\1false", saved.read_text()))
+    job = trace("assert launch(function(IMAGE), block=256) == 0", IMAGE=fatbin_of(*bounded))
+    saved = as_from_library(job.recording)
     assert statuses(saved, "a100-80gb") == [ADMIT]
     assert gap_kinds(saved, "a100-80gb") == ["GAP_KIND_JOB_ADAPTS"]
+
+
+@pytest.mark.parametrize(
+    "soname, target, verdict",
+    [
+        ("libops.so", "90", REJECT),
+        ("libops.so", "90a", UNKNOWN),
+        ("libtorch_cuda.so", "90", ADMIT),
+    ],
+)
+def test_a_kernel_that_another_architecture_lacks(trace, soname, target, verdict):
+    text = "launch(function(COMMON)); launch(function(HOPPER, 'fast'))"
+    job = trace(text, COMMON=fatbin("k", "80", "90"), HOPPER=fatbin("fast", target))
+    saved = as_from_library(job.recording, soname)
+    assert statuses(saved, "h200 a100-80gb t4") == [ADMIT, verdict, REJECT]
 
 
 @pytest.mark.parametrize("status, verdict", [(0, ADMIT), (1, REJECT)])
@@ -108,7 +130,7 @@ def test_code_made_at_run_time_is_no_evidence_on_another_architecture(record, tr
     assert statuses(saved, "h200 a100-80gb") == [ADMIT, ADMIT]
     assert statuses(saved, "a100-80gb", "--strict") == [REJECT]
     junit = ElementTree.fromstring(cli("check", saved, "--profile=l4", "--junit=-").stdout)
-    assert [case.get("name") for case in junit.iterfind(".//testcase[skipped]")] != []
+    assert len(junit.findall(".//testcase[skipped]")) == 1
 
 
 def test_a_recording_with_a_gap_is_never_admitted(record):
