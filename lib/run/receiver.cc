@@ -53,7 +53,8 @@ void Receiver::Run() {
     connections_.remove_if([&](Connection& connection) {
       // A process that outlives the job can then send no more.
       if (stopping) shutdown(connection.socket.get(), SHUT_RD);
-      const bool ready = stopping || next >= waited.size() || waited[next++].revents != 0;
+      const size_t place = next++;
+      const bool ready = stopping || place >= waited.size() || waited[place].revents != 0;
       if (!ready || (Read(connection, stopping ? INT32_MAX : kPiecesInTurn) && !stopping)) {
         return false;
       }

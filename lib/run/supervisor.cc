@@ -63,7 +63,7 @@ absl::StatusOr<Fd> Listen(std::string* name) {
 }
 
 absl::StatusOr<std::string> FindTracer() {
-  const std::string path =
+  std::string path =
       (ProgramFolder() / "../lib/launchgate" / trace::kTracerFile).lexically_normal();
   ABSL_RETURN_IF_ERROR(WithPrefix("the tracer is missing", OpenToRead(path).status()));
   if (path.find_first_of(" :") == std::string::npos) return path;
