@@ -28,10 +28,11 @@ function(install_programs)
 endfunction()
 
 install_programs(TARGETS launchgated launchgate launchgate-worker OPTIONS COMPONENT runtime)
-install(TARGETS launchgate_trace LIBRARY DESTINATION lib/launchgate COMPONENT runtime)
+install(TARGETS launchgate_trace LIBRARY DESTINATION libexec/launchgate COMPONENT runtime)
+# The compiler adds the toolchain's folder as a search path, which only another one overwrites.
 install(CODE "
-  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${LAUNCHGATE_PATCHELF}\" --remove-rpath
-    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/launchgate/$<TARGET_FILE_NAME:launchgate_trace>\")"
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${LAUNCHGATE_PATCHELF}\" --set-rpath \$ORIGIN
+    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/libexec/launchgate/$<TARGET_FILE_NAME:launchgate_trace>\")"
   COMPONENT runtime)
 if(TARGET launchgate_bench)
   install_programs(TARGETS launchgate_bench OPTIONS COMPONENT bench EXCLUDE_FROM_ALL)

@@ -113,4 +113,4 @@ target_link_options(launchgate_trace PRIVATE -nostdlib++ -static-libgcc -fno-san
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/trace/runtime.map)
 set_target_properties(launchgate_trace PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/launchgate)
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/launchgate)

@@ -17,7 +17,7 @@ import textwrap
 from harness import BIN, BUILD, PATIENCE, ROOT, environment, ptx, wait_until
 
 JOBS = BUILD / "jobs"
-TRACER = BUILD / "lib/launchgate/liblaunchgate_trace.so"
+TRACER = BUILD / "libexec/launchgate/liblaunchgate_trace.so"
 
 
 def python_job(text, **values):

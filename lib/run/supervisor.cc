@@ -64,11 +64,11 @@ absl::StatusOr<Fd> Listen(std::string* name) {
 
 absl::StatusOr<std::string> FindTracer() {
   std::string path =
-      (ProgramFolder() / "../lib/launchgate" / trace::kTracerFile).lexically_normal();
+      (ProgramFolder() / "../libexec/launchgate" / trace::kTracerFile).lexically_normal();
   ABSL_RETURN_IF_ERROR(WithPrefix("the tracer is missing", OpenToRead(path).status()));
-  if (path.find_first_of(" :") == std::string::npos) return path;
+  if (path.find_first_of(":;") == std::string::npos) return path;
   return absl::FailedPreconditionError(absl::StrCat(
-      "LD_PRELOAD cannot name ", path, ": move launchgate to a path with no space or colon"));
+      "cannot preload ", path, ": move launchgate to a path with no colon or semicolon"));
 }
 
 void Prepend(const char* variable, std::string value) {
@@ -87,7 +87,10 @@ struct InheritedSignals {
 [[noreturn]] void BecomeJob(std::vector<std::string> command, const std::string& tracer,
                             const std::string& socket_name, const InheritedSignals& signals,
                             const Fd& errors) {
-  Prepend("LD_PRELOAD", tracer);
+  // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. The folder has no other library.
+  const bool has_space = tracer.find(' ') != std::string::npos;
+  if (has_space) Prepend("LD_LIBRARY_PATH", std::filesystem::path(tracer).parent_path());
+  Prepend("LD_PRELOAD", has_space ? trace::kTracerFile : tracer);
   // A program built with ASan would otherwise refuse to start behind a preloaded library.
   Prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
   setenv(trace::kSocketVariable, socket_name.c_str(), 1);

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import BUILD, ROOT, json_lines, ptx
 from tools import attempt, full_only, make_cubin, run
-from tracing import JOBS, TRACER
+from tracing import JOBS
 
 BARE = {"PATH": "/usr/bin:/bin"}
 PROGRAMS = ["launchgate", "launchgate-worker", "launchgated"]
@@ -41,7 +41,7 @@ def test_every_bundled_library_has_its_licence(package):
     folder = package / "share/doc/launchgate"
     notice = (folder / "NOTICE").read_text()
     names = re.findall(r"(?<= )lib[\w+*-]+", notice)
-    for library in set(os.listdir(package / "lib/launchgate")) - {TRACER.name}:
+    for library in os.listdir(package / "lib/launchgate"):
         assert any(fnmatch.fnmatch(library.partition(".so")[0], name) for name in names), library
     assert set(re.findall(r"[\w.-]+\.txt", notice)) == set(os.listdir(folder / "licenses"))
 
