@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/base/text.h"
+#include "lib/check/gaps.h"
 
 namespace launchgate::cli {
 namespace {
@@ -37,7 +38,7 @@ void AddKernelRows(const google::protobuf::RepeatedPtrField<std::string>& titles
 }
 
 std::string_view Label(v1::GapKind kind) {
-  if (kind == v1::GAP_KIND_FOR_OTHER_GPUS || kind == v1::GAP_KIND_JOB_ADAPTS) return "warning";
+  if (EffectOf(kind) == v1::DECISION_ADMIT) return "warning";
   return kind == v1::GAP_KIND_NOT_KNOWN || kind == v1::GAP_KIND_MAY_DIFFER ? "unknown" : "problem";
 }
 

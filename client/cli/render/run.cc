@@ -23,8 +23,6 @@ constexpr size_t kLongestTitleInSummary = 70;
 
 std::string Times(uint64_t count) { return count == 1 ? "once" : StrCat(count, " times"); }
 
-std::string Launches(uint64_t count) { return StrCat(count, count == 1 ? " launch" : " launches"); }
-
 std::string_view Noun(v1::CallKind kind) {
   switch (kind) {
     case v1::CALL_KIND_LOAD:
@@ -126,7 +124,7 @@ std::string Headline(const v1::RunReport& report) {
   std::string text =
       report.launches() + report.graph_nodes() == 0
           ? "the job called the CUDA driver, and launched no kernel"
-          : StrCat(Launches(report.launches()),
+          : StrCat(Counted(report.launches(), "launch"),
                    report.graph_nodes() != 0 ? " and " + Counted(report.graph_nodes(), "graph node")
                                              : "",
                    " of ", Counted(report.kernels(), "kernel"));
