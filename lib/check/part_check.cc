@@ -45,7 +45,7 @@ class PartChecker {
         rules_(rules),
         capability_(CapabilityOf(rules.device().caps())),
         gaps_(index_, rules.device()),
-        harmless_stubs_(HarmlessStubs(question.workload, part_)) {
+        harmless_stubs_(HarmlessStubs(question.workload, index_)) {
     check_.set_part(index_.number);
   }
 

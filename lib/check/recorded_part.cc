@@ -12,12 +12,11 @@ namespace {
 
 using absl::StrCat;
 
-// What a GPU's driver takes of a fatbin. Null if there is nothing.
-const v1::ImageFacts* ImageOn(const v1::FatbinFacts& fatbin, int compute_capability) {
-  std::vector<ImageKind> kinds;
-  for (const v1::ImageFacts& image : fatbin.images()) kinds.push_back(KindOf(image));
-  const std::optional<size_t> chosen = ChooseImage(kinds, compute_capability);
-  return chosen.has_value() ? &AsLoaded(fatbin.images(*chosen), compute_capability) : nullptr;
+// What a GPU's driver takes of one of a part's fatbins. Null if there is nothing.
+const v1::ImageFacts* ImageOn(const PartIndex& index, int fatbin, int compute_capability) {
+  const std::optional<size_t> chosen = ChooseImage(index.kinds[fatbin], compute_capability);
+  if (!chosen.has_value()) return nullptr;
+  return &AsLoaded(index.part->fatbins(fatbin).images(*chosen), compute_capability);
 }
 
 struct Kernel {
@@ -61,16 +60,18 @@ class Replay {
 
   uint64_t required_bytes() const { return required_bytes_; }
 
-  void ReplayFatbin(const v1::FatbinFacts& fatbin) {
-    const v1::ImageFacts* image = ImageOn(fatbin, capability_);
+  void ReplayFatbin(int fatbin) {
+    const PartIndex& index = question_.index;
+    const v1::ImageFacts* image = ImageOn(index, fatbin, capability_);
     if (image == nullptr || rules_.Load(image->module()).decision() != v1::DECISION_ADMIT) return;
     auto now = KernelsOf(question_.workload, image);
-    auto then = KernelsOf(question_.workload, ImageOn(fatbin, recording_.compute_capability()));
+    auto then =
+        KernelsOf(question_.workload, ImageOn(index, fatbin, recording_.compute_capability()));
     v1::ModuleFacts module = image->module();
     // Only a compiler could tell PTX's registers, and the recording has no code to give it.
     const bool is_ptx = image->format() == v1::MODULE_FORMAT_PTX;
     if (is_ptx) module.set_stand_in_target(image->target());
-    for (const v1::RecordedKernel& recorded : fatbin.recorded_kernels()) {
+    for (const v1::RecordedKernel& recorded : index.part->fatbins(fatbin).recorded_kernels()) {
       const Kernel kernel = now[recorded.name()];
       const v1::KernelFacts* before = then[recorded.name()].figures;
       if (kernel.figures == nullptr) {
@@ -162,11 +163,12 @@ bool IsNoEvidence(const PartIndex& index, int compute_capability, bool strict) {
          (recording.made_at_run_time() || index.is_nvidia);
 }
 
-absl::flat_hash_set<uint32_t> HarmlessStubs(const v1::Workload& workload, const v1::Part& part) {
+absl::flat_hash_set<uint32_t> HarmlessStubs(const v1::Workload& workload, const PartIndex& index) {
+  const v1::Part& part = *index.part;
   absl::flat_hash_set<uint32_t> stubs;
   if (!part.has_recording()) return stubs;
-  for (const v1::FatbinFacts& fatbin : part.fatbins()) {
-    const v1::ImageFacts* image = ImageOn(fatbin, part.recording().compute_capability());
+  for (int fatbin = 0; fatbin < part.fatbins_size(); ++fatbin) {
+    const v1::ImageFacts* image = ImageOn(index, fatbin, part.recording().compute_capability());
     for (const auto& [name, kernel] : KernelsOf(workload, image)) {
       const v1::Stub stub = kernel.figures->stub();
       if (stub == v1::STUB_RETURNS || stub == v1::STUB_PRINTS) stubs.insert(kernel.name);
@@ -177,7 +179,7 @@ absl::flat_hash_set<uint32_t> HarmlessStubs(const v1::Workload& workload, const 
 
 uint64_t ReplayLaunches(const PartQuestion& question, DeviceRules& rules, GapList& gaps) {
   Replay replay(question, rules, gaps);
-  for (const v1::FatbinFacts& fatbin : question.index.part->fatbins()) replay.ReplayFatbin(fatbin);
+  for (int i = 0; i < question.index.part->fatbins_size(); ++i) replay.ReplayFatbin(i);
   return replay.required_bytes();
 }
 

@@ -12,7 +12,7 @@ namespace launchgate {
 bool IsNoEvidence(const PartIndex& index, int compute_capability, bool strict);
 
 // The kernels that only returned or printed where the job ran, and so cannot have crashed it.
-absl::flat_hash_set<uint32_t> HarmlessStubs(const v1::Workload& workload, const v1::Part& part);
+absl::flat_hash_set<uint32_t> HarmlessStubs(const v1::Workload& workload, const PartIndex& index);
 
 // Replays the launches of the kernels that load, and adds a gap for each that would fail. Returns
 // the most memory that one needs.
