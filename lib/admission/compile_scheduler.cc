@@ -1,6 +1,7 @@
 #include "lib/admission/compile_scheduler.h"
 
 #include "absl/log/log.h"
+#include "lib/admission/compile_task.h"
 #include "lib/base/status.h"
 #include "lib/worker/process.h"
 
@@ -44,15 +45,9 @@ WorkerJob CompileScheduler::MakeJob(const FactsKey& key, const std::string& uuid
     job.uuid = uuid;
   }
   worker::v1::Compile* task = job.request.mutable_compile();
-  task->set_compute_capability(compiler.compute_capability);
+  *task = CompileTask(options_, compiler.compute_capability);
   task->set_use_driver(use_driver);
-  task->set_ptxas(options_.ptxas);
-  task->set_prefer_built_in_ptxas(options_.prefer_built_in_ptxas);
   task->set_compiler_version(compiler.version);
-  task->set_max_image_bytes(options_.max_image_bytes);
-  task->set_max_output_bytes(options_.max_output_bytes);
-  task->set_max_memory_bytes(options_.worker_memory_bytes);
-  task->set_max_log_bytes(options_.max_log_bytes);
   job.done = [this, key](absl::StatusOr<worker::v1::Reply> reply, Seconds took) {
     stats_.compiles.Observe(took.count());
     Finish(key, std::move(reply));

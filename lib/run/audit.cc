@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lib/admission/options.h"
+#include "lib/admission/compile_task.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/status.h"
 #include "lib/policy/kernel_names.h"
@@ -186,19 +186,13 @@ absl::StatusOr<v1::ModuleFacts> Auditor::Analyse(const Code& code, int compute_c
   if (worker_ == nullptr || !worker_->alive()) {
     ABSL_ASSIGN_OR_RETURN(worker_, WorkerProcess::Start(FindWorkerProgram(), "compiler", ""));
   }
-  const Options limits;
+  const Options options{.prefer_built_in_ptxas = true};
   worker::v1::Request request;
-  worker::v1::Compile* task = request.mutable_compile();
-  task->set_compute_capability(compute_capability);
-  task->set_prefer_built_in_ptxas(true);
-  task->set_max_image_bytes(limits.max_image_bytes);
-  task->set_max_output_bytes(limits.max_output_bytes);
-  task->set_max_memory_bytes(limits.worker_memory_bytes);
-  task->set_max_log_bytes(limits.max_log_bytes);
+  *request.mutable_compile() = CompileTask(options, compute_capability);
   ABSL_ASSIGN_OR_RETURN(worker::v1::Reply reply,
                         worker_->Call(request, bytes,
                                       {kLongestCompile, "`launchgate admit` waits longer",
-                                       limits.worker_memory_bytes}));
+                                       options.worker_memory_bytes}));
   ABSL_RETURN_IF_ERROR(ErrorOf(reply));
   return std::move(*reply.mutable_module());
 }
