@@ -107,6 +107,12 @@ def test_a_repeated_failure_can_be_the_last(trace):
         ("launch_with(function(K), CLUSTER, 4, 7)", "LAUNCH", "CODE_CLUSTER_GRID"),
         ("add_node(function(K), grid=(1, 1, 70000))", "GRAPH_NODE", "CODE_GRID_DIM"),
         (
+            "params = bytes(16) + node_params(function(K), 0)\n"
+            "handle_from(cuda.cuGraphAddNode_v2, None, None, None, c_void_p(), params)",
+            "GRAPH_NODE",
+            "CODE_GRID_DIM",
+        ),
+        (
             "k = function(K); cuda.cuGraphKernelNodeSetParams_v2(add_node(k), node_params(k, 0))",
             "GRAPH_NODE",
             "CODE_GRID_DIM",
@@ -181,6 +187,16 @@ def test_what_a_shared_runtime_refuses_alone_with_two_copies_of_it(trace):
     assert job.output == "[0, 0, 9, 9]\n"
     assert (job.count("launches"), job.codes()) == (4, [GRID, GRID])
     assert "cudaErrorInvalidConfiguration from cudaLaunchKernel" in job.errors
+
+
+@pytest.mark.parametrize("version, is_named", [("8.4", True), ("9.0", False)])
+def test_a_static_runtime_that_refuses_launches_alone_is_named(trace, version, is_named):
+    text = """
+        image = ctypes.create_string_buffer(K)
+        launch(function(struct.pack("<IIQQ", 0x466243B1, 1, ctypes.addressof(image), 0)))
+        """
+    job = trace(text, K=ptx(version=version))
+    assert job.count("launches") == 1 and ("-cudart shared" in job.errors) == is_named
 
 
 def test_threads_lose_no_launch(trace):
