@@ -1,6 +1,7 @@
 #include "lib/base/file.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
@@ -13,6 +14,14 @@ namespace launchgate {
 
 Fd::~Fd() {
   if (fd_ >= 0) close(fd_);
+}
+
+absl::StatusOr<SocketPair> MakeSocketPair(std::string_view what) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return absl::ErrnoToStatus(errno, absl::StrCat("cannot make ", what));
+  }
+  return SocketPair{Fd(ends[0]), Fd(ends[1])};
 }
 
 absl::StatusOr<Fd> OpenToRead(const std::filesystem::path& path) {

@@ -29,6 +29,15 @@ class Fd {
   int fd_;
 };
 
+// Two connected stream sockets: one for this process, and one for a child.
+struct SocketPair {
+  Fd near;
+  Fd far;
+};
+
+// An error says that it cannot make `what`.
+absl::StatusOr<SocketPair> MakeSocketPair(std::string_view what);
+
 absl::StatusOr<Fd> OpenToRead(const std::filesystem::path& path);
 
 // Reads to the end, which also works for pipes and /proc.

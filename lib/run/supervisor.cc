@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdlib>
 #include <cstring>
 
@@ -24,19 +23,6 @@ namespace {
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 constexpr int kSignalBase = 128;
-
-struct SocketPair {
-  Fd near;
-  Fd far;
-};
-
-absl::StatusOr<SocketPair> MakeSocketPair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot make a socket");
-  }
-  return SocketPair{Fd(ends[0]), Fd(ends[1])};
-}
 
 void SendNumber(const Fd& socket, int number) {
   send(socket.get(), &number, sizeof number, MSG_NOSIGNAL);
@@ -168,9 +154,9 @@ absl::StatusOr<JobEnd> Supervise(std::vector<std::string> command,
   std::string socket_name;
   ABSL_ASSIGN_OR_RETURN(const std::string tracer, FindTracer());
   ABSL_ASSIGN_OR_RETURN(Fd listener, Listen(&socket_name));
-  ABSL_ASSIGN_OR_RETURN(SocketPair errors, MakeSocketPair());
-  ABSL_ASSIGN_OR_RETURN(SocketPair witness, MakeSocketPair());
-  ABSL_ASSIGN_OR_RETURN(SocketPair job_ended, MakeSocketPair());
+  ABSL_ASSIGN_OR_RETURN(SocketPair errors, MakeSocketPair("a socket"));
+  ABSL_ASSIGN_OR_RETURN(SocketPair witness, MakeSocketPair("a socket"));
+  ABSL_ASSIGN_OR_RETURN(SocketPair job_ended, MakeSocketPair("a socket"));
   const sigset_t relayed = RelayedSignals();
   InheritedSignals inherited{.on_child = signal(SIGCHLD, SIG_DFL)};
   sigprocmask(SIG_BLOCK, &relayed, &inherited.mask);

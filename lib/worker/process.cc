@@ -2,11 +2,9 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <deque>
 #include <future>
@@ -117,20 +115,15 @@ absl::Status ErrorOf(const worker::v1::Reply& reply) {
 absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::string& program,
                                                                     const std::string& role,
                                                                     const std::string& uuid) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot make a worker's socket");
-  }
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  ABSL_ASSIGN_OR_RETURN(SocketPair ends, MakeSocketPair("a worker's socket"));
   pid_t pid = 0;
   const int error = SpawnThread::Run(
-      [&] { return Spawn({program, role}, ChildEnvironment(uuid), theirs.get(), &pid); });
+      [&] { return Spawn({program, role}, ChildEnvironment(uuid), ends.far.get(), &pid); });
   if (error != 0) {
     return absl::FailedPreconditionError(
         absl::ErrnoToStatus(error, absl::StrCat("cannot start ", Printable(program))).message());
   }
-  return std::unique_ptr<WorkerProcess>(new WorkerProcess(pid, std::move(ours)));
+  return std::unique_ptr<WorkerProcess>(new WorkerProcess(pid, std::move(ends.near)));
 }
 
 bool WorkerProcess::alive() const { return pid_ != 0 && !IsReadable(socket_.get(), 0); }
