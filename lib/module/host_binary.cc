@@ -9,6 +9,7 @@
 #include "lib/base/arithmetic.h"
 #include "lib/base/file.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 #include "lib/module/bytes.h"
 
 namespace launchgate {
@@ -60,11 +61,11 @@ uint32_t RuntimeRelease(std::string_view soname) {
 
 }  // namespace
 
-uint32_t LinkedRuntime(const ElfLinks& links) {
-  uint32_t release = 0;
-  for (const std::string& needed : links.needed)
-    release = std::max(release, RuntimeRelease(needed));
-  return release;
+void SetLinks(const ElfLinks& links, std::string_view file_name, v1::Part* part) {
+  part->set_soname(Printable(links.soname.empty() ? file_name : links.soname, 200));
+  for (const std::string& needed : links.needed) {
+    part->set_cuda_runtime(std::max(part->cuda_runtime(), RuntimeRelease(needed)));
+  }
 }
 
 absl::Status FindFatbins(ByteReader read,

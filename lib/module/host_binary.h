@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "launchgate/v1/workload.pb.h"
 #include "lib/module/elf.h"
 #include "lib/module/fatbin.h"
 
@@ -14,8 +15,8 @@ namespace launchgate {
 absl::Status FindFatbins(ByteReader read,
                          absl::FunctionRef<absl::Status(uint64_t, FatbinIndex)> found);
 
-// The major release of the shared CUDA runtime that a binary links; 0 for none.
-uint32_t LinkedRuntime(const ElfLinks& links);
+// Sets a part's soname (its file's name if it has none) and the CUDA runtime that it links.
+void SetLinks(const ElfLinks& links, std::string_view file_name, v1::Part* part);
 
 struct HostBinary {
   ElfLinks links;

@@ -18,11 +18,8 @@ constexpr uint64_t kMostHeldBytes = 256 << 20;
 
 void DescribeBinary(int fd, v1::Part* part) {
   const absl::StatusOr<ElfFile> elf = ElfFile::Open(fd);
-  const ElfLinks links = elf.ok() ? elf->Links() : ElfLinks();
   part->set_kind(v1::PART_KIND_BINARY);
-  part->set_soname(Printable(
-      links.soname.empty() ? fs::path(part->path()).filename().native() : links.soname, 200));
-  part->set_cuda_runtime(LinkedRuntime(links));
+  SetLinks(elf.ok() ? elf->Links() : ElfLinks(), fs::path(part->path()).filename().native(), part);
   if (elf.ok()) part->set_processor(ProcessorOfElf(ReadAt(fd, 0, 64).value_or("")));
 }
 

@@ -48,8 +48,7 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
     }
     std::erase_if(waiting_, [&](const Job& job) { return !binary.is_loaded[job.fatbin]; });
     pending_->is_program = binary.is_program;
-    part.set_soname(Printable(binary.links.soname.empty() ? name_ : binary.links.soname, 200));
-    part.set_cuda_runtime(LinkedRuntime(binary.links));
+    SetLinks(binary.links, name_, &part);
     if (Samples(part.soname())) {
       ABSL_RETURN_IF_ERROR(ReadOneImageForEachTarget());
     } else {
