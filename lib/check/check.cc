@@ -35,6 +35,7 @@ struct Member {
   bool is_triton() const { return index.part->kind() == v1::PART_KIND_TRITON_KERNEL; }
   bool is_recorded() const { return index.part->has_recording(); }
   bool is_unreadable() const { return !index.part->error().empty(); }
+  bool sets_oldest_driver() const { return counts || is_recorded(); }
 
   PartIndex index;
   bool required = false;
@@ -110,9 +111,8 @@ class Checker {
     DriverNeed need;
     size_t kernels = 0;
     for (const Member& member : members_) {
-      const DriverNeed own = member.counts || member.is_recorded()
-                                 ? LeastNeedOfPart(*member.index.part)
-                                 : DriverNeed();
+      const DriverNeed own =
+          member.sets_oldest_driver() ? LeastNeedOfPart(*member.index.part) : DriverNeed();
       // Of the parts that need as much, the largest is named.
       if (std::pair(own.cuda, member.index.kernels.size()) > std::pair(need.cuda, kernels)) {
         need = own;
@@ -199,7 +199,7 @@ class Checker {
                                     rules);
       gaps_left_ -= answer.check.gaps_size() + answer.check.reasons_size();
       if (has_too_many_gaps()) break;
-      if (member.counts || member.is_recorded()) need.Raise(answer.driver);
+      if (member.sets_oldest_driver()) need.Raise(answer.driver);
       if (member.host_only && answer.check.decision() != v1::DECISION_REJECT) continue;
       v1::PartCheck& part = *check.add_parts() = std::move(answer.check);
       part.set_counts(Counts(member, part, demands));

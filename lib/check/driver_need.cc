@@ -37,9 +37,12 @@ v1::DriverNeed DriverNeed::ToMessage() const {
   return message;
 }
 
+DriverNeed NeedOfToolkit(const v1::Part& part, int toolkit) {
+  return {toolkit / 10 * 10, DriverNeed::kToolkit, toolkit, &part};
+}
+
 DriverNeed NeedOfImage(const v1::Part& part, const v1::ImageFacts& image) {
-  const int toolkit = ParseVersion(image.module().toolkit_version());
-  DriverNeed need{toolkit / 10 * 10, DriverNeed::kToolkit, toolkit, &part};
+  DriverNeed need = NeedOfToolkit(part, ParseVersion(image.module().toolkit_version()));
   if (const int ptx = ParseVersion(image.module().ptx_version()); ptx != 0) {
     need.Raise({FirstCudaWithPtx(ptx), DriverNeed::kPtx, ptx, &part});
   }

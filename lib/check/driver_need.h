@@ -25,6 +25,8 @@ struct DriverNeed {
   const v1::Part* part = nullptr;
 };
 
+// A cubin loads with any driver of its toolkit's major release.
+DriverNeed NeedOfToolkit(const v1::Part& part, int toolkit);
 DriverNeed NeedOfImage(const v1::Part& part, const v1::ImageFacts& image);
 DriverNeed NeedOfRuntime(const v1::Part& part);
 DriverNeed NeedOfGpu(int compute_capability);

@@ -80,7 +80,7 @@ class PartChecker {
         release = std::max(release, ParseVersion(image.module().toolkit_version()));
       }
     }
-    answer_.driver.Raise({release / 10 * 10, DriverNeed::kToolkit, release, &part_});
+    answer_.driver.Raise(NeedOfToolkit(part_, release));
     v1::ModuleFacts module;
     module.set_toolkit_version(VersionText(release));
     const v1::Verdict& verdict = rules_.Load(module);
