@@ -147,8 +147,12 @@ absl::StatusOr<std::string> Code::Bytes() const {
   return absl::ResourceExhaustedError("the job has loaded too much code to keep this module's");
 }
 
-void Code::ReadAllAndDropBytes() {
+void Code::ReadAllImages() const {
   for (size_t i = 0; i < kinds_.size(); ++i) image(i);
+}
+
+void Code::ReadAllAndDropBytes() {
+  ReadAllImages();
   DropBytes();
 }
 

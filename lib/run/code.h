@@ -65,6 +65,7 @@ class Code {
   absl::StatusOr<std::string> Bytes() const;
   // Returns false if every image has been read.
   bool ReadNextImage() const;
+  void ReadAllImages() const;
   void ReadAllAndDropBytes();
 
  private:

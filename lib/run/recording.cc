@@ -156,10 +156,7 @@ absl::StatusOr<v1::Workload> MakeRecording(const Ledger& ledger) {
   if (groups.empty() && unseen == 0) return absl::NotFoundError("no kernel of the job was seen");
 
   const std::vector<const Code*> to_read(codes.begin(), codes.end());
-  ParallelFor(to_read.size(), UsableCpus(), [&](size_t i) {
-    while (to_read[i]->ReadNextImage()) {
-    }
-  });
+  ParallelFor(to_read.size(), UsableCpus(), [&](size_t i) { to_read[i]->ReadAllImages(); });
   RecordingMaker maker;
   for (const Kernels& kernels : groups) maker.AddFatbin(kernels);
   const std::string unseen_path(kUnseenName);
