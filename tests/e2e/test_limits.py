@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -140,7 +141,7 @@ def test_the_client_sends_bytes_only_on_a_miss(start_daemon, tmp_path):
 def flood(daemon, count, size=200):
     """Sends new modules that hang on one connection. Returns the calls, once one is refused."""
     stub = daemon.connect()
-    calls = [daemon.admit_later(padded(size, f"hang {id(stub)} {n}"), stub) for n in range(count)]
+    calls = [daemon.admit_later(padded(size, f"hang {uuid.uuid4()}"), stub) for _ in range(count)]
     wait_until(lambda: any(call.done() for call in calls), "a refusal")
     return calls
 
