@@ -49,7 +49,7 @@ file(CONFIGURE OUTPUT builtin_profiles.inc CONTENT "R\"pb(@profiles@)pb\"" @ONLY
 target_include_directories(launchgate_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # The daemon links it, so it reads no code.
-launchgate_library(check
+launchgate_library(workload_rules
   SOURCES check/brief.cc check/check.cc check/coverage.cc check/device_rules.cc
           check/driver_need.cc check/forward_compatibility.cc check/gaps.cc
           check/known_libraries.cc check/part_check.cc check/part_index.cc
@@ -69,7 +69,7 @@ launchgate_library(workload
           workload/scan/folder_reader.cc workload/scan/image_reader.cc workload/scan/input.cc
           workload/scan/kernel_table.cc workload/scan/linked_libraries.cc workload/scan/read_ahead.cc
           workload/scan/registry.cc workload/scan/saved_workload.cc workload/scan/scan.cc
-  LINKS launchgate::module launchgate::check launchgate::archive
+  LINKS launchgate::module launchgate::workload_rules launchgate::archive
         $<BUILD_LOCAL_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(launchgate_workload
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/workload/include>)
@@ -88,7 +88,7 @@ launchgate_library(admission
           admission/compile_scheduler.cc admission/compiler_id.cc admission/confirmer.cc
           admission/live_gpu.cc admission/registry.cc admission/request_modules.cc
           admission/responder.cc admission/workload_limits.cc
-  LINKS launchgate::check launchgate::worker)
+  LINKS launchgate::workload_rules launchgate::worker)
 
 # It takes no more of lib/cuda than what turns the driver's figures into capabilities.
 launchgate_library(run
