@@ -68,6 +68,14 @@ inline constexpr std::array<uint32_t, 3> kMaxBlock = {1024, 1024, 64};
 inline constexpr std::array<uint32_t, 3> kMaxGrid = {INT32_MAX, 65535, 65535};
 inline constexpr uint32_t kMaxRegistersPerThread = 255;
 
+// Bounds on the figures of a device: far above any GPU's, and low enough that no `int` arithmetic
+// on them overflows. The last is for shared bytes and for registers.
+inline constexpr uint32_t kMostWarpSize = 1024;
+inline constexpr uint32_t kMostThreadsPerBlock = 1 << 13;
+inline constexpr uint32_t kMostThreadsPerSm = 1 << 16;
+inline constexpr uint32_t kMostBlocksPerSm = 1024;
+inline constexpr uint32_t kMostSmBytes = 1 << 24;
+
 // CUDA 13 builds for nothing older.
 inline constexpr int kOldestTarget = 75;
 

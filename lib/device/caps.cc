@@ -14,10 +14,6 @@
 namespace launchgate {
 namespace {
 
-// Far above any GPU's limits, and low enough that no `int` arithmetic on them overflows.
-constexpr int64_t kMostThreads = 1 << 13;
-constexpr int64_t kMostBytes = 1 << 24;
-
 absl::Status CheckRanges(v1::Source source, const v1::CudaDeviceCaps& caps) {
   absl::Status status;
   const auto within = [&](std::string_view name, int64_t value, int64_t low, int64_t high) {
@@ -31,22 +27,24 @@ absl::Status CheckRanges(v1::Source source, const v1::CudaDeviceCaps& caps) {
   within("compute_minor", caps.compute_minor(), 0, 9);
   within("total_memory_bytes", static_cast<int64_t>(caps.total_memory_bytes()), least_if_measured,
          INT64_MAX);
-  within("warp_size", caps.warp_size(), 1, 1024);
-  within("max_threads_per_block", caps.max_threads_per_block(), caps.warp_size(), kMostThreads);
-  within("max_threads_per_sm", caps.max_threads_per_sm(), caps.warp_size(), 8 * kMostThreads);
+  within("warp_size", caps.warp_size(), 1, kMostWarpSize);
+  within("max_threads_per_block", caps.max_threads_per_block(), caps.warp_size(),
+         kMostThreadsPerBlock);
+  within("max_threads_per_sm", caps.max_threads_per_sm(), caps.warp_size(), kMostThreadsPerSm);
   within("the number of axes of max_block", caps.max_block_size(), 3, 3);
   within("the number of axes of max_grid", caps.max_grid_size(), 3, 3);
   for (const int extent : caps.max_block()) within("an axis of max_block", extent, 1, INT32_MAX);
   for (const int extent : caps.max_grid()) within("an axis of max_grid", extent, 1, INT32_MAX);
-  within("max_blocks_per_sm", caps.max_blocks_per_sm(), 1, 1024);
+  within("max_blocks_per_sm", caps.max_blocks_per_sm(), 1, kMostBlocksPerSm);
   within("sm_count", caps.sm_count(), least_if_measured, 1 << 16);
-  within("shared_bytes_per_block", caps.shared_bytes_per_block(), 1, kMostBytes);
+  within("shared_bytes_per_block", caps.shared_bytes_per_block(), 1, kMostSmBytes);
   within("shared_bytes_per_block_opt_in", caps.shared_bytes_per_block_opt_in(),
-         caps.shared_bytes_per_block(), kMostBytes);
-  within("reserved_shared_bytes_per_block", caps.reserved_shared_bytes_per_block(), 0, kMostBytes);
-  within("shared_bytes_per_sm", caps.shared_bytes_per_sm(), 1, kMostBytes);
-  within("registers_per_block", caps.registers_per_block(), 1, kMostBytes);
-  within("registers_per_sm", caps.registers_per_sm(), 1, kMostBytes);
+         caps.shared_bytes_per_block(), kMostSmBytes);
+  within("reserved_shared_bytes_per_block", caps.reserved_shared_bytes_per_block(), 0,
+         kMostSmBytes);
+  within("shared_bytes_per_sm", caps.shared_bytes_per_sm(), 1, kMostSmBytes);
+  within("registers_per_block", caps.registers_per_block(), 1, kMostSmBytes);
+  within("registers_per_sm", caps.registers_per_sm(), 1, kMostSmBytes);
   within("registers_per_thread", caps.registers_per_thread(), 1, 1024);
   within("copy_engines", caps.copy_engines(), 0, INT32_MAX);
   within("l2_bytes", caps.l2_bytes(), least_if_live, INT32_MAX);

@@ -5,6 +5,7 @@
 #include "absl/strings/str_split.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/policy/assess/contract.h"
 #include "lib/policy/assess/driver_versions.h"
 #include "lib/policy/shape.h"
 
@@ -61,10 +62,6 @@ absl::Status ReadContract(const v1::Contract& in, ContractSpec* out) {
       ReadContractShape("contract.exact_block", in.exact_block(), &out->exact_block));
   ABSL_RETURN_IF_ERROR(ReadContractShape("contract.max_block", in.max_block(), &out->max_block));
   ABSL_RETURN_IF_ERROR(ReadContractShape("contract.cluster", in.cluster(), &out->cluster));
-  if (in.rank() > 3) return absl::InvalidArgumentError("contract.rank is 1, 2 or 3");
-  if (!(in.min_occupancy() >= 0 && in.min_occupancy() <= 1)) {
-    return absl::InvalidArgumentError("contract.min_occupancy is a fraction from 0 to 1");
-  }
   out->rank = in.rank();
   out->min_dynamic_shared_bytes = in.min_dynamic_shared_bytes();
   if (in.has_max_dynamic_shared_bytes()) {
@@ -75,10 +72,6 @@ absl::Status ReadContract(const v1::Contract& in, ContractSpec* out) {
     out->min_dynamic_shared_bytes = std::max(out->min_dynamic_shared_bytes, exact);
     out->max_dynamic_shared_bytes = std::min(out->max_dynamic_shared_bytes, exact);
   }
-  if (out->min_dynamic_shared_bytes > out->max_dynamic_shared_bytes) {
-    return absl::InvalidArgumentError(
-        "the contract's bounds on dynamic shared bytes allow no size");
-  }
   out->dynamic_shared_alignment = in.dynamic_shared_alignment();
   if (in.has_cooperative()) out->cooperative = in.cooperative();
   out->coordinates_fit_32_bits = in.coordinates_fit_32_bits();
@@ -88,7 +81,8 @@ absl::Status ReadContract(const v1::Contract& in, ContractSpec* out) {
     out->max_local_bytes = std::min<uint64_t>(in.max_local_bytes(), UINT32_MAX);
   }
   if (in.has_max_spill_bytes()) out->max_spill_bytes = in.max_spill_bytes();
-  return absl::OkStatus();
+  const std::string_view fault = ContractFault(*out);
+  return fault.empty() ? absl::OkStatus() : absl::InvalidArgumentError(fault);
 }
 
 }  // namespace

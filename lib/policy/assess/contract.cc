@@ -77,6 +77,20 @@ void CheckThresholds(const ContractSpec& contract, const KernelModel& model,
 
 }  // namespace
 
+std::string_view ContractFault(const ContractSpec& contract) {
+  for (const Dim3& shape : {contract.exact_block, contract.max_block, contract.cluster}) {
+    if (shape != kNoShape && Volume(shape) == 0) return "a shape of the contract has an axis of 0";
+  }
+  if (contract.rank > 3) return "contract.rank is 1, 2 or 3";
+  if (!(contract.min_occupancy >= 0 && contract.min_occupancy <= 1)) {
+    return "contract.min_occupancy is a fraction from 0 to 1";
+  }
+  if (contract.min_dynamic_shared_bytes > contract.max_dynamic_shared_bytes) {
+    return "the contract's bounds on dynamic shared bytes allow no size";
+  }
+  return {};
+}
+
 void CheckContract(const ContractSpec& contract, const KernelModel& model, const LaunchSpec& launch,
                    const Assessment& shape, Findings& findings) {
   if (contract.exact_block != kNoShape) {
