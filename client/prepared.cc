@@ -3,17 +3,13 @@
 #include "client/device_feed.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/policy/assess/assess.h"
+#include "lib/policy/assess/prepared_model.h"
 #include "lib/policy/kernel_names.h"
 #include "lib/policy/verdict.h"
 
 namespace launchgate {
-namespace {
 
-constexpr std::string_view kStale =
-    "the device has changed or the daemon has gone: prepare the kernel again";
-
-}  // namespace
+static_assert(DeviceFeed::kNoReading == PreparedModel::kNoReading);
 
 struct PreparedKernel::State {
   State(std::unique_ptr<const v1::Inspection> facts, const v1::KernelFacts* kernel,
@@ -26,11 +22,7 @@ struct PreparedKernel::State {
 
   bool valid() const { return reading.generation.load(std::memory_order_acquire) <= generation; }
 
-  Conditions Now() const {
-    if (!resolved.model.device.live) return {};
-    const uint64_t free = reading.free_bytes.load(std::memory_order_relaxed);
-    return {.free_bytes = free != DeviceFeed::kNoReading ? std::optional(free) : std::nullopt};
-  }
+  uint64_t free_bytes() const { return reading.free_bytes.load(std::memory_order_relaxed); }
 
   const std::unique_ptr<const v1::Inspection> inspection;
   const std::string name;
@@ -38,6 +30,7 @@ struct PreparedKernel::State {
   const uint64_t generation = resolved.device.generation();
   const std::shared_ptr<const DeviceFeed> feed;
   const DeviceFeed::Reading& reading;
+  const PreparedModel prepared{resolved.model};
 };
 
 absl::StatusOr<PreparedKernel> PreparedKernel::Make(v1::Inspection inspection,
@@ -45,7 +38,7 @@ absl::StatusOr<PreparedKernel> PreparedKernel::Make(v1::Inspection inspection,
                                                     std::shared_ptr<const DeviceFeed> feed) {
   if (!inspection.has_module()) return absl::UnavailableError(inspection.verdict().reason());
   if (std::cmp_greater_equal(inspection.device().caps().ordinal(), feed->readings().size())) {
-    return absl::UnavailableError(kStale);
+    return absl::UnavailableError(kStaleReason);
   }
   auto facts = std::make_unique<const v1::Inspection>(std::move(inspection));
   ABSL_ASSIGN_OR_RETURN(const v1::KernelFacts* found, FindKernel(facts->module(), kernel));
@@ -57,9 +50,9 @@ bool PreparedKernel::valid() const { return state_->valid(); }
 
 Assessment PreparedKernel::Check(const LaunchSpec& launch) const {
   if (!state_->valid()) [[unlikely]] {
-    return {.unknown_reason = kStale};
+    return {.unknown_reason = kStaleReason};
   }
-  return Assess(state_->resolved.model, launch, state_->Now());
+  return state_->prepared.Assess(launch, state_->free_bytes());
 }
 
 absl::StatusOr<v1::Verdict> PreparedKernel::Explain(const v1::Launch& launch) const {
@@ -67,9 +60,10 @@ absl::StatusOr<v1::Verdict> PreparedKernel::Explain(const v1::Launch& launch) co
   const ResolvedKernel& kernel = state_->resolved;
   v1::Verdict verdict;
   if (state_->valid()) {
-    WriteVerdict(kernel, launch, spec, state_->Now(), &verdict);
+    WriteVerdict(kernel, launch, spec, state_->prepared.ConditionsFor(state_->free_bytes()),
+                 &verdict);
   } else {
-    WriteUnknownVerdict(kernel.device, kernel.module.digest(), kernel.name, &spec, kStale,
+    WriteUnknownVerdict(kernel.device, kernel.module.digest(), kernel.name, &spec, kStaleReason,
                         &verdict);
   }
   return verdict;

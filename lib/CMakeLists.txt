@@ -14,8 +14,9 @@ target_include_directories(launchgate_api
 
 # The rules on plain structs. It needs no other library, and no heap.
 launchgate_library(assess
-  SOURCES policy/assess/assess.cc policy/assess/contract.cc policy/assess/loading.cc
-          policy/assess/model.cc policy/assess/occupancy.cc policy/assess/scope.cc
+  SOURCES policy/assess/assess.cc policy/assess/contract.cc
+          policy/assess/loading.cc policy/assess/model.cc policy/assess/occupancy.cc
+          policy/assess/occupancy_table.cc policy/assess/prepared_model.cc policy/assess/scope.cc
   LINKS $<BUILD_LOCAL_INTERFACE:launchgate_cuda_headers>)
 target_include_directories(launchgate_assess
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/policy/include>)

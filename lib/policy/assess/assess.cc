@@ -6,6 +6,7 @@
 #include "lib/policy/assess/contract.h"
 #include "lib/policy/assess/findings.h"
 #include "lib/policy/assess/loading.h"
+#include "lib/policy/assess/occupancy_table.h"
 #include "lib/policy/assess/volume.h"
 
 namespace launchgate {
@@ -24,12 +25,13 @@ constexpr std::string_view kNoSmCount =
 class Checker {
  public:
   Checker(const KernelModel& model, const LaunchSpec& launch, const Conditions& conditions,
-          Assessment* out)
+          const OccupancyTable* table, Assessment* out)
       : model_(model),
         device_(model.device),
         kernel_(model.kernel),
         launch_(launch),
         conditions_(conditions),
+        table_(table),
         out_(*out),
         findings_(out) {}
 
@@ -168,6 +170,15 @@ class Checker {
     }
   }
 
+  BlockCount CountBlocks(uint64_t threads) const {
+    const uint64_t bytes = launch_.dynamic_shared_bytes;
+    const int carveout = launch_.shared_carveout_percent;
+    if (table_ != nullptr && carveout == -1) {
+      if (const std::optional<BlockCount> count = table_->Find(threads, bytes)) return *count;
+    }
+    return BlocksPerSm(device_, model_.Demand(threads, bytes, carveout));
+  }
+
   void ComputeOccupancy() {
     if (!kernel_.found) return;
     const uint64_t threads = out_.threads_per_block;
@@ -181,9 +192,7 @@ class Checker {
       out_.blocks_per_sm = 0;
       out_.limiters = BitOf(Limiter::kSharedMemory);
     } else if (model_.occupancy_known) {
-      const BlockCount count = BlocksPerSm(
-          device_,
-          model_.Demand(threads, launch_.dynamic_shared_bytes, launch_.shared_carveout_percent));
+      const BlockCount count = CountBlocks(threads);
       out_.blocks_per_sm = count.blocks;
       out_.limiters = count.limiters;
     }
@@ -334,6 +343,7 @@ class Checker {
   const KernelTraits& kernel_;
   const LaunchSpec& launch_;
   const Conditions& conditions_;
+  const OccupancyTable* table_;
   Assessment& out_;
   Findings findings_;
   // No more blocks than this are resident at once, even where the exact figure is not known.
@@ -342,10 +352,10 @@ class Checker {
 
 }  // namespace
 
-Assessment Assess(const KernelModel& model, const LaunchSpec& launch,
-                  const Conditions& conditions) {
+Assessment Assess(const KernelModel& model, const LaunchSpec& launch, const Conditions& conditions,
+                  const OccupancyTable* table) {
   Assessment assessment;
-  Checker(model, launch, conditions, &assessment).CheckLaunch();
+  Checker(model, launch, conditions, table, &assessment).CheckLaunch();
   return assessment;
 }
 

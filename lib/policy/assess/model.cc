@@ -42,14 +42,6 @@ KernelModel::KernelModel(const DeviceLimits& device, const ModuleTraits& module,
   }
 }
 
-std::optional<uint32_t> KernelModel::ActiveClusters(uint32_t blocks_per_sm, uint64_t size) const {
-  const auto& table = device.cluster_table;
-  if (table.empty()) return std::nullopt;
-  if (blocks_per_sm == 0 || size == 0) return 0;
-  const std::span<const int32_t> by_size = table[std::min<size_t>(blocks_per_sm, table.size()) - 1];
-  return size <= by_size.size() ? by_size[size - 1] : 0;
-}
-
 uint32_t KernelModel::MaxClusterSize(bool non_portable) const {
   if (!device.cluster_launch) return 0;
   uint32_t size = known_cluster_size != 0 ? known_cluster_size : kPortableClusterSize;

@@ -50,7 +50,14 @@ struct KernelModel {
     return uint64_t{Sms(launch)} * device.max_threads_per_sm;
   }
   // Absent where the device has no measured table.
-  std::optional<uint32_t> ActiveClusters(uint32_t blocks_per_sm, uint64_t size) const;
+  std::optional<uint32_t> ActiveClusters(uint32_t blocks_per_sm, uint64_t size) const {
+    const auto& table = device.cluster_table;
+    if (table.empty()) return std::nullopt;
+    if (blocks_per_sm == 0 || size == 0) return 0;
+    const std::span<const int32_t> by_size =
+        table[std::min<size_t>(blocks_per_sm, table.size()) - 1];
+    return size <= by_size.size() ? by_size[size - 1] : 0;
+  }
   // The largest size that is known to launch; 0 without clusters.
   uint32_t MaxClusterSize(bool non_portable) const;
   // Resident warps over the most that an SM holds.

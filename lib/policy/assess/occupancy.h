@@ -25,6 +25,8 @@ struct BlockCount {
   uint32_t blocks = 0;
   // BitOf each limiter that allows no more blocks.
   uint32_t limiters = 0;
+
+  bool operator==(const BlockCount&) const = default;
 };
 
 // Whether the toolkit's occupancy calculator is right for this device.
