@@ -14,7 +14,7 @@ target_include_directories(launchgate_api
 
 # The rules on plain structs. It needs no other library, and no heap.
 launchgate_library(assess
-  SOURCES policy/assess/assess.cc policy/assess/contract.cc
+  SOURCES policy/assess/assess.cc policy/assess/blob.cc policy/assess/contract.cc
           policy/assess/loading.cc policy/assess/model.cc policy/assess/occupancy.cc
           policy/assess/occupancy_table.cc policy/assess/prepared_model.cc policy/assess/scope.cc
   LINKS $<BUILD_LOCAL_INTERFACE:launchgate_cuda_headers>)
