@@ -16,4 +16,5 @@ launchgate_library(kubernetes
   SOURCES fleet/affinity.cc fleet/dra.cc fleet/manifest.cc fleet/node_terms.cc fleet/yaml.cc
   LINKS launchgate::place yaml-cpp::yaml-cpp)
 
+add_subdirectory(c)
 add_subdirectory(cli)

@@ -1,6 +1,6 @@
 # What `cmake --install` and CPack lay out. The components:
 #   runtime  the programs, their libraries, licences, completion and the systemd unit
-#   dev      the CMake package, headers and protos
+#   dev      the C and C++ libraries, with their headers, CMake package and protos
 #   ptxas    NVIDIA's licence forbids passing it on, so no package or image takes this one
 #   bench    installed only when asked for by name
 
@@ -28,14 +28,28 @@ function(install_programs)
 endfunction()
 
 install_programs(TARGETS launchgated launchgate launchgate-worker OPTIONS COMPONENT runtime)
-install(TARGETS launchgate_trace LIBRARY DESTINATION libexec/launchgate COMPONENT runtime)
-# The compiler adds the toolchain's folder as a search path, which only another one overwrites.
-install(CODE "
-  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${LAUNCHGATE_PATCHELF}\" --set-rpath \$ORIGIN
-    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/libexec/launchgate/$<TARGET_FILE_NAME:launchgate_trace>\")"
-  COMPONENT runtime)
+
+# install_shared(TARGET FOLDER COMPONENT [OPTION...]) installs a library that needs only glibc.
+function(install_shared target folder component)
+  install(TARGETS ${target} ${ARGN} LIBRARY DESTINATION ${folder} COMPONENT ${component}
+          INCLUDES DESTINATION include)
+  # The compiler adds the toolchain's folder as a search path, which only another one overwrites.
+  install(CODE "
+    execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${LAUNCHGATE_PATCHELF}\" --set-rpath \$ORIGIN
+      \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/$<TARGET_FILE_NAME:${target}>\")"
+    COMPONENT ${component})
+endfunction()
+
+install_shared(launchgate_trace libexec/launchgate runtime)
+install_shared(launchgate_check lib dev EXPORT launchgate_check)
+install(EXPORT launchgate_check NAMESPACE launchgate:: FILE launchgateCheckTargets.cmake
+        DESTINATION lib/cmake/launchgate COMPONENT dev)
+configure_file(cmake/launchgate_check.pc.in launchgate_check.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/launchgate_check.pc DESTINATION lib/pkgconfig COMPONENT dev)
 if(TARGET launchgate_bench)
   install_programs(TARGETS launchgate_bench OPTIONS COMPONENT bench EXCLUDE_FROM_ALL)
+  install(FILES $<TARGET_FILE:launchgate_check> DESTINATION lib/launchgate COMPONENT bench
+          EXCLUDE_FROM_ALL)
 endif()
 
 file(REAL_PATH ${LAUNCHGATE_PTXAS} ptxas)
