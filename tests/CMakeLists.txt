@@ -3,7 +3,7 @@ add_subdirectory(jobs)
 
 launchgate_program(launchgate_bench
   SOURCES bench/live.cc bench/main.cc bench/rig.cc bench/traced.cc bench/warm.cc
-  LINKS launchgate::client launchgate::cuda)
+  LINKS launchgate::client launchgate::check launchgate::cuda)
 add_dependencies(launchgate_bench launchgate launchgated)
 
 find_package(GTest CONFIG REQUIRED)
@@ -15,9 +15,10 @@ function(launchgate_test name)
 endfunction()
 
 launchgate_test(launchgate_unit_test
-  SOURCES base/base_test.cc device/device_test.cc module/parsers_test.cc policy/properties_test.cc
-          policy/rules_test.cc worker/worker_test.cc
-  LINKS launchgate::module launchgate::device launchgate::worker)
+  SOURCES base/base_test.cc device/device_test.cc module/parsers_test.cc policy/blob_test.cc
+          policy/prepared_model_test.cc policy/properties_test.cc policy/rules_test.cc
+          worker/worker_test.cc
+  LINKS launchgate::module launchgate::check launchgate::device launchgate::worker)
 # All of lib/ that has threads, and no gRPC: it is what TSan runs.
 launchgate_test(launchgate_admission_test
   SOURCES admission/admission_test.cc admission/stores_test.cc LINKS launchgate::admission)
