@@ -21,7 +21,8 @@ launchgate_test(launchgate_unit_test
   LINKS launchgate::module launchgate::check launchgate::device launchgate::worker)
 # All of lib/ that has threads, and no gRPC: it is what TSan runs.
 launchgate_test(launchgate_admission_test
-  SOURCES admission/admission_test.cc admission/stores_test.cc LINKS launchgate::admission)
+  SOURCES admission/admission_test.cc admission/stores_test.cc admission/tenants_test.cc
+  LINKS launchgate::admission)
 add_dependencies(launchgate_admission_test launchgate_fake_cuda launchgate_fake_nvml)
 launchgate_test(launchgate_client_test
   SOURCES client/batch_test.cc client/prepared_test.cc LINKS launchgate::remote launchgate::device)

@@ -21,6 +21,13 @@ struct Options {
   // No flag: it is set where `ptxas` was left empty.
   bool prefer_built_in_ptxas = false;
 
+  // "stdout", "stderr", "off" or a file. Only the daemon has one by default.
+  std::string decision_log = "off";
+  uint64_t decision_log_lines = 300;
+  uint64_t max_tenants = 50;
+  std::string default_tenant;
+  std::string default_job;
+
   Seconds worker_idle{30};
   Seconds compile_timeout{60};
   Seconds backoff{10};

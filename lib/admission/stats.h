@@ -35,7 +35,12 @@ struct Histogram {
   Counter nanoseconds;
 };
 
-struct Stats {
+struct VerdictCounts {
+  std::array<Counter, v1::Decision_ARRAYSIZE> verdicts;
+  std::array<Counter, v1::Code_ARRAYSIZE> violations;
+};
+
+struct Stats : VerdictCounts {
   // "resources" is a compiler that ran out of disk, or passed the limit on its output.
   static constexpr std::array<std::string_view, 4> kWorkerFailures = {"crash", "timeout", "memory",
                                                                       "resources"};
@@ -53,8 +58,6 @@ struct Stats {
     return kWorkerFailures[kind];
   }
 
-  std::array<Counter, v1::Decision_ARRAYSIZE> verdicts;
-  std::array<Counter, v1::Code_ARRAYSIZE> violations;
   Histogram compiles;
   Counter cache_hits;
   Counter cache_misses;

@@ -41,6 +41,19 @@ std::string Printable(std::string_view text, size_t max_bytes) {
   return out;
 }
 
+std::string AsUtf8(std::string_view text) {
+  return utf8_range::IsStructurallyValid(text) ? std::string(text) : Printable(text);
+}
+
+std::string Abridged(std::string_view text, size_t max_bytes) {
+  if (text.size() <= max_bytes) return std::string(text);
+  const auto character_start = [text](size_t at) {
+    return utf8_range::SpanStructurallyValid(text.substr(0, at));
+  };
+  return absl::StrCat(text.substr(0, character_start(max_bytes / 2)), "...",
+                      text.substr(character_start(text.size() - max_bytes / 2)));
+}
+
 std::string HumanBytes(uint64_t bytes) {
   if (bytes < 1024) return absl::StrCat(bytes, " B");
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};

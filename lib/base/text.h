@@ -12,6 +12,12 @@ namespace launchgate {
 // string, a log and a terminal. Anything past `max_bytes` becomes "...".
 std::string Printable(std::string_view text, size_t max_bytes = std::string_view::npos);
 
+// The text itself if it is valid UTF-8, as a proto string must be, and otherwise Printable(text).
+std::string AsUtf8(std::string_view text);
+
+// Valid UTF-8 that is longer than `max_bytes` gets "..." in place of its middle.
+std::string Abridged(std::string_view text, size_t max_bytes);
+
 // "512 B", "1.5 MiB".
 std::string HumanBytes(uint64_t bytes);
 

@@ -27,5 +27,11 @@ TEST(Address, OnlyLiteralLoopbackCounts) {
   EXPECT_FALSE(ParseHostPort("host:65536").has_value());
 }
 
+TEST(Text, AnAbridgedTextKeepsWholeCharactersAtBothEnds) {
+  EXPECT_EQ(Abridged("abcdef", 6), "abcdef");
+  EXPECT_EQ(Abridged("abcdefg", 6), "abc...efg");
+  EXPECT_EQ(Abridged("éééééé", 6), "é...éé");
+}
+
 }  // namespace
 }  // namespace launchgate
