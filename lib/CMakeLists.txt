@@ -89,7 +89,7 @@ launchgate_library(admission
           admission/compile_scheduler.cc admission/compiler_id.cc admission/confirmer.cc
           admission/decision_log.cc admission/live_gpu.cc admission/registry.cc
           admission/request_modules.cc admission/responder.cc admission/tenant_stats.cc
-          admission/workload_limits.cc
+          admission/verdict_recorder.cc admission/workload_limits.cc
   LINKS launchgate::workload_rules launchgate::worker)
 
 # It takes no more of lib/cuda than what turns the driver's figures into capabilities.

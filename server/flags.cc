@@ -95,6 +95,21 @@ void DeclareDevices(Flags& flags, ServerOptions& o, std::string& contexts) {
   flags.Add("--nfd-file", o.nfd_file, "Keep a Node Feature Discovery label file here");
 }
 
+void DeclareTenants(Flags& flags, Options& core) {
+  flags.Group("Who was rejected");
+  core.decision_log = "stdout";
+  flags.Add("--decision-log", core.decision_log,
+            "Where each reject and unknown goes as a line of JSON: stdout, stderr, a file, or off");
+  flags.Count("--decision-log-lines", core.decision_log_lines,
+              "For each tenant in a minute; the rest are only counted");
+  flags
+      .Add("--max-tenants", core.max_tenants,
+           "Tenants named in the metrics; the rest are \"other\"")
+      ->check(CLI::Range(0, 10000).description(""));
+  flags.Add("--default-tenant", core.default_tenant, "For requests that name no tenant");
+  flags.Add("--default-job", core.default_job, "For requests that name no job");
+}
+
 void DeclareLimits(Flags& flags, ServerOptions& o) {
   Options& core = o.core;
   flags.Group("Workers");
@@ -178,6 +193,7 @@ std::optional<int> ParseFlags(int argc, char** argv, ServerOptions* options) {
   flags.Register("--insecure",
                  app.add_flag("--insecure", o.insecure, "Allow TCP beyond loopback without TLS"));
   DeclareDevices(flags, o, contexts);
+  DeclareTenants(flags, o.core);
   DeclareLimits(flags, o);
   try {
     app.parse(flags.Arguments(argc, argv));
@@ -186,6 +202,8 @@ std::optional<int> ParseFlags(int argc, char** argv, ServerOptions* options) {
   }
 
   o.core.hold_contexts = contexts == "hold";
+  o.core.default_tenant = AsUtf8(o.core.default_tenant);
+  o.core.default_job = AsUtf8(o.core.default_job);
   o.metrics_required = metrics->count() != 0;
   std::string fault = CheckListeners(o);
   const auto [end, error] =

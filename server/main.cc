@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -57,12 +58,13 @@ absl::Status Run(const ServerOptions& options, const sigset_t& stop_signals) {
     // Returns the memory that a burst of large modules left free to the system.
     if (ticks % 5 == 0) malloc_trim(0);
   }
-  LOG(INFO) << "stopping";
-  // A GPU that hangs must not hold up the end. The workers die with this process.
+  // Neither a GPU that hangs nor a log that nobody reads may hold up the end. The workers die with
+  // this process.
   std::thread([limit = options.shutdown + kWorkerExitGrace] {
     std::this_thread::sleep_for(limit);
     _exit(0);
   }).detach();
+  LOG(INFO) << "stopping";
   return absl::OkStatus();
 }
 
@@ -74,6 +76,10 @@ int main(int argc, char** argv) {
   if (const std::optional<int> status = launchgate::ParseFlags(argc, argv, &options))
     return *status;
 
+  // A standard stream that was closed would be the next file opened, and get the log's lines.
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
   sigset_t stop_signals;
   sigemptyset(&stop_signals);
   sigaddset(&stop_signals, SIGTERM);

@@ -29,6 +29,10 @@ std::string LabelOf(std::string_view name, std::string_view prefix) {
   return absl::AsciiStrToLower(absl::StripPrefix(name, prefix));
 }
 
+std::string DecisionLabel(int decision) {
+  return LabelOf(v1::Decision_Name(decision), "DECISION_");
+}
+
 class Scrape {
  public:
   template <typename Number>
@@ -143,8 +147,7 @@ void CoreMetrics(Admission& admission, Scrape& scrape) {
   const Stats& stats = admission.stats();
   for (int i = v1::DECISION_ADMIT; i <= v1::Decision_MAX; ++i) {
     scrape.Total("verdicts_total", "Verdicts on launches and on workloads.",
-                 stats.verdicts[i].value(),
-                 {{"decision", LabelOf(v1::Decision_Name(i), "DECISION_")}});
+                 stats.verdicts[i].value(), {{"decision", DecisionLabel(i)}});
   }
   for (int i = 1; i <= v1::Code_MAX; ++i) {
     scrape.Total("violations_total", "Broken rules; a reject can have several.",
@@ -181,6 +184,31 @@ void CoreMetrics(Admission& admission, Scrape& scrape) {
   scrape.Gauge("compile_queue_jobs", "Compiles queued or running.", admission.pool().jobs());
 }
 
+void TenantMetrics(Admission& admission, Scrape& scrape) {
+  for (const auto& tenant : admission.tenants().Collect(Clock::now())) {
+    scrape.Gauge("tenant_start_time_seconds", "When the tenant's counters were 0, since 1970.",
+                 Seconds(tenant->start.time_since_epoch()).count(), {{"tenant", tenant->label}});
+    for (int i = v1::DECISION_ADMIT; i <= v1::Decision_MAX; ++i) {
+      scrape.Total("tenant_verdicts_total", "Verdicts, by whose job it was.",
+                   tenant->verdicts[i].value(),
+                   {{"tenant", tenant->label}, {"decision", DecisionLabel(i)}});
+    }
+    for (int i = 1; i <= v1::Code_MAX; ++i) {
+      // Most tenants break few of the rules, and a series for each would be thousands on a node.
+      if (tenant->violations[i].value() == 0) continue;
+      scrape.Total("tenant_violations_total", "Broken rules, by whose job it was.",
+                   tenant->violations[i].value(),
+                   {{"tenant", tenant->label}, {"code", std::string(v1::Code_Name(i))}});
+    }
+  }
+  const DecisionLog* log = admission.decision_log();
+  scrape.Total("decision_log_lines_total", "Rejects and unknowns that were logged.",
+               log != nullptr ? log->written() : 0);
+  scrape.Total("decision_log_dropped_total",
+               "Those over the log's rate, or that it could not write.",
+               log != nullptr ? log->dropped() : 0);
+}
+
 void RpcMetrics(const RpcStats& rpcs, Scrape& scrape) {
   for (size_t i = 0; i < RpcStats::kMethodNames.size(); ++i) {
     scrape.Durations("rpc_duration_seconds", "From a parsed request to its answer.",
@@ -208,6 +236,7 @@ class Collector final : public prometheus::Collectable {
     scrape.Gauge("devices", "GPUs served.", devices.size());
     for (const v1::Device& device : devices) DeviceMetrics(device, scrape);
     CoreMetrics(admission_, scrape);
+    TenantMetrics(admission_, scrape);
     RpcMetrics(rpcs_, scrape);
     return scrape.Take();
   }

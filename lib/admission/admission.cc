@@ -8,6 +8,7 @@
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/check/brief.h"
 #include "lib/check/check.h"
 #include "lib/device/caps.h"
 #include "lib/device/profiles.h"
@@ -71,20 +72,9 @@ absl::StatusOr<std::unique_ptr<Admission>> Admission::Start(Options options) {
   if (options.workers == 0)
     options.workers = DefaultWorkerCount(UsableCpus(), options.worker_memory_bytes);
   std::unique_ptr<Admission> admission(new Admission(std::move(options)));
+  ABSL_ASSIGN_OR_RETURN(admission->decision_log_, DecisionLog::Open(admission->options_));
   ABSL_RETURN_IF_ERROR(admission->registry_.Start());
   return admission;
-}
-
-void Admission::Count(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts) {
-  std::array<uint64_t, v1::Decision_ARRAYSIZE> decisions{};
-  for (const v1::Verdict& verdict : verdicts) {
-    ++decisions[verdict.decision()];
-    for (const v1::Violation& violation : verdict.violations())
-      stats_.violations[violation.code()].Add();
-  }
-  for (size_t i = 0; i < decisions.size(); ++i) {
-    if (decisions[i] != 0) stats_.verdicts[i].Add(decisions[i]);
-  }
 }
 
 absl::Status Admission::ListDevices(const v1::ListDevicesRequest&, const Caller&,
@@ -128,19 +118,23 @@ absl::Status Admission::Admit(const v1::AdmitRequest& request, const Caller& cal
   RequestModules modules = Begin(caller);
   ABSL_ASSIGN_OR_RETURN(const auto devices,
                         FetchOne(modules, request.module(), request.device(), launch.kernel()));
-  Responder responder(modules, confirmer_, {});
+  VerdictRecorder recorder = Record("Admit", request);
+  Responder responder(modules, confirmer_, {.recorder = &recorder});
   for (const size_t device : devices) {
     ABSL_RETURN_IF_ERROR(responder.Admit(0, device, launch, spec, response->add_verdicts()));
   }
-  Count(response->verdicts());
+  recorder.Count(response->verdicts());
+  recorder.Log();
   return absl::OkStatus();
 }
 
 absl::Status Admission::AdmitBatch(const v1::AdmitBatchRequest& request, const Caller& caller,
                                    v1::AdmitBatchResponse* response) {
   RequestModules modules = Begin(caller);
-  ABSL_RETURN_IF_ERROR(AnswerBatch(request, modules, confirmer_, response));
-  Count(response->verdicts());
+  VerdictRecorder recorder = Record("AdmitBatch", request);
+  ABSL_RETURN_IF_ERROR(AnswerBatch(request, modules, confirmer_, recorder, response));
+  recorder.Count(response->verdicts());
+  recorder.Log();
   return absl::OkStatus();
 }
 
@@ -151,11 +145,13 @@ absl::Status Admission::Plan(const v1::PlanRequest& request, const Caller& calle
   RequestModules modules = Begin(caller);
   ABSL_ASSIGN_OR_RETURN(const auto devices,
                         FetchOne(modules, request.module(), request.device(), launch.kernel()));
-  Responder responder(modules, confirmer_, {});
+  VerdictRecorder recorder = Record("Plan", request);
+  Responder responder(modules, confirmer_, {.recorder = &recorder});
   for (const size_t device : devices) {
     ABSL_RETURN_IF_ERROR(responder.Plan(0, device, launch, spec, response->add_plans()));
   }
   SetCommonBlockSize(response->mutable_plans());
+  recorder.Log();
   return absl::OkStatus();
 }
 
@@ -170,9 +166,20 @@ absl::Status Admission::CheckWorkload(const v1::CheckWorkloadRequest& request, c
   for (const size_t index : indices) devices.push_back(snapshot->entries[index].device);
   ABSL_ASSIGN_OR_RETURN(
       *response, CheckFacts(request.workload(), request.options(), devices, kMostGapsInResponse));
+  VerdictRecorder recorder = Record("CheckWorkload", request);
   google::protobuf::RepeatedPtrField<v1::Verdict> verdicts;
-  for (const v1::DeviceCheck& check : response->devices()) *verdicts.Add() = check.verdict();
-  Count(verdicts);
+  for (int i = 0; i < response->devices_size(); ++i) {
+    const v1::Verdict& verdict = *verdicts.Add() = response->devices(i).verdict();
+    recorder.Note(verdict, [&] {
+      const bool rejected = !verdict.violations().empty();
+      return VerdictRecorder::Subject{
+          .device = devices[i],
+          .kernel = FirstDecidingKernel(request.workload(), response->devices(i)),
+          .summary = rejected ? verdict.violations(0).message() : verdict.reason()};
+    });
+  }
+  recorder.Count(verdicts);
+  recorder.Log();
   return absl::OkStatus();
 }
 
@@ -180,7 +187,9 @@ absl::Status Admission::ReportCalls(const v1::ReportCallsRequest& request, const
                                     v1::ReportCallsResponse*) {
   // Writing to the log can block.
   if (!caller.may_wait) return WouldWaitError();
-  for (const v1::TracedCall& call : request.calls()) call_log_.Add(call);
+  for (const v1::TracedCall& call : request.calls()) {
+    call_log_.Add(call, JobOwner::Of(call, options_));
+  }
   return absl::OkStatus();
 }
 

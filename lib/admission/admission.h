@@ -10,6 +10,7 @@
 #include "lib/admission/options.h"
 #include "lib/admission/registry.h"
 #include "lib/admission/request_modules.h"
+#include "lib/admission/verdict_recorder.h"
 
 namespace launchgate {
 
@@ -41,6 +42,9 @@ class Admission {
 
   const Options& options() const { return options_; }
   Stats& stats() { return stats_; }
+  TenantStats& tenants() { return tenants_; }
+  // Null where the log is off.
+  const DecisionLog* decision_log() const { return decision_log_.get(); }
   CacheUsage cache_usage() const;
   const WorkerPool& pool() const { return pool_; }
   Registry& registry() { return registry_; }
@@ -51,10 +55,15 @@ class Admission {
   RequestModules Begin(const Caller& caller) {
     return {{options_, stats_, bytes_, facts_, scheduler_, registry_}, caller};
   }
-  void Count(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts);
+  template <typename Request>
+  VerdictRecorder Record(std::string_view method, const Request& request) {
+    return {{stats_, tenants_, decision_log_.get()}, method, JobOwner::Of(request, options_)};
+  }
 
   const Options options_;
   Stats stats_;
+  TenantStats tenants_{options_.max_tenants};
+  std::unique_ptr<DecisionLog> decision_log_;
   CallLog call_log_{stats_};
   ByteStore bytes_;
   FactStore facts_;

@@ -81,8 +81,9 @@ class Batch {
     return modules_.Fetch();
   }
 
-  absl::Status Answer(Confirmer& confirmer, v1::AdmitBatchResponse* response) {
-    Responder responder(modules_, confirmer, {request_.assume_idle(), request_.brief()});
+  absl::Status Answer(Confirmer& confirmer, VerdictRecorder& recorder,
+                      v1::AdmitBatchResponse* response) {
+    Responder responder(modules_, confirmer, {request_.assume_idle(), request_.brief(), &recorder});
     auto& verdicts = *response->mutable_verdicts();
     verdicts.Reserve(request_.items_size());
     ABSL_RETURN_IF_ERROR(
@@ -90,12 +91,14 @@ class Batch {
           const absl::StatusOr<LaunchSpec> spec = ParseLaunch(item.launch());
           if (!spec.ok()) return spec.status();
           const int first = verdicts.size();
+          const uint64_t noted = recorder.noted();
           for (const size_t device : devices) {
             absl::Status status =
                 responder.Admit(item.module(), device, item.launch(), *spec, verdicts.Add());
             if (status.ok()) status = limiter_.Count(*verdicts.rbegin());
             if (status.ok()) continue;
             verdicts.DeleteSubrange(first, verdicts.size() - first);
+            recorder.KeepFirst(noted);
             return status;
           }
           return absl::OkStatus();
@@ -162,10 +165,11 @@ class Batch {
 }  // namespace
 
 absl::Status AnswerBatch(const v1::AdmitBatchRequest& request, RequestModules& modules,
-                         Confirmer& confirmer, v1::AdmitBatchResponse* response) {
+                         Confirmer& confirmer, VerdictRecorder& recorder,
+                         v1::AdmitBatchResponse* response) {
   Batch batch(request, modules);
   ABSL_RETURN_IF_ERROR(batch.Fetch());
-  return batch.Answer(confirmer, response);
+  return batch.Answer(confirmer, recorder, response);
 }
 
 }  // namespace launchgate

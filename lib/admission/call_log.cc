@@ -11,7 +11,9 @@ constexpr uint64_t kLinesInMinute = 100;
 constexpr size_t kLongestLine = 12 << 10;
 
 // What an operator needs of it, with the evidence of a disagreement.
-v1::TracedCall ForLog(v1::TracedCall call) {
+v1::TracedCall ForLog(v1::TracedCall call, const JobOwner& owner) {
+  call.set_tenant(owner.tenant);
+  call.set_job(owner.job);
   v1::Verdict& verdict = *call.mutable_verdict();
   verdict.clear_suggestion();
   verdict.clear_summary();
@@ -34,7 +36,7 @@ bool CallLog::HasRoomForLine() {
   return lines_++ < kLinesInMinute;
 }
 
-void CallLog::Add(const v1::TracedCall& call) {
+void CallLog::Add(const v1::TracedCall& call, const JobOwner& owner) {
   const bool failed = !call.driver_error().empty();
   if (!failed && !call.has_evidence()) return;
   if (failed) {
@@ -46,7 +48,7 @@ void CallLog::Add(const v1::TracedCall& call) {
   if (!HasRoomForLine()) return;
   LOG(WARNING) << (call.has_evidence() ? "a verdict disagrees with a job's driver: "
                                        : "a job's call failed: ")
-               << Printable(ToJson(ForLog(call)), kLongestLine);
+               << Printable(ToJson(ForLog(call, owner)), kLongestLine);
 }
 
 }  // namespace launchgate

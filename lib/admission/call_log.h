@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launchgate/v1/run.pb.h"
+#include "lib/admission/job_owner.h"
 #include "lib/admission/stats.h"
 #include "lib/base/mutex.h"
 #include "lib/base/time.h"
@@ -12,7 +13,7 @@ class CallLog {
  public:
   explicit CallLog(Stats& stats) : stats_(stats) {}
 
-  void Add(const v1::TracedCall& call);
+  void Add(const v1::TracedCall& call, const JobOwner& owner);
 
  private:
   bool HasRoomForLine();

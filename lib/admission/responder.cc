@@ -2,8 +2,11 @@
 
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/policy/assess/assess.h"
+#include "lib/policy/assess/blob.h"
 #include "lib/policy/kernel_names.h"
 #include "lib/policy/plan.h"
+#include "lib/policy/summary.h"
 #include "lib/policy/verdict.h"
 #include "lib/policy/warnings.h"
 
@@ -11,6 +14,22 @@ namespace launchgate {
 
 Conditions Responder::ConditionsFor(const v1::Device& device) const {
   return options_.assume_idle ? Conditions{} : ConditionsOf(device);
+}
+
+void Responder::Note(size_t module, size_t device, const ResolvedKernel* kernel,
+                     const LaunchSpec& spec, const Conditions& conditions,
+                     const v1::Verdict& verdict) {
+  std::string summary;
+  options_.recorder->Note(verdict, [&] {
+    VerdictRecorder::Subject subject{modules_.snapshot().entries[device].device, verdict.kernel(),
+                                     modules_.digest(module), verdict.summary()};
+    if (options_.brief && kernel != nullptr) {
+      summary = SummaryLine(kernel->name, spec, Assess(kernel->model, spec, conditions));
+      subject.kernel = kernel->name;
+      subject.summary = summary;
+    }
+    return subject;
+  });
 }
 
 absl::StatusOr<const ResolvedKernel*> Responder::Resolve(size_t module, size_t device,
@@ -26,6 +45,7 @@ absl::StatusOr<const ResolvedKernel*> Responder::Resolve(size_t module, size_t d
     ABSL_RETURN_IF_ERROR(modules_.CheckImageLimit(module, device));
     WriteUnknownVerdict(gpu, modules_.digest(module), lookup.name, &spec, facts.status().message(),
                         verdict);
+    Note(module, device, nullptr, spec, {}, *verdict);
     return nullptr;
   }
   ABSL_ASSIGN_OR_RETURN(const v1::KernelFacts* found, FindKernel(*facts, launch.kernel()));
@@ -51,6 +71,7 @@ absl::Status Responder::Admit(size_t module, size_t device, const v1::Launch& la
   } else {
     WriteVerdict(*kernel, launch, spec, conditions, verdict);
   }
+  Note(module, device, kernel, spec, conditions, *verdict);
   if (note.empty()) return absl::OkStatus();
   if (conditions.driver.has_value()) {
     AddWarning(v1::HAZARD_DRIVER_DISAGREES, note + "; the verdict goes by the driver", verdict);
@@ -67,7 +88,10 @@ absl::Status Responder::Plan(size_t module, size_t device, const v1::Launch& lau
                         Resolve(module, device, launch, spec, plan->mutable_verdict()));
   if (kernel == nullptr) return absl::OkStatus();
   WritePlan(*kernel, launch, spec, ConditionsFor(kernel->device), plan);
-  if (!launch.confirm() && kernel->model.occupancy_known) return absl::OkStatus();
+  if (!launch.confirm() && kernel->model.occupancy_known) {
+    Note(module, device, kernel, spec, {}, plan->verdict());
+    return absl::OkStatus();
+  }
   ABSL_ASSIGN_OR_RETURN(const LaunchSpec completed, ParseLaunch(plan->launch()));
   plan->clear_verdict();
   return Admit(module, device, plan->launch(), completed, plan->mutable_verdict());

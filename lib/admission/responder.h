@@ -6,15 +6,18 @@
 #include "absl/container/node_hash_map.h"
 #include "launchgate/launch.h"
 #include "lib/admission/confirmer.h"
+#include "lib/admission/verdict_recorder.h"
 
 namespace launchgate {
 
-// Writes the verdicts, plans and inspections of one request, once its facts are fetched.
+// Writes the verdicts, plans, inspections and blobs of one request, once its facts are fetched.
 class Responder {
  public:
   struct Options {
     bool assume_idle = false;
     bool brief = false;
+    // Told of each verdict. Admit and Plan need one.
+    VerdictRecorder* recorder = nullptr;
   };
 
   Responder(RequestModules& modules, Confirmer& confirmer, Options options)
@@ -40,6 +43,9 @@ class Responder {
   absl::StatusOr<const ResolvedKernel*> Resolve(size_t module, size_t device,
                                                 const v1::Launch& launch, const LaunchSpec& spec,
                                                 v1::Verdict* verdict);
+  // `kernel` is null where there are no facts.
+  void Note(size_t module, size_t device, const ResolvedKernel* kernel, const LaunchSpec& spec,
+            const Conditions& conditions, const v1::Verdict& verdict);
   Conditions ConditionsFor(const v1::Device& device) const;
 
   RequestModules& modules_;

@@ -24,7 +24,21 @@ std::string ListGapKernels(const v1::Workload& workload, const v1::Gap& gap, Ker
   return FirstOf(titles, gap.kernels_size());
 }
 
+bool Decides(const v1::PartCheck& part, const v1::Verdict& verdict) {
+  return part.counts() && Severity(part.decision()) >= Severity(verdict.decision());
+}
+
 }  // namespace
+
+std::string_view FirstDecidingKernel(const v1::Workload& workload, const v1::DeviceCheck& check) {
+  for (const v1::PartCheck& part : check.parts()) {
+    if (!Decides(part, check.verdict())) continue;
+    for (const v1::Gap& gap : part.gaps()) {
+      if (!gap.kernels().empty()) return workload.kernel_names(gap.kernels(0));
+    }
+  }
+  return "";
+}
 
 void WriteBrief(const v1::Workload& workload, KernelTitler title, v1::DeviceCheck* check) {
   v1::Verdict& verdict = *check->mutable_verdict();
@@ -40,8 +54,7 @@ void WriteBrief(const v1::Workload& workload, KernelTitler title, v1::DeviceChec
         return StrCat(Printable(workload.parts(part.part()).path(), 300), ": ",
                       gap.violation().message(), kernels.empty() ? "" : " (" + kernels + ")");
       };
-      const bool decides =
-          part.counts() && Severity(part.decision()) >= Severity(verdict.decision());
+      const bool decides = Decides(part, verdict);
       const bool harmless = EffectOf(gap.kind()) == v1::DECISION_ADMIT;
       if (decides && verdict.decision() == v1::DECISION_REJECT &&
           gap.kind() != v1::GAP_KIND_NOT_KNOWN) {

@@ -14,4 +14,8 @@ using KernelTitler = absl::FunctionRef<std::string(const std::string& entry_name
 // Writes the verdict's reason, violations and warnings afresh, from the parts and the notes.
 void WriteBrief(const v1::Workload& workload, KernelTitler title, v1::DeviceCheck* check);
 
+// The entry name of the first kernel that the device's decision rests on. Empty if there is none,
+// as where a whole part fails.
+std::string_view FirstDecidingKernel(const v1::Workload& workload, const v1::DeviceCheck& check);
+
 }  // namespace launchgate

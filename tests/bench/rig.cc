@@ -38,7 +38,7 @@ Daemon::Daemon(bool live, const std::vector<std::string>& flags) {
   folder_ = folder;
   address_ = "unix:" + folder + "/socket";
   std::vector<std::string> arguments = {ProgramFolder() / "launchgated", "--listen=" + address_,
-                                        "--metrics-listen=off"};
+                                        "--metrics-listen=off", "--decision-log=/dev/null"};
   if (!live) arguments.emplace_back("--profile=h100-sxm");
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   try {

@@ -1,0 +1,71 @@
+#include "lib/admission/verdict_recorder.h"
+
+#include "absl/algorithm/container.h"
+#include "lib/base/text.h"
+
+namespace launchgate {
+namespace {
+
+constexpr size_t kLongestText = 1024;
+
+}  // namespace
+
+Tenant& VerdictRecorder::tenant() {
+  if (tenant_ == nullptr) tenant_ = core_.tenants.Find(owner_.tenant);
+  return *tenant_;
+}
+
+uint64_t VerdictRecorder::Room() {
+  if (!room_.has_value()) room_ = core_.log->Room(tenant().label);
+  return *room_;
+}
+
+void VerdictRecorder::AddLine(const v1::Verdict& verdict, const Subject& subject) {
+  v1::DecisionLogLine& line = lines_.emplace_back();
+  line.set_tenant(owner_.tenant);
+  line.set_job(owner_.job);
+  line.set_method(method_);
+  line.set_decision(verdict.decision());
+  line.set_kernel(Abridged(subject.kernel, kLongestText));
+  line.set_module_digest(subject.module_digest);
+  const v1::Device& device = subject.device;
+  line.set_device(device.source() == v1::SOURCE_LIVE ? device.caps().uuid() : device.profile());
+  line.set_device_name(device.caps().name());
+  for (const v1::Violation& violation : verdict.violations()) {
+    const v1::Code code = violation.code();
+    if (code != v1::CODE_UNSPECIFIED && !absl::c_linear_search(line.codes(), code)) {
+      line.add_codes(code);
+    }
+  }
+  line.set_driver_error(verdict.driver_error());
+  line.set_reason(Abridged(verdict.reason(), kLongestText));
+  line.set_summary(Abridged(subject.summary, kLongestText));
+}
+
+void VerdictRecorder::KeepFirst(uint64_t noted) {
+  noted_ = noted;
+  lines_.resize(std::min(lines_.size(), noted));
+}
+
+void VerdictRecorder::Count(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts) {
+  const std::array<VerdictCounts*, 2> counts = {&core_.stats, &tenant()};
+  std::array<uint64_t, v1::Decision_ARRAYSIZE> decisions{};
+  for (const v1::Verdict& verdict : verdicts) {
+    ++decisions[verdict.decision()];
+    for (const v1::Violation& violation : verdict.violations()) {
+      for (VerdictCounts* each : counts) each->violations[violation.code()].Add();
+    }
+  }
+  for (size_t i = 0; i < decisions.size(); ++i) {
+    if (decisions[i] == 0) continue;
+    for (VerdictCounts* each : counts) each->verdicts[i].Add(decisions[i]);
+  }
+}
+
+void VerdictRecorder::Log() {
+  if (noted_ == 0) return;
+  const uint64_t left_out = noted_ - lines_.size();
+  core_.log->Add(tenant().label, std::move(lines_), left_out);
+}
+
+}  // namespace launchgate

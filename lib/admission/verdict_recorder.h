@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "launchgate/v1/device.pb.h"
+#include "lib/admission/decision_log.h"
+#include "lib/admission/job_owner.h"
+#include "lib/admission/tenant_stats.h"
+
+namespace launchgate {
+
+// Counts one request's verdicts, and logs its rejects and unknowns. A request can fail half way or
+// be started again, so nothing shows until it calls Count and Log.
+class VerdictRecorder {
+ public:
+  // The parts of the core that it uses.
+  struct Core {
+    Stats& stats;
+    TenantStats& tenants;
+    // Null where the log is off.
+    DecisionLog* log;
+  };
+
+  // What a line says that a brief verdict does not.
+  struct Subject {
+    const v1::Device& device;
+    std::string_view kernel;
+    std::string_view module_digest;
+    std::string_view summary;
+  };
+
+  // `method` must outlive this.
+  VerdictRecorder(const Core& core, std::string_view method, JobOwner owner)
+      : core_(core), method_(method), owner_(std::move(owner)) {}
+
+  // Makes the line of a verdict that is no admit. `describe` gives its Subject, and is called only
+  // where the log has room.
+  template <typename Describe>
+  void Note(const v1::Verdict& verdict, const Describe& describe) {
+    if (verdict.decision() == v1::DECISION_ADMIT || core_.log == nullptr) return;
+    if (noted_++ < Room()) AddLine(verdict, describe());
+  }
+
+  // To take back what was noted for an item of a batch that then failed.
+  uint64_t noted() const { return noted_; }
+  void KeepFirst(uint64_t noted);
+
+  void Count(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts);
+  void Log();
+
+ private:
+  Tenant& tenant();
+  uint64_t Room();
+  void AddLine(const v1::Verdict& verdict, const Subject& subject);
+
+  const Core core_;
+  const std::string_view method_;
+  const JobOwner owner_;
+  // Each is looked up when it is first needed.
+  std::shared_ptr<Tenant> tenant_;
+  std::optional<uint64_t> room_;
+  uint64_t noted_ = 0;
+  std::vector<v1::DecisionLogLine> lines_;
+};
+
+}  // namespace launchgate
