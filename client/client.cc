@@ -4,6 +4,7 @@
 #include "client/transport.h"
 #include "launchgate/devices.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 
 namespace launchgate {
 namespace {
@@ -38,7 +39,21 @@ Request LaunchRequest(const v1::Launch& launch, std::string_view device) {
 
 absl::StatusOr<Client> Client::Connect(std::string_view address, const ClientOptions& options) {
   ABSL_ASSIGN_OR_RETURN(auto transport, MakeGrpcTransport(address, options));
-  return Client(std::move(transport));
+  return Client(std::move(transport)).For(options.tenant, options.job);
+}
+
+Client Client::For(std::string_view tenant, std::string_view job) const {
+  Client client(transport_);
+  client.tenant_ = AsUtf8(tenant);
+  client.job_ = AsUtf8(job);
+  return client;
+}
+
+template <typename Request>
+Request Client::Tagged(Request request) const {
+  if (request.tenant().empty() && !tenant_.empty()) request.set_tenant(tenant_);
+  if (request.job().empty() && !job_.empty()) request.set_job(job_);
+  return request;
 }
 
 absl::StatusOr<v1::ListDevicesResponse> Client::ListDevices() const {
@@ -53,7 +68,7 @@ absl::StatusOr<v1::InspectResponse> Client::Inspect(const Module& module,
 absl::StatusOr<v1::AdmitResponse> Client::Admit(const Module& module, const v1::Launch& launch,
                                                 std::string_view device) const {
   return CallWithModule<v1::AdmitResponse>(*transport_, module,
-                                           LaunchRequest<v1::AdmitRequest>(launch, device));
+                                           Tagged(LaunchRequest<v1::AdmitRequest>(launch, device)));
 }
 
 absl::Status Client::AdmitBatch(std::span<const Module> modules, v1::AdmitBatchRequest request,
@@ -61,7 +76,8 @@ absl::Status Client::AdmitBatch(std::span<const Module> modules, v1::AdmitBatchR
   response->Clear();
   BatchItems items;
   items.Swap(request.mutable_items());
-  BatchSplitter splitter(*transport_, modules, items, request, items.size());
+  const v1::AdmitBatchRequest settings = Tagged(std::move(request));
+  BatchSplitter splitter(*transport_, modules, items, settings, items.size());
   // Most batches have one part, which is parsed straight into the caller's message.
   if (!splitter.done()) {
     ABSL_RETURN_IF_ERROR(splitter.SendNext(response).status());
@@ -79,7 +95,8 @@ absl::Status Client::AdmitBatch(std::span<const Module> modules, v1::AdmitBatchR
 absl::Status Client::AdmitInParts(std::span<const Module> modules, const BatchItems& items,
                                   const v1::AdmitBatchRequest& settings, int most_items,
                                   PartCallback take) const {
-  BatchSplitter splitter(*transport_, modules, items, settings, most_items);
+  const v1::AdmitBatchRequest tagged = Tagged(settings);
+  BatchSplitter splitter(*transport_, modules, items, tagged, most_items);
   while (!splitter.done()) {
     google::protobuf::Arena arena;
     auto* response = google::protobuf::Arena::Create<v1::AdmitBatchResponse>(&arena);
@@ -92,13 +109,13 @@ absl::Status Client::AdmitInParts(std::span<const Module> modules, const BatchIt
 absl::StatusOr<v1::PlanResponse> Client::Plan(const Module& module, const v1::Launch& launch,
                                               std::string_view device) const {
   return CallWithModule<v1::PlanResponse>(*transport_, module,
-                                          LaunchRequest<v1::PlanRequest>(launch, device));
+                                          Tagged(LaunchRequest<v1::PlanRequest>(launch, device)));
 }
 
 absl::StatusOr<v1::CheckWorkloadResponse> Client::CheckWorkload(const v1::Workload& workload,
                                                                 const v1::CheckOptions& options,
                                                                 std::string_view device) const {
-  v1::CheckWorkloadRequest request;
+  v1::CheckWorkloadRequest request = Tagged(v1::CheckWorkloadRequest());
   *request.mutable_workload() = workload;
   *request.mutable_options() = options;
   request.set_device(device);
@@ -106,7 +123,9 @@ absl::StatusOr<v1::CheckWorkloadResponse> Client::CheckWorkload(const v1::Worklo
 }
 
 absl::Status Client::ReportCalls(const v1::ReportCallsRequest& request) const {
-  return Call<v1::ReportCallsResponse>(*transport_, request).status();
+  v1::ReportCallsRequest tagged;
+  for (const v1::TracedCall& call : request.calls()) *tagged.add_calls() = Tagged(call);
+  return Call<v1::ReportCallsResponse>(*transport_, tagged).status();
 }
 
 absl::StatusOr<PreparedKernel> Client::Prepare(const Module& module, std::string_view kernel,

@@ -40,6 +40,13 @@ spec:
       env:
         - {name: NVIDIA_VISIBLE_DEVICES, value: all}
         - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
+        # Whose job it is in the sidecar's decision log, unless a request says otherwise.
+        - name: LAUNCHGATE_DEFAULT_TENANT
+          valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        - name: LAUNCHGATE_DEFAULT_JOB
+          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - name: LAUNCHGATE_NODE_NAME
+          valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
       startupProbe:
         exec:
           command: [launchgate, health, "--server=unix:/run/launchgate/launchgate.sock", --timeout=8]

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -46,6 +47,12 @@ void AddDaemonFlags(CLI::App* app, Options* options) {
   app->add_option("--tls-cert", client.tls_cert, "A client certificate")->option_text("FILE");
   app->add_option("--tls-key", client.tls_key, "Its key")->option_text("FILE");
   app->add_option("--tls-server-name", client.tls_server_name, "The name in the certificate")
+      ->option_text("NAME");
+  app->add_option(
+         "--tenant", options->client.tenant,
+         "Whose job it is, for the daemon's log and metrics; by default $LAUNCHGATE_TENANT")
+      ->option_text("NAME");
+  app->add_option("--job", options->client.job, "Which job; by default $LAUNCHGATE_JOB")
       ->option_text("NAME");
 }
 
@@ -216,6 +223,8 @@ int Main(int argc, char** argv) {
       "Exit status: 0 all admitted, 1 some rejected, 2 bad usage or no answer, 3 some unknown.");
   app.require_subcommand(0, 1);
   Options options;
+  options.client.tenant = absl::NullSafeStringView(std::getenv("LAUNCHGATE_TENANT"));
+  options.client.job = absl::NullSafeStringView(std::getenv("LAUNCHGATE_JOB"));
   AddCommonFlags(&app, &options);
 
   using Runner = absl::StatusOr<int> (*)(const Options&);

@@ -337,12 +337,15 @@ def test_a_disagreement_is_a_bug_report(trace, fake_gpus, fault, block, decision
 def test_the_daemon_hears_of_failures_and_disagreements(trace, start_daemon, fake_gpus):
     daemon = start_daemon("--profile", "h100-sxm")
     text = "kernel = function(K); [launch(kernel, (1, 70000)) for _ in range(5)]; launch(kernel)"
-    trace(text, "--server", daemon.address, machine=fake_gpus(gpu(fault="refuses_launches")))
+    flags = ("--server", daemon.address, "--tenant", "research", "--job", "train-42")
+    trace(text, *flags, machine=fake_gpus(gpu(fault="refuses_launches")))
     assert daemon.metric("traced_failures_total", code="CODE_GRID_DIM") == 1
     assert daemon.metric("traced_disagreements_total") == 1
     wait_until(lambda: "disagrees with a job's driver" in daemon.log)
     (failure,) = re.findall(r"a job's call failed: (.*)", daemon.log)
-    assert json.loads(failure)["launch"]["grid"] == [1, 70000, 1]
+    call = json.loads(failure)
+    assert call["launch"]["grid"] == [1, 70000, 1]
+    assert (call["tenant"], call["job"]) == ("research", "train-42")
 
 
 def test_a_daemon_that_is_not_there_changes_nothing_else(trace, tmp_path):

@@ -12,6 +12,7 @@ import os
 from tools import attempt, server
 
 NODE_NAME = "node-1"
+FIELDS = {"spec.nodeName": NODE_NAME, "metadata.namespace": "research", "metadata.name": "train-42"}
 
 
 class Pod(contextlib.ExitStack):
@@ -55,9 +56,8 @@ class Pod(contextlib.ExitStack):
             mounts.append((how, self.volume(mount["name"]), mount["mountPath"]))
         options += [("--dir", path, how, source, path) for how, source, path in mounts]
         for variable in container.get("env", []):
-            if "valueFrom" in variable:
-                assert variable["valueFrom"] == {"fieldRef": {"fieldPath": "spec.nodeName"}}
-            options.append(("--setenv", variable["name"], variable.get("value", NODE_NAME)))
+            value = variable.get("value") or FIELDS[variable["valueFrom"]["fieldRef"]["fieldPath"]]
+            options.append(("--setenv", variable["name"], value))
         return [
             *self.network,
             "bwrap",

@@ -1,6 +1,7 @@
 """The commands and probes of the chart and of the sidecar manifest, against a real daemon."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -96,3 +97,12 @@ def test_the_sidecars_check_stops_a_pod_with_the_verdict(package, tmp_path, prof
         assert checked.returncode == status, checked.stdout + checked.stderr
         assert ("no code for sm_75" in checked.stdout) == bool(status)
         assert pod.exec("workload", "launchgate", "health", runAsUser=1000).returncode == 0
+        if status != 0:
+            log = tmp_path / f"{sidecar}.log"
+            line = json.loads(wait_until(lambda: re.search(r"^\{.*\}$", log.read_text(), re.M))[0])
+            assert (line["tenant"], line["job"], line["node"]) == (
+                "research",
+                "train-42",
+                NODE_NAME,
+            )
+            assert line["codes"] == ["CODE_NO_IMAGE"]

@@ -34,6 +34,9 @@ struct ClientOptions {
   std::string tls_key;
   // The name in the daemon's certificate, where that is not the address.
   std::string tls_server_name;
+  // Whose job it is, for the daemon's decision log and metrics. Client::For gives others.
+  std::string tenant;
+  std::string job;
 };
 
 struct LocalOptions {
@@ -57,6 +60,9 @@ class Client : public Backend {
   // call that launchgate::remote lacks: link launchgate::client for it.
   static absl::StatusOr<Client> ForProfiles(const std::vector<std::string>& profiles,
                                             const LocalOptions& options = {});
+
+  // A client on the same connection, whose requests name this tenant and job.
+  Client For(std::string_view tenant, std::string_view job = "") const;
 
   absl::StatusOr<v1::ListDevicesResponse> ListDevices() const;
   absl::StatusOr<v1::InspectResponse> Inspect(const Module& module,
@@ -98,7 +104,13 @@ class Client : public Backend {
  private:
   explicit Client(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
 
+  // Fills in the tenant and the job, where the request has none.
+  template <typename Request>
+  Request Tagged(Request request) const;
+
   std::shared_ptr<Transport> transport_;
+  std::string tenant_;
+  std::string job_;
 };
 
 }  // namespace launchgate
