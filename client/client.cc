@@ -148,6 +148,15 @@ absl::StatusOr<PreparedKernel> Client::Prepare(const Module& module, std::string
   return PreparedKernel::Make(std::move(*response.mutable_inspections(0)), kernel, std::move(feed));
 }
 
+absl::StatusOr<v1::PrepareKernelResponse> Client::PrepareBlob(const Module& module,
+                                                              std::string_view kernel,
+                                                              std::string_view device) const {
+  v1::PrepareKernelRequest request;
+  request.set_device(device);
+  request.set_kernel(kernel);
+  return CallWithModule<v1::PrepareKernelResponse>(*transport_, module, std::move(request));
+}
+
 absl::StatusOr<bool> Client::IsServing(std::string_view service) const {
   return transport_->IsServing(service);
 }

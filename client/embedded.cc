@@ -26,6 +26,9 @@ class EmbeddedTransport final : public Transport {
   absl::Status Call(const v1::PlanRequest& in, v1::PlanResponse* out) override {
     return core_->Plan(in, {}, out);
   }
+  absl::Status Call(const v1::PrepareKernelRequest& in, v1::PrepareKernelResponse* out) override {
+    return core_->PrepareKernel(in, {}, out);
+  }
   absl::Status Call(const v1::CheckWorkloadRequest& in, v1::CheckWorkloadResponse* out) override {
     return core_->CheckWorkload(in, {}, out);
   }

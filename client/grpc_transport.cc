@@ -129,6 +129,9 @@ class GrpcTransport final : public Transport {
   absl::Status Call(const v1::PlanRequest& in, v1::PlanResponse* out) override {
     return Retry(stub_, &Stub::Plan, in, out);
   }
+  absl::Status Call(const v1::PrepareKernelRequest& in, v1::PrepareKernelResponse* out) override {
+    return Retry(stub_, &Stub::PrepareKernel, in, out);
+  }
   absl::Status Call(const v1::CheckWorkloadRequest& in, v1::CheckWorkloadResponse* out) override {
     return Retry(stub_, &Stub::CheckWorkload, in, out);
   }

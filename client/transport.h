@@ -19,6 +19,8 @@ class Transport {
   virtual absl::Status Call(const v1::AdmitBatchRequest& request,
                             v1::AdmitBatchResponse* response) = 0;
   virtual absl::Status Call(const v1::PlanRequest& request, v1::PlanResponse* response) = 0;
+  virtual absl::Status Call(const v1::PrepareKernelRequest& request,
+                            v1::PrepareKernelResponse* response) = 0;
   virtual absl::Status Call(const v1::CheckWorkloadRequest& request,
                             v1::CheckWorkloadResponse* response) = 0;
   virtual absl::Status Call(const v1::ReportCallsRequest& request,

@@ -18,11 +18,12 @@ struct RpcStats {
     kDrain,
     kResume,
     kCheckWorkload,
-    kReportCalls
+    kReportCalls,
+    kPrepareKernel
   };
-  static constexpr std::array<std::string_view, 10> kMethodNames = {
-      "ListDevices", "GetDevice", "Inspect", "Admit",         "AdmitBatch",
-      "Plan",        "Drain",     "Resume",  "CheckWorkload", "ReportCalls"};
+  static constexpr std::array<std::string_view, 11> kMethodNames = {
+      "ListDevices", "GetDevice", "Inspect",       "Admit",       "AdmitBatch",   "Plan",
+      "Drain",       "Resume",    "CheckWorkload", "ReportCalls", "PrepareKernel"};
 
   std::array<Histogram, kMethodNames.size()> durations;
   // By absl::StatusCode.

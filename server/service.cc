@@ -148,6 +148,11 @@ Service::Reactor* Service::Plan(Context* context, const v1::PlanRequest* in,
   return Serve(RpcStats::kPlan, &Admission::Plan, context, in, out);
 }
 
+Service::Reactor* Service::PrepareKernel(Context* context, const v1::PrepareKernelRequest* in,
+                                         v1::PrepareKernelResponse* out) {
+  return Serve(RpcStats::kPrepareKernel, &Admission::PrepareKernel, context, in, out);
+}
+
 Service::Reactor* Service::CheckWorkload(Context* context, const v1::CheckWorkloadRequest* in,
                                          v1::CheckWorkloadResponse* out) {
   return Serve(RpcStats::kCheckWorkload, &Admission::CheckWorkload, context, in, out);

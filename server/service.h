@@ -34,6 +34,8 @@ class Service final : public v1::LaunchGateService::CallbackService {
   Reactor* AdmitBatch(Context* context, const v1::AdmitBatchRequest* in,
                       v1::AdmitBatchResponse* out) override;
   Reactor* Plan(Context* context, const v1::PlanRequest* in, v1::PlanResponse* out) override;
+  Reactor* PrepareKernel(Context* context, const v1::PrepareKernelRequest* in,
+                         v1::PrepareKernelResponse* out) override;
   Reactor* CheckWorkload(Context* context, const v1::CheckWorkloadRequest* in,
                          v1::CheckWorkloadResponse* out) override;
   Reactor* ReportCalls(Context* context, const v1::ReportCallsRequest* in,

@@ -25,7 +25,8 @@ launchgate_test(launchgate_admission_test
   LINKS launchgate::admission)
 add_dependencies(launchgate_admission_test launchgate_fake_cuda launchgate_fake_nvml)
 launchgate_test(launchgate_client_test
-  SOURCES client/batch_test.cc client/prepared_test.cc LINKS launchgate::remote launchgate::device)
+  SOURCES client/batch_test.cc client/prepared_test.cc
+  LINKS launchgate::remote launchgate::check launchgate::device)
 add_dependencies(launchgate_client_test launchgated)
 launchgate_test(launchgate_workload_test
   SOURCES workload/scan_test.cc workload/workload_test.cc LINKS launchgate::kubernetes)

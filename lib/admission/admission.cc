@@ -155,6 +155,17 @@ absl::Status Admission::Plan(const v1::PlanRequest& request, const Caller& calle
   return absl::OkStatus();
 }
 
+absl::Status Admission::PrepareKernel(const v1::PrepareKernelRequest& request, const Caller& caller,
+                                      v1::PrepareKernelResponse* response) {
+  if (request.device() == kAllDevices) {
+    return absl::InvalidArgumentError("prepare for one device at a time");
+  }
+  RequestModules modules = Begin(caller);
+  ABSL_ASSIGN_OR_RETURN(const auto devices,
+                        FetchOne(modules, request.module(), request.device(), request.kernel()));
+  return Responder(modules, confirmer_, {}).Prepare(devices.front(), request.kernel(), response);
+}
+
 absl::Status Admission::CheckWorkload(const v1::CheckWorkloadRequest& request, const Caller& caller,
                                       v1::CheckWorkloadResponse* response) {
   ABSL_RETURN_IF_ERROR(CheckWorkloadSize(options_, request));

@@ -33,6 +33,8 @@ class Admission {
                           v1::AdmitBatchResponse* response);
   absl::Status Plan(const v1::PlanRequest& request, const Caller& caller,
                     v1::PlanResponse* response);
+  absl::Status PrepareKernel(const v1::PrepareKernelRequest& request, const Caller& caller,
+                             v1::PrepareKernelResponse* response);
   absl::Status CheckWorkload(const v1::CheckWorkloadRequest& request, const Caller& caller,
                              v1::CheckWorkloadResponse* response);
   absl::Status ReportCalls(const v1::ReportCallsRequest& request, const Caller& caller,

@@ -124,4 +124,23 @@ absl::Status Responder::Inspect(size_t device, const v1::InspectRequest& request
   return absl::OkStatus();
 }
 
+absl::Status Responder::Prepare(size_t device, std::string_view kernel,
+                                v1::PrepareKernelResponse* response) {
+  const v1::Device& gpu = *response->mutable_device() = modules_.snapshot().entries[device].device;
+  const FactsOrError& facts = modules_.facts(0, device);
+  if (!facts.ok()) {
+    response->set_reason(facts.status().message());
+    return modules_.CheckImageLimit(0, device);
+  }
+  ABSL_ASSIGN_OR_RETURN(const v1::KernelFacts* found, FindKernel(*facts, kernel));
+  const ResolvedKernel resolved(gpu, *facts, found, kernel);
+  const KernelModel& model = resolved.model;
+  const BlobContents contents{model.device, model.module, model.kernel, gpu.generation(),
+                              ConditionsOf(gpu).free_bytes};
+  std::string& blob = *response->mutable_blob();
+  blob.resize(WriteBlob(contents, {}));
+  WriteBlob(contents, blob);
+  return absl::OkStatus();
+}
+
 }  // namespace launchgate

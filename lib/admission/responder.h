@@ -30,6 +30,7 @@ class Responder {
                     v1::Plan* plan);
   absl::Status Inspect(size_t device, const v1::InspectRequest& request, const LaunchSpec& spec,
                        v1::Inspection* inspection);
+  absl::Status Prepare(size_t device, std::string_view kernel, v1::PrepareKernelResponse* response);
 
  private:
   struct Lookup {

@@ -93,6 +93,11 @@ class Client : public Backend {
   absl::StatusOr<PreparedKernel> Prepare(const Module& module, std::string_view kernel,
                                          std::string_view device = "") const;
 
+  // The blob for launchgate/check.h.
+  absl::StatusOr<v1::PrepareKernelResponse> PrepareBlob(const Module& module,
+                                                        std::string_view kernel,
+                                                        std::string_view device = "") const;
+
   // The gRPC health service: "" is the daemon with a usable GPU, "liveness" the daemon alone, and a
   // UUID that GPU.
   absl::StatusOr<bool> IsServing(std::string_view service = "") const;
