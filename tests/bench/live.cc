@@ -11,6 +11,7 @@
 #include "lib/policy/shape.h"
 #include "lib/worker/host.h"
 #include "tests/bench/rig.h"
+#include "tests/c_library.h"
 
 namespace launchgate::bench {
 namespace {
@@ -32,6 +33,16 @@ class InProcess {
   InProcess(const InProcess&) = delete;
   ~InProcess() { driver_.cuDevicePrimaryCtxRelease(0); }
 
+  // All that a launcher needs, if it has kept the kernel's and the device's attributes.
+  void AskOccupancy(const LaunchSpec& launch) const {
+    int blocks = 0;
+    if (driver_.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &blocks, function_, static_cast<int>(Volume(launch.block)),
+            launch.dynamic_shared_bytes) != CUDA_SUCCESS) {
+      throw std::runtime_error("the driver's occupancy call failed");
+    }
+  }
+
   void Ask(const LaunchSpec& launch) const {
     int value = 0;
     int failures = 0;
@@ -46,9 +57,8 @@ class InProcess {
           CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH}) {
       failures |= driver_.cuDeviceGetAttribute(&value, attribute, 0);
     }
-    failures |= driver_.cuOccupancyMaxActiveBlocksPerMultiprocessor(
-        &value, function_, static_cast<int>(Volume(launch.block)), launch.dynamic_shared_bytes);
     if (failures != 0) throw std::runtime_error("a call of the driver failed");
+    AskOccupancy(launch);
   }
 
  private:
@@ -143,7 +153,6 @@ void MeasureLive(Figures& figures) {
   const Daemon daemon(true);
   const Module module(NewPtx(8));
   const std::vector<v1::Launch> launches = VariedLaunches(1000);
-  const std::vector<LaunchSpec> specs = Parsed(launches);
   WarmAdmits admit(daemon, module, launches);
   MeasureBusy(daemon, admit, operations, figures);
 
@@ -156,16 +165,51 @@ void MeasureLive(Figures& figures) {
     for (int i = 0; i < 100; ++i) admit();
   });
   figures.emplace_back("one_shot_over_warm", 100 * fresh / hundred);
+}
 
-  const PreparedKernel prepared = Must(daemon.client().Prepare(module, "k"));
+void MeasurePrepared(Figures& figures) {
+  const Driver driver = Must(Driver::Load());
+  const Daemon daemon(true);
+  const Module module(NewPtx(8));
   const InProcess in_process(driver, module.bytes());
-  const auto [ours, drivers] = Alternate(
-      501, [&] { CheckAll(prepared, specs); },
+  const PreparedKernel prepared = Must(daemon.client().Prepare(module, "k"));
+  const std::string blob = Must(daemon.client().PrepareBlob(module, "k")).blob();
+  const CKernel c_kernel = OpenBlob(blob);
+
+  const std::vector<LaunchSpec> specs = Parsed(VariedLaunches(1000));
+  std::vector<launchgate_launch> c_launches;
+  // Naming the job's driver sends a launch through every rule, as a reject or a contract does.
+  std::vector<LaunchSpec> not_plain = specs;
+  for (LaunchSpec& spec : not_plain) {
+    c_launches.push_back(ToC(spec));
+    spec.driver_cuda_version = 128;
+  }
+  const auto check_in_c = [&] {
+    launchgate_result result;
+    for (const launchgate_launch& launch : c_launches) {
+      if (!launchgate_check(c_kernel.get(), &launch, &result) &&
+          result.decision != LAUNCHGATE_REJECT) {
+        throw std::runtime_error(result.reason);
+      }
+    }
+  };
+  const auto [ours, in_c, every_rule, occupancy, with_attributes, open] = Alternate(
+      2001, [&] { CheckAll(prepared, specs); }, check_in_c, [&] { CheckAll(prepared, not_plain); },
+      [&] {
+        for (const LaunchSpec& spec : specs) in_process.AskOccupancy(spec);
+      },
       [&] {
         for (const LaunchSpec& spec : specs) in_process.Ask(spec);
-      });
-  figures.emplace_back("prepared_over_driver", ours / drivers);
-  figures.emplace_back("driver_ns", drivers * 1e9 / static_cast<double>(specs.size()));
+      },
+      [&] { OpenBlob(blob); });
+  const double to_ns = 1e9 / static_cast<double>(specs.size());
+  figures.insert(figures.end(), {{"prepared_over_occupancy", ours / occupancy},
+                                 {"c_check_over_occupancy", in_c / occupancy},
+                                 {"every_rule_over_occupancy", every_rule / occupancy},
+                                 {"blob_open_over_occupancy", open * 1e9 / (occupancy * to_ns)},
+                                 {"occupancy_ns", occupancy * to_ns},
+                                 {"prepared_over_driver", ours / with_attributes},
+                                 {"driver_ns", with_attributes * to_ns}});
 }
 
 }  // namespace launchgate::bench

@@ -16,12 +16,15 @@ int main(int argc, char** argv) {
   const bool one_shot = flags.erase("--one-shot") != 0;
   const bool launch_loop = flags.erase("--launch-loop") != 0;
   const bool only_traced = flags.erase("--traced") != 0;
+  const bool only_prepared = flags.erase("--prepared") != 0;
   if (!flags.empty()) {
-    std::cerr << "usage: launchgate_bench [--live|--traced] [--growth] [--json]\n"
-                 "  --live    use this node's GPU, not the h100-sxm profile, and compare with its "
-                 "driver\n"
-                 "  --traced  of those figures, only what `launchgate run` adds to a launch\n"
-                 "  --growth  also measure growth with cores, cached modules and sizes (slow)\n";
+    std::cerr
+        << "usage: launchgate_bench [--live|--traced|--prepared] [--growth] [--json]\n"
+           "  --live      use this node's GPU, not the h100-sxm profile, and compare with its "
+           "driver\n"
+           "  --traced    of those figures, only what `launchgate run` adds to a launch\n"
+           "  --prepared  of those figures, only the prepared checks'\n"
+           "  --growth    also measure growth with cores, cached modules and sizes (slow)\n";
     return flags.contains("--help") ? 0 : 2;
   }
   bench::Figures figures;
@@ -31,8 +34,9 @@ int main(int argc, char** argv) {
       return 0;
     }
     if (live || only_traced) bench::MeasureTraced(figures);
-    if (!only_traced) bench::MeasureWarm(live, figures);
+    if (!only_traced && !only_prepared) bench::MeasureWarm(live, figures);
     if (live) bench::MeasureLive(figures);
+    if (live || only_prepared) bench::MeasurePrepared(figures);
     if (growth) bench::MeasureGrowth(live, figures);
   } catch (const std::exception& error) {
     std::cerr << "launchgate_bench: " << error.what() << '\n';

@@ -105,6 +105,7 @@ std::vector<LaunchSpec> Parsed(const std::vector<v1::Launch>& launches);
 void MeasureWarm(bool live, Figures& figures);
 void MeasureGrowth(bool live, Figures& figures);
 void MeasureLive(Figures& figures);
+void MeasurePrepared(Figures& figures);
 // What a scheduler with no daemon would do for one launch.
 void RunOneShot();
 void MeasureTraced(Figures& figures);
