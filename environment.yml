@@ -32,7 +32,9 @@ dependencies:
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - pyyaml=6.0.3
+  - setuptools=84.0.0
   - mypy=2.3.0
+  - types-protobuf=7.34.1.20260518
   - ruff=0.16.9
   - shellcheck=0.11.0
   - cuda-version=13.0

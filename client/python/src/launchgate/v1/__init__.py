@@ -1,0 +1,1 @@
+"""Generated from proto/launchgate/v1 by scripts/generate-python."""
