@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from google.protobuf import json_format
+
+from launchgate.v1 import workload_pb2
+
+_FORMAT_VERSION = 1
+
+
+def load_workload(path: str | os.PathLike[str]) -> workload_pb2.Workload:
+    """Reads what `launchgate check --save` or `launchgate run --save` wrote."""
+    advice = "make one with `launchgate check PATH --save FILE`"
+    try:
+        saved = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is no saved workload ({error}); {advice}") from None
+    if not isinstance(saved, dict) or "launchgate_workload_version" not in saved:
+        raise ValueError(f"{path} is JSON, but no saved workload; {advice}")
+    if (version := saved["launchgate_workload_version"]) != _FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {version!r}, and this package reads {_FORMAT_VERSION}"
+        )
+    try:
+        return json_format.ParseDict(saved, workload_pb2.SavedWorkload()).workload
+    except json_format.ParseError as error:
+        raise ValueError(f"the saved workload {path} is damaged: {error}") from None
