@@ -1,0 +1,82 @@
+from __future__ import annotations
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import grpc
+
+from launchgate import _calls
+from launchgate._settings import Settings
+from launchgate._steps import Pause, Rpc, Step, Steps
+from launchgate.v1.service_pb2_grpc import LaunchGateServiceStub
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def _method(
+    call: Callable[Concatenate[Settings, _Arguments], Steps[_Result]],
+) -> Callable[Concatenate[AsyncClient, _Arguments], Coroutine[Any, Any, _Result]]:
+    @functools.wraps(call)
+    async def run(
+        client: AsyncClient, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> _Result:
+        steps = call(client, *args, **kwargs)
+        resume: Callable[[Any], Step] = steps.send
+        outcome = None
+        while True:
+            try:
+                step = resume(outcome)
+            except StopIteration as end:
+                result: _Result = end.value
+                return result
+            try:
+                resume, outcome = steps.send, await client._perform(step)
+            except grpc.RpcError as failure:
+                resume, outcome = steps.throw, failure
+
+    return run
+
+
+class AsyncClient(Settings):
+    """Client for asyncio, for one event loop at a time. Files are read and hashed on a thread."""
+
+    devices = _method(_calls.devices)
+    admit = _method(_calls.admit)
+    admit_batch = _method(_calls.admit_batch)
+    inspect = _method(_calls.inspect)
+    plan = _method(_calls.plan)
+    check = _method(_calls.check)
+
+    # A channel works only in the loop that made it.
+    _loop: asyncio.AbstractEventLoop | None = None
+    _channel: Any = None
+    _stub: Any = None
+
+    async def close(self) -> None:
+        """Ends the connection. A later call makes a new one."""
+        channel, self._channel, self._loop = self._channel, None, None
+        if channel is not None:
+            await channel.close()
+
+    async def __aenter__(self) -> AsyncClient:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _perform(self, step: Step) -> Any:
+        if isinstance(step, Rpc):
+            return await getattr(self._connect(), step.method)(step.request, timeout=step.timeout)
+        if isinstance(step, Pause):
+            return await asyncio.sleep(step.seconds)
+        return await asyncio.to_thread(step.function)
+
+    def _connect(self) -> Any:
+        if self._loop is not asyncio.get_running_loop():
+            self._loop = asyncio.get_running_loop()
+            self._channel = self._open_channel(grpc.aio)
+            self._stub = LaunchGateServiceStub(self._channel)
+        return self._stub

@@ -1,0 +1,90 @@
+from __future__ import annotations
+
+import functools
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import grpc
+
+from launchgate import _calls
+from launchgate._settings import Settings
+from launchgate._steps import Pause, Rpc, Step, Steps
+from launchgate.v1.service_pb2_grpc import LaunchGateServiceStub
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+_OPENING = threading.Lock()
+
+
+def _method(
+    call: Callable[Concatenate[Settings, _Arguments], Steps[_Result]],
+) -> Callable[Concatenate[Client, _Arguments], _Result]:
+    @functools.wraps(call)
+    def run(client: Client, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        steps = call(client, *args, **kwargs)
+        resume: Callable[[Any], Step] = steps.send
+        outcome = None
+        while True:
+            try:
+                step = resume(outcome)
+            except StopIteration as end:
+                result: _Result = end.value
+                return result
+            try:
+                resume, outcome = steps.send, client._perform(step)
+            except grpc.RpcError as failure:
+                resume, outcome = steps.throw, failure
+
+    return run
+
+
+class Client(Settings):
+    """Asks one daemon. Safe from many threads.
+
+    Every call sends digests first and bytes only where the daemon lacks them, and retries what may
+    be retried. A reject is a verdict; a RequestError means that there is none.
+    """
+
+    devices = _method(_calls.devices)
+    admit = _method(_calls.admit)
+    admit_batch = _method(_calls.admit_batch)
+    inspect = _method(_calls.inspect)
+    plan = _method(_calls.plan)
+    check = _method(_calls.check)
+
+    _channel: Any = None
+    _stub: Any = None
+
+    def close(self) -> None:
+        """Ends the connection, once your other threads' calls are over. A later call reopens it."""
+        with _OPENING:
+            channel, self._channel = self._channel, None
+        if channel is not None:
+            channel.close()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _perform(self, step: Step) -> Any:
+        if isinstance(step, Rpc):
+            return getattr(self._connect(), step.method)(step.request, timeout=step.timeout)
+        if not isinstance(step, Pause):
+            return step.function()
+        if step.reconnect:
+            # Between calls, older releases of grpcio try to connect only every 5 s. The old channel
+            # closes itself once no other thread has a call on it.
+            with _OPENING:
+                self._channel = None
+        return time.sleep(step.seconds)
+
+    def _connect(self) -> Any:
+        with _OPENING:
+            if self._channel is None:
+                self._channel = self._open_channel(grpc)
+                self._stub = LaunchGateServiceStub(self._channel)
+            return self._stub
