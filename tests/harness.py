@@ -14,6 +14,7 @@ import hashlib
 import importlib
 import json
 import os
+import pkgutil
 import re
 import shutil
 import signal
@@ -25,6 +26,8 @@ import urllib.request
 from pathlib import Path
 
 import grpc
+
+import launchgate.v1
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = (ROOT / os.environ.get("LAUNCHGATE_BUILD", "build")).resolve()
@@ -106,31 +109,33 @@ def ptx(name="k", *, shared=0, directives="", target="sm_75", version="8.0", tag
 
 
 @functools.cache
-def _generated_modules():
-    protos = ROOT / "proto"
-    files = sorted((protos / "launchgate/v1").glob("*.proto"))
+def _health_modules():
     plugin = f"--plugin=protoc-gen-grpc={shutil.which('grpc_python_plugin')}"
     with tempfile.TemporaryDirectory() as out:
         protoc = ["protoc", plugin, f"--python_out={out}", f"--grpc_out={out}"]
-        subprocess.run([*protoc, f"-I{protos}", *files], check=True)
         # From its own folder, or its Python package would hide the grpc library.
-        subprocess.run([*protoc, f"-I{protos}/grpc/health/v1", "health.proto"], check=True)
-        names = [f"launchgate.v1.{file.stem}_pb2" for file in files]
-        names += ["launchgate.v1.service_pb2_grpc", "health_pb2", "health_pb2_grpc"]
+        subprocess.run([*protoc, f"-I{ROOT}/proto/grpc/health/v1", "health.proto"], check=True)
         sys.path.insert(0, out)
         try:
-            return [importlib.import_module(name) for name in names]
+            return [importlib.import_module(name) for name in ("health_pb2", "health_pb2_grpc")]
         finally:
             sys.path.remove(out)
 
 
+def _stub_modules():
+    for module in pkgutil.iter_modules(launchgate.v1.__path__):
+        yield importlib.import_module(f"launchgate.v1.{module.name}")
+    yield from _health_modules()
+
+
 class _Stubs:
-    """Every message, enum value and stub of the API and of gRPC health, generated on first use."""
+    """Every message, enum value and stub of the API and of gRPC health."""
 
     def __getattr__(self, name):
         if not name.startswith("_"):
-            for module in _generated_modules():
+            for module in _stub_modules():
                 if hasattr(module, name):
+                    setattr(self, name, getattr(module, name))
                     return getattr(module, name)
         raise AttributeError(name)
 
@@ -227,14 +232,14 @@ class Daemon:
             command += ["--listen", self.address]
             if "--metrics-listen" not in flags:
                 command += ["--metrics-listen", "127.0.0.1:0"]
-        with open(self.folder / "log", "wb") as log:
+        self._decision_log = self.folder / "decisions"
+        with open(self.folder / "log", "wb") as log, open(self._decision_log, "wb") as decisions:
             self.process = subprocess.Popen(
                 command,
                 env=environment(env),
                 stdin=subprocess.DEVNULL,
-                stdout=log,
                 stderr=log,
-                **options,
+                **{"stdout": decisions} | options,
             )
         self.pid = self.process.pid
         if wait:
@@ -253,6 +258,15 @@ class Daemon:
     @property
     def log(self):
         return (self.folder / "log").read_text(errors="replace")
+
+    def decisions(self, count=0):
+        """The lines of its decision log, once there are `count` at least."""
+
+        def read():
+            lines = json_lines(self._decision_log.read_text().rpartition("\n")[0])
+            return len(lines) >= count and [lines]
+
+        return wait_until(read, f"{count} lines in the decision log")[0]
 
     def wait_ready(self):
         def ready():

@@ -13,6 +13,7 @@ import grpc
 import pytest
 from grpc import StatusCode
 
+from certificates import Authority
 from harness import BIN, cli, open_channel, open_files, pb, ptx, refusal, wait_until
 
 PROFILE = ("--profile", "h100-sxm")
@@ -72,23 +73,6 @@ def test_only_the_administrators_socket_drains_and_resumes(daemon):
     assert daemon.serving()
     assert daemon.admin.Drain(pb.DrainRequest()).devices[0].state == pb.DEVICE_STATE_DRAINED
     assert daemon.admin.Resume(pb.ResumeRequest()).devices[0].state == pb.DEVICE_STATE_READY
-
-
-class Authority:
-    """A certificate authority, and one certificate of its own for 127.0.0.1."""
-
-    def __init__(self, folder, name):
-        self.ca, ca_key = folder / f"{name}-ca.pem", folder / f"{name}-ca.key"
-        self.cert, self.key = folder / f"{name}.pem", folder / f"{name}.key"
-        make = "openssl req -x509 -noenc -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
-        leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE".split()
-        for options in (
-            ["-subj", f"/CN={name}-ca", "-out", self.ca, "-keyout", ca_key],
-            ["-subj", f"/CN={name}", "-out", self.cert, "-keyout", self.key, *leaf]
-            + ["-CA", self.ca, "-CAkey", ca_key],
-        ):
-            subprocess.run([*make.split(), *options], check=True, capture_output=True)
-        self.flags = ("--tls-cert", self.cert, "--tls-key", self.key)
 
 
 @pytest.fixture

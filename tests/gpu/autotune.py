@@ -1,6 +1,7 @@
 """Autotunes a Triton matmul, then tries each configuration, some of which cannot run."""
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -40,14 +41,13 @@ def grid(meta: dict[str, int]) -> tuple[int, int]:
     return SIZE // meta["M"], SIZE // meta["N"]
 
 
-def autotune() -> dict[str, tuple[str, str]]:
-    """By the name of its folder in the cache: each configuration, and why it did not run."""
+def autotune() -> Iterator[tuple[Any, dict[str, int], str]]:
+    """Yields each compiled kernel, its configuration, and why it did not run."""
     a, b, c = (torch.randn(SIZE, SIZE, device="cuda", dtype=torch.float16) for _ in range(3))
     configs = configurations()
     tuned = triton.autotune(configs, key=["size"])(matmul)
     tuned[grid](a, b, c, SIZE)
     print(f"Triton {triton.__version__} chose {tuned.best_config}", flush=True)
-    outcomes = {}
     for config in configs:
         settings = config.all_kwargs()
         try:
@@ -62,6 +62,4 @@ def autotune() -> dict[str, tuple[str, str]]:
             torch.testing.assert_close(c, a @ b, atol=0.5, rtol=0.02)
         except (OutOfResources, RuntimeError) as error:
             failure = str(error)
-        folder = next(iter(compiled.metadata_group.values())).split("/")[-2]
-        outcomes[folder] = str(settings), failure
-    return outcomes
+        yield compiled, settings, failure
