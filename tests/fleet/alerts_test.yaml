@@ -78,3 +78,35 @@ tests:
           - {labels: '{alertname="LaunchgateJobDisagrees",instance="differs"}', value: 1}
           - {labels: '{alertname="LaunchgateWorkersFailing",instance="crashes"}', value: 1}
       - {eval_time: 90m, expr: ALERTS, exp_samples: []}
+
+  - name: surges, which begin after 80 minutes
+    interval: 1m
+    input_series:
+      - {series: 'up{job="launchgate",instance="a"}', values: 1x200}
+      - {series: 'launchgate_tenant_verdicts_total{instance="a",tenant="steady",decision="reject"}', values: 0+50x200}
+      - {series: 'launchgate_tenant_verdicts_total{instance="a",tenant="few",decision="reject"}', values: 900x80 915x120}
+      - {series: 'launchgate_tenant_verdicts_total{instance="a",tenant="restarted",decision="reject"}', values: 900x79 stale _ _ 1x118}
+      - {series: 'launchgate_tenant_verdicts_total{instance="a",tenant="busy",decision="admit"}', values: 0x80 5000x120}
+      - {series: 'launchgate_tenant_verdicts_total{instance="a",tenant="new",decision="reject"}', values: _x81 30x120}
+      - {series: 'launchgate_tenant_start_time_seconds{instance="a",tenant="new"}', values: _x81 4850x120}
+      - {series: 'launchgate_tenant_verdicts_total{instance="a",tenant="back",decision="reject"}', values: 0x60 stale _x19 30x120}
+      - {series: 'launchgate_tenant_start_time_seconds{instance="a",tenant="back"}', values: 0x60 stale _x19 4850x120}
+      - {series: 'launchgate_tenant_verdicts_total{instance="a",tenant="first scraped",decision="reject"}', values: _x81 9000x120}
+      - {series: 'launchgate_tenant_start_time_seconds{instance="a",tenant="first scraped"}', values: _x81 0x120}
+      - {series: 'launchgate_tenant_verdicts_total{instance="a",tenant="spread",decision="reject"}', values: 0x80 15x120}
+      - {series: 'launchgate_tenant_verdicts_total{instance="b",tenant="spread",decision="reject"}', values: 0x80 15x120}
+      - {series: 'launchgate_tenant_verdicts_total{instance="a",tenant="rising",decision="reject"}', values: 0+5x80 600+5x120}
+      - {series: 'launchgate_verdicts_total{instance="steady",decision="unknown"}', values: 0+50x200}
+      - {series: 'launchgate_verdicts_total{instance="few",decision="unknown"}', values: 0x80 15x120}
+      - {series: 'launchgate_verdicts_total{instance="sick",decision="unknown"}', values: 0x80 30x120}
+    promql_expr_test:
+      - {eval_time: 80m, expr: ALERTS, exp_samples: []}
+      - eval_time: 85m
+        expr: count by (alertname, tenant, instance) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="LaunchgateRejectSurge",tenant="new"}', value: 1}
+          - {labels: '{alertname="LaunchgateRejectSurge",tenant="back"}', value: 1}
+          - {labels: '{alertname="LaunchgateRejectSurge",tenant="spread"}', value: 1}
+          - {labels: '{alertname="LaunchgateRejectSurge",tenant="rising"}', value: 1}
+          - {labels: '{alertname="LaunchgateUnknownSurge",instance="sick"}', value: 1}
+      - {eval_time: 100m, expr: ALERTS, exp_samples: []}

@@ -12,11 +12,14 @@ import grpc
 import pytest
 import yaml
 
+import launchgate
 from fake_gpus import gpu, old_gpu
-from harness import PATIENCE, ROOT, pb, ptx, wait_until
+from harness import PATIENCE, ROOT, admit_request, pb, ptx, wait_until
 from tools import free_ports, run, server
 
 MONITORING = ROOT / "deploy/monitoring"
+PANELS = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
+QUERIES = {panel["title"]: panel["targets"][0]["expr"] for panel in PANELS}
 # What Grafana would put in.
 VARIABLES = {"$instance": ".*", "$__rate_interval": "1m", "$__range": "6h"}
 
@@ -79,7 +82,6 @@ def test_every_panel_has_data(start_daemon, fake_gpus, tmp_path):
         "older": start_daemon(env=older.env),
         "profile": start_daemon("--profile", "l4"),
     }
-    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
     with prometheus(tmp_path, daemons) as query:
         for daemon in daemons.values():
             daemon.admit(ptx(), confirm=True)
@@ -91,7 +93,7 @@ def test_every_panel_has_data(start_daemon, fake_gpus, tmp_path):
         wait_until(lambda: query(seen)[0][1] == len(daemons), "a scrape after the requests")
 
         results = {}
-        for panel in panels:
+        for panel in PANELS:
             for target in panel["targets"]:
                 found = query(target["expr"])
                 assert found, f"{panel['title']}: {target['expr']}"
@@ -103,6 +105,66 @@ def test_every_panel_has_data(start_daemon, fake_gpus, tmp_path):
     assert [labels for labels, _ in results["Top reasons for rejects"]] == [
         {"code": "CODE_GRID_DIM"}
     ]
+
+
+def test_a_tagged_reject_is_in_the_log_and_in_the_panels(start_daemon, fake_gpus, tmp_path):
+    machine = fake_gpus()
+    daemons = {name: start_daemon("--node-name", name, env=machine.env) for name in ("a", "b")}
+    tenant = 'ml "infra" \\ é'
+    with prometheus(tmp_path, daemons) as query:
+        with launchgate.Client(daemons["b"].address, tenant=tenant, job="train-42") as client:
+            assert client.admit(ptx("gemm"), grid=1, block=32, tenant="careful")
+            verdict = client.admit(ptx("gemm"), grid=(1, 70000), block=32)
+        (line,) = daemons["b"].decisions(1)
+        expected = {"node": "b", "tenant": tenant, "job": "train-42", "kernel": "gemm"}
+        expected |= {"device": machine.uuids[0], "codes": ["CODE_GRID_DIM"]}
+        assert (expected | {"summary": verdict.summary}).items() <= line.items()
+
+        def shown(title):
+            return wait_until(lambda: query(QUERIES[title]), title)
+
+        assert shown("Rejects by node, tenant and reason") == [
+            ({"instance": "b", "tenant": tenant, "code": "CODE_GRID_DIM"}, 1)
+        ]
+        assert shown("Rejects by tenant") == [({"tenant": tenant}, 1)]
+        ((labels, _),) = shown("Rejects and unknowns by node, the top 10")
+        assert labels == {"instance": "b", "decision": "reject"}
+
+
+@pytest.mark.parametrize(
+    "title, name",
+    [
+        ("Rejects by tenant", 'verdicts_total{decision="reject",'),
+        ("Rejects by node, tenant and reason", 'violations_total{code="C",'),
+    ],
+)
+def test_the_tenants_panels_count_through_gaps_and_restarts(tmp_path, title, name):
+    """The range is the hour before minute 100."""
+    # Each tenant's counter and start time, minute by minute, and what the panel has to show.
+    tenants = {
+        "new": ("_x70 7x30", "_x70 4200x30", 7),
+        "old": ("400x70 405x30", "0x100", 5),
+        "restarted": ("400x70 stale _x9 7x20", "0x70 stale _x9 4850x20", 7),
+        "gone": ("_x70 7x5 stale", "_x70 4200x5 stale", 7),
+        "missed a scrape": ("9000x39 stale 9000x60", "0x39 stale 0x60", 0),
+    }
+    series = []
+    for tenant, (counts, starts, _) in tenants.items():
+        labels = f'instance="a",tenant="{tenant}"}}'
+        series.append({"series": f"launchgate_tenant_{name}{labels}", "values": counts})
+        series.append(
+            {"series": f"launchgate_tenant_start_time_seconds{{{labels}", "values": starts}
+        )
+    query = QUERIES[title].replace("$instance", ".*").replace("$__range", "1h")
+    expected = [{"labels": f'{{tenant="{t}"}}', "value": n} for t, (*_, n) in tenants.items() if n]
+    check = {
+        "expr": f"round(sum by (tenant) ({query}))",
+        "eval_time": "100m",
+        "exp_samples": expected,
+    }
+    test = {"interval": "1m", "input_series": series, "promql_expr_test": [check]}
+    (tmp_path / "test.yaml").write_text(yaml.dump({"tests": [test]}))
+    assert "SUCCESS" in run("promtool", "test", "rules", tmp_path / "test.yaml")
 
 
 def test_real_faults_raise_their_alerts(start_daemon, fake_gpus, tmp_path):
@@ -126,6 +188,8 @@ def test_real_faults_raise_their_alerts(start_daemon, fake_gpus, tmp_path):
         ("LaunchgateJobDisagrees", "differs"),
         ("LaunchgateWorkersFailing", "crashes"),
         ("LaunchgateLeftDrained", "drained"),
+        ("LaunchgateUnknownSurge", "drained"),
+        ("LaunchgateRejectSurge", "careless"),
     }
     with prometheus(tmp_path, daemons) as query:
         daemons["good"].admit(ptx(), confirm=True)
@@ -137,10 +201,16 @@ def test_real_faults_raise_their_alerts(start_daemon, fake_gpus, tmp_path):
         for tag in "abc":
             daemons["crashes"].admit(ptx(tag=tag))
         assert daemons["drained"].cli("drain").returncode == 0
+        for _ in range(25):
+            for name in ("good", "drained"):
+                request = admit_request(ptx(), grid=[0])
+                request.tenant = "careless"
+                daemons[name].stub.Admit(request, timeout=PATIENCE)
 
         def raised():
             """Pending or firing: alerts_test.yaml tests how long each one waits."""
-            return {(labels["alertname"], labels.get("instance")) for labels, _ in query("ALERTS")}
+            alerts = [labels for labels, _ in query("ALERTS")]
+            return {(a["alertname"], a.get("instance", a.get("tenant"))) for a in alerts}
 
         with contextlib.suppress(TimeoutError):
             wait_until(lambda: raised() == expected)

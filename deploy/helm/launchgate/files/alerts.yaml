@@ -73,3 +73,35 @@ groups:
         annotations:
           summary: "Workers on {{ $labels.instance }} keep failing: {{ $labels.reason }}."
           description: Their requests get unknown verdicts. Read the daemon's log.
+
+      # A surge is over 20 in ten minutes, at over three times the rate of the hour before. A new
+      # tenant's series does not start at 0, so all of it counts.
+      - alert: LaunchgateRejectSurge
+        expr: >-
+          sum by (job, tenant) (
+            launchgate_tenant_verdicts_total{decision="reject"}
+            and on (job, instance, tenant) time() - launchgate_tenant_start_time_seconds < 600
+            or increase(launchgate_tenant_verdicts_total{decision="reject"}[10m])
+          ) > 20 > (
+            sum by (job, tenant) (
+              increase(launchgate_tenant_verdicts_total{decision="reject"}[1h] offset 10m)
+            ) / 2
+            or 0 * sum by (job, tenant) (launchgate_tenant_verdicts_total)
+          )
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Tenant {{ $labels.tenant }} has a surge of rejects."
+          description: The dashboard has the nodes and the reasons, and their decision logs the jobs.
+
+      - alert: LaunchgateUnknownSurge
+        expr: >-
+          increase(launchgate_verdicts_total{decision="unknown"}[10m]) > 20 > (
+            increase(launchgate_verdicts_total{decision="unknown"}[1h] offset 10m) / 2
+            or 0 * launchgate_verdicts_total
+          )
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has a surge of unknown verdicts."
+          description: Its decision log has each one's tenant, job and reason.
