@@ -210,7 +210,8 @@ def test_a_saved_workload_gets_the_answer_of_the_command(connect, start_daemon, 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_workload_as_an_editor_saves_it(saved, tmp_path, encoding):
-    text = json.dumps(json.loads(saved.read_text()), indent=2).replace("\n", "\r\n")
+    edited = json.loads(saved.read_text()) | {"launchgate_workload_version": "1"}
+    text = json.dumps(edited, indent=2).replace("\n", "\r\n")
     (tmp_path / "job.txt").write_bytes(text.encode(encoding))
     assert launchgate.load_workload(tmp_path / "job.txt") == launchgate.load_workload(saved)
 

@@ -8,7 +8,7 @@ from google.protobuf import json_format
 
 from launchgate.v1 import workload_pb2
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = "1"
 
 
 def load_workload(path: str | os.PathLike[str]) -> workload_pb2.Workload:
@@ -20,9 +20,10 @@ def load_workload(path: str | os.PathLike[str]) -> workload_pb2.Workload:
         raise ValueError(f"{path} is no saved workload ({error}); {advice}") from None
     if not isinstance(saved, dict) or "launchgate_workload_version" not in saved:
         raise ValueError(f"{path} is JSON, but no saved workload; {advice}")
-    if (version := saved["launchgate_workload_version"]) != _FORMAT_VERSION:
+    # Protobuf's JSON takes a number in quotes too.
+    if (version := str(saved["launchgate_workload_version"])) != _FORMAT_VERSION:
         raise ValueError(
-            f"{path} has format version {version!r}, and this package reads {_FORMAT_VERSION}"
+            f"{path} has format version {version}, and this package reads {_FORMAT_VERSION}"
         )
     try:
         return json_format.ParseDict(saved, workload_pb2.SavedWorkload()).workload
