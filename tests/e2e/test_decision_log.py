@@ -172,7 +172,7 @@ def test_a_flood_is_counted_and_leaves_room_for_other_tenants(start_daemon):
         ("loud", 995)
     ]
     assert daemon.metric("decision_log_dropped_total") == 995
-    assert daemon.metric("decision_log_lines_total") == 6
+    wait_until(lambda: daemon.metric("decision_log_lines_total") == 6)
     assert by_tenant(daemon, decision="reject") == {"loud": 1000, "quiet": 1}
 
 
