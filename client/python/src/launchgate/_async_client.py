@@ -9,7 +9,7 @@ import grpc
 
 from launchgate import _calls
 from launchgate._settings import Settings
-from launchgate._steps import Pause, Rpc, Step, Steps
+from launchgate._steps import Call, Pause, Rpc, Step, Steps
 from launchgate.v1.service_pb2_grpc import LaunchGateServiceStub
 
 _Arguments = ParamSpec("_Arguments")
@@ -17,25 +17,19 @@ _Result = TypeVar("_Result")
 
 
 def _method(
-    call: Callable[Concatenate[Settings, _Arguments], Steps[_Result]],
+    steps_of: Callable[Concatenate[Settings, _Arguments], Steps[_Result]],
 ) -> Callable[Concatenate[AsyncClient, _Arguments], Coroutine[Any, Any, _Result]]:
-    @functools.wraps(call)
+    @functools.wraps(steps_of)
     async def run(
         client: AsyncClient, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
     ) -> _Result:
-        steps = call(client, *args, **kwargs)
-        resume: Callable[[Any], Step] = steps.send
-        outcome = None
-        while True:
+        call = Call(steps_of(client, *args, **kwargs))
+        for step in call:
             try:
-                step = resume(outcome)
-            except StopIteration as end:
-                result: _Result = end.value
-                return result
-            try:
-                resume, outcome = steps.send, await client._perform(step)
+                call.outcome = await client._perform(step)
             except grpc.RpcError as failure:
-                resume, outcome = steps.throw, failure
+                call.outcome = failure
+        return call.result
 
     return run
 

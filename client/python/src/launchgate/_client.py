@@ -10,7 +10,7 @@ import grpc
 
 from launchgate import _calls
 from launchgate._settings import Settings
-from launchgate._steps import Pause, Rpc, Step, Steps
+from launchgate._steps import Call, Pause, Rpc, Step, Steps
 from launchgate.v1.service_pb2_grpc import LaunchGateServiceStub
 
 _Arguments = ParamSpec("_Arguments")
@@ -19,23 +19,17 @@ _OPENING = threading.Lock()
 
 
 def _method(
-    call: Callable[Concatenate[Settings, _Arguments], Steps[_Result]],
+    steps_of: Callable[Concatenate[Settings, _Arguments], Steps[_Result]],
 ) -> Callable[Concatenate[Client, _Arguments], _Result]:
-    @functools.wraps(call)
+    @functools.wraps(steps_of)
     def run(client: Client, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        steps = call(client, *args, **kwargs)
-        resume: Callable[[Any], Step] = steps.send
-        outcome = None
-        while True:
+        call = Call(steps_of(client, *args, **kwargs))
+        for step in call:
             try:
-                step = resume(outcome)
-            except StopIteration as end:
-                result: _Result = end.value
-                return result
-            try:
-                resume, outcome = steps.send, client._perform(step)
+                call.outcome = client._perform(step)
             except grpc.RpcError as failure:
-                resume, outcome = steps.throw, failure
+                call.outcome = failure
+        return call.result
 
     return run
 
@@ -58,7 +52,7 @@ class Client(Settings):
     _stub: Any = None
 
     def close(self) -> None:
-        """Ends the connection, once your other threads' calls are over. A later call reopens it."""
+        """Ends the connection, so no other thread may be in a call. A later call reopens it."""
         with _OPENING:
             channel, self._channel = self._channel, None
         if channel is not None:

@@ -1,14 +1,12 @@
-"""A call is written once, as a generator of steps, and each client performs those in its own way.
-
-The client sends each step's result back into the generator, or throws its exception there.
-"""
+"""A call is written once, as a generator of steps, which each client performs in its own way."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Generator
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, Generic, TypeVar
 
+import grpc
 from google.protobuf.message import Message
 
 _Result = TypeVar("_Result")
@@ -42,3 +40,22 @@ Steps = Generator[Step, Any, _Result]
 def blocking(function: Callable[[], _Result]) -> Steps[_Result]:
     result: _Result = yield Work(function)
     return result
+
+
+class Call(Generic[_Result]):
+    """Yields a call's steps. Set `outcome` after each; at the end, `result` is the call's."""
+
+    result: _Result
+
+    def __init__(self, steps: Steps[_Result]) -> None:
+        self._steps = steps
+        # What the last step gave, or the grpc.RpcError that it raised.
+        self.outcome: Any = None
+
+    def __iter__(self) -> Iterator[Step]:
+        try:
+            while True:
+                failed = isinstance(self.outcome, grpc.RpcError)
+                yield self._steps.throw(self.outcome) if failed else self._steps.send(self.outcome)
+        except StopIteration as end:
+            self.result = end.value
