@@ -41,8 +41,7 @@ def read_items(items: Iterable[BatchItem]) -> list[Item]:
                 modules[key] = source, read_module(source)
             launch = make_launch(source, fields)
         except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"{label}: {error}") from None
+            raise _errors.with_prefix(label, error) from None
         message = requests_pb2.BatchItem(device=text_of(device), launch=launch, label=label)
         read.append((modules[key][1], message))
     return read

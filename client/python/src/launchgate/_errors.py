@@ -89,3 +89,9 @@ def from_grpc(failure: grpc.RpcError) -> RequestError:
     error.code = failure.code().value[0]
     error.message = failure.details() or failure.code().name
     return from_proto(error)
+
+
+def with_prefix(prefix: str, error: TypeError | ValueError) -> TypeError | ValueError:
+    """A wrong argument's error, with the argument named in front."""
+    kind = TypeError if isinstance(error, TypeError) else ValueError
+    return kind(f"{prefix}: {error}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, TypeVar
 
+from launchgate._errors import with_prefix
 from launchgate._module import ModuleSource
 from launchgate._triton import TritonKernel, complete_launch
 from launchgate.v1 import launch_pb2
@@ -78,8 +79,7 @@ def _fill(message: _Message, fields: Mapping[str, Any]) -> _Message:
             else:
                 setattr(message, name, str(value) if name in _VERSIONS else value)
         except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"{name} is {value!r}: {error}") from None
+            raise with_prefix(f"{name} is {value!r}", error) from None
     return message
 
 
