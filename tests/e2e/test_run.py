@@ -203,8 +203,10 @@ def test_threads_lose_no_launch(trace):
     job = trace("""
         from concurrent.futures import ThreadPoolExecutor
         kernel = function(K)
+        context = handle_from(cuda.cuDevicePrimaryCtxRetain, 0)
         def work(thread):
-            use_gpu()
+            # Not use_gpu(): the test driver's cuInit is not safe beside another thread's launch.
+            assert cuda.cuCtxSetCurrent(context) == 0
             return sum(launch(kernel, 1 + (thread + i) % 50) for i in range(500))
         assert not any(ThreadPoolExecutor(8).map(work, range(8)))
         """)
