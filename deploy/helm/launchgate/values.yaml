@@ -8,6 +8,18 @@ imagePullSecrets: []
 
 # Empty where NVIDIA's runtime is the default one.
 runtimeClassName: nvidia
+# How the daemon sees every GPU of its node without taking one. For the last three, pass
+# values-nri.yaml, values-dra.yaml or values-gke.yaml, which also set what goes with each.
+gpuAccess:
+  # runtime: NVIDIA's container runtime reads NVIDIA_VISIBLE_DEVICES.
+  # nri:     the GPU Operator's NRI plugin reads a pod annotation.
+  # dra:     a ResourceClaim with admin access.
+  # host:    a privileged container mounts the node's driver.
+  mode: runtime
+  # For dra: the claim is for all the node's devices of this class. MIG's is mig.nvidia.com.
+  deviceClassName: gpu.nvidia.com
+  # For host: the node's folder that has lib64/libcuda.so.1.
+  driverHostPath: /home/kubernetes/bin/nvidia
 # The GPU Operator sets this label. Remove it with `nvidia.com/gpu.present: null`.
 nodeSelector:
   nvidia.com/gpu.present: "true"
@@ -26,6 +38,10 @@ resources:
 
 # on-demand or hold. hold keeps a context, and its memory, on every GPU.
 contexts: on-demand
+mps:
+  # Where NVIDIA's device plugin shares each GPU by MPS, among how many pods: its own `replicas`,
+  # at least 2. 0 means not set. It holds for every node of the release.
+  replicas: 0
 # More flags for launchgated, such as ["--cache-bytes=256MiB"].
 extraArgs: []
 extraEnv: []

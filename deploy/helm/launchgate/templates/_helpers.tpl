@@ -11,10 +11,10 @@ app.kubernetes.io/name: launchgate
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
-{{/* Takes the root context and further labels. */}}
+{{/* Takes the root context, further labels and, optionally, another name. */}}
 {{- define "launchgate.metadata" -}}
 {{- $root := index . 0 -}}
-name: {{ include "launchgate.name" $root }}
+name: {{ slice . 2 | first | default (include "launchgate.name" $root) }}
 namespace: {{ $root.Release.Namespace | quote }}
 labels:
   {{- include "launchgate.selector" $root | nindent 2 }}
@@ -34,6 +34,20 @@ labels:
 {{- else if or .Values.tls.secretName .Values.grpc.insecure -}}
 true
 {{- end -}}
+{{- end -}}
+
+{{/* gpuAccess is missing after `helm upgrade --reuse-values` from a chart that lacked it. */}}
+{{- define "launchgate.gpuAccess" -}}
+{{- $mode := (.Values.gpuAccess).mode | default "runtime" -}}
+{{- if and (ne $mode "runtime") (eq .Values.runtimeClassName "nvidia") -}}
+{{- fail (printf "gpuAccess.mode=%s is for clusters without the RuntimeClass nvidia: set runtimeClassName to \"\"" $mode) -}}
+{{- end -}}
+{{- $mode -}}
+{{- end -}}
+
+{{/* A ResourceClaimTemplate cannot be changed, so another class needs another name. */}}
+{{- define "launchgate.claimTemplate" -}}
+{{- printf "%s-%s" (include "launchgate.name" .) .Values.gpuAccess.deviceClassName -}}
 {{- end -}}
 
 {{- define "launchgate.container" -}}

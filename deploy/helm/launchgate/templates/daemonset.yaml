@@ -1,4 +1,13 @@
 {{- $tcp := include "launchgate.tcp" . }}
+{{- $access := include "launchgate.gpuAccess" . }}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+{{- if eq $access "nri" }}
+{{- $annotations = merge $annotations (dict "nvidia.cdi.k8s.io/container.launchgated" "management.nvidia.com/gpu=all") }}
+{{- end }}
+{{- $resources := deepCopy .Values.resources }}
+{{- if eq $access "dra" }}
+{{- $_ := set $resources "claims" (append ($resources.claims | default list) (dict "name" "gpus")) }}
+{{- end }}
 {{- $group := int .Values.runAsGroup }}
 {{- if eq $group (int .Values.socket.group) }}
 {{- fail "socket.group must differ from runAsGroup, or callers could replace the socket" }}
@@ -23,7 +32,7 @@ spec:
         {{- with .Values.podLabels }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-      {{- with .Values.podAnnotations }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -32,6 +41,10 @@ spec:
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
+      {{- end }}
+      {{- if eq $access "dra" }}
+      resourceClaims:
+        - {name: gpus, resourceClaimTemplateName: {{ include "launchgate.claimTemplate" . | quote }}}
       {{- end }}
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -78,6 +91,9 @@ spec:
             - --socket-group={{ int .Values.socket.group }}
             - --metrics-listen={{ .Values.bindAddress }}:{{ .Values.metrics.port }}
             - --contexts={{ .Values.contexts }}
+            {{- with (.Values.mps).replicas }}
+            - --mps-replicas={{ int . }}
+            {{- end }}
             {{- if $tcp }}
             - --listen={{ .Values.bindAddress }}:{{ .Values.grpc.port }}
             {{- end }}
@@ -98,9 +114,17 @@ spec:
             - {{ quote . }}
             {{- end }}
           env:
+            {{- if eq $access "runtime" }}
             # Every GPU of the node, without taking one from the device plugin.
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
+            {{- else }}
+            # The image says "all", on which an NVIDIA default runtime would add the GPUs again.
+            - {name: NVIDIA_VISIBLE_DEVICES, value: void}
+            {{- end }}
+            {{- if eq $access "host" }}
+            - {name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64}
+            {{- end }}
             - name: LAUNCHGATE_NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             {{- with .Values.extraEnv }}
@@ -123,9 +147,15 @@ spec:
             {{- include "launchgate.probe" list | nindent 12 }}
             periodSeconds: 15
           resources:
-            {{- toYaml .Values.resources | nindent 12 }}
+            {{- toYaml $resources | nindent 12 }}
           securityContext:
+            {{- if eq $access "host" }}
+            # A hostPath of /dev/nvidia* is not enough: the device cgroup would refuse to open them.
+            privileged: true
+            readOnlyRootFilesystem: true
+            {{- else }}
             {{- include "launchgate.unprivileged" . | nindent 12 }}
+            {{- end }}
           volumeMounts:
             - {name: socket, mountPath: /run/launchgate}
             {{- if .Values.nfd.enabled }}
@@ -133,6 +163,9 @@ spec:
             {{- end }}
             {{- if .Values.tls.secretName }}
             - {name: tls, mountPath: /run/tls, readOnly: true}
+            {{- end }}
+            {{- if eq $access "host" }}
+            - {name: driver, mountPath: /usr/local/nvidia, readOnly: true}
             {{- end }}
       volumes:
         - name: socket
@@ -144,4 +177,8 @@ spec:
         {{- if .Values.tls.secretName }}
         - name: tls
           secret: {secretName: {{ quote .Values.tls.secretName }}}
+        {{- end }}
+        {{- if eq $access "host" }}
+        - name: driver
+          hostPath: {path: {{ quote .Values.gpuAccess.driverHostPath }}, type: Directory}
         {{- end }}
