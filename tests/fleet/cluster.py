@@ -36,6 +36,9 @@ class Cluster:
         account = ["get", "serviceaccount", "default", "-n", namespace]
         wait_until(lambda: self.attempt(*account).returncode == 0, "the default ServiceAccount")
 
+    def add_runtime_class(self):
+        self.create(resource("node.k8s.io/v1", "RuntimeClass", "nvidia", handler="nvidia"))
+
     def add_node(self, name, labels, gpus):
         room = {"cpu": "64", "memory": "256Gi", "pods": "110", "nvidia.com/gpu": str(gpus)}
         status = {"capacity": room, "allocatable": room}
@@ -104,6 +107,7 @@ def control_plane(folder):
             f"--tls-private-key-file={key}",
             f"--token-auth-file={folder}/tokens",
             "--authorization-mode=RBAC",
+            "--allow-privileged",
             "--service-account-issuer=test",
             f"--service-account-key-file={key}",
             f"--service-account-signing-key-file={key}",
@@ -117,6 +121,6 @@ def control_plane(folder):
             "--controllers=serviceaccount,daemonset,job,resourceclaim-controller",
             f"--flex-volume-plugin-dir={folder}/volumes",
         )
-        cluster.create(resource("node.k8s.io/v1", "RuntimeClass", "nvidia", handler="nvidia"))
+        cluster.add_runtime_class()
         cluster.wait_for_account("default")
         yield cluster

@@ -88,12 +88,31 @@ def test_only_the_host_folders_keep_the_daemon_from_the_restricted_pod_standard(
         ("socket.group=65532", "must differ from runAsGroup"),
         ("tls.requireClientCert=true", "needs tls.secretName"),
         ("tls.secretName=a,grpc.insecure=true", "not both"),
+        ("gpuAccess.mode=cdi", "gpuAccess/mode"),
+        ("gpuAccess.mode=nri", "set runtimeClassName"),
+        ("gpuAccess.driverHostPath=/", "driverHostPath"),
+        ("mps.replicas=1", "mps/replicas"),
+        ("mps.replicas=-2", "mps/replicas"),
+        ("mps.replicas=two", "mps/replicas"),
     ],
 )
 def test_bad_values_are_refused(values, complaint):
     done = attempt("helm", "template", CHART, "--set", values)
     assert done.returncode != 0
     assert complaint in done.stderr
+
+
+@pytest.mark.parametrize(
+    "values, flags",
+    [
+        ({}, []),
+        ({"mps": {"replicas": 2}}, ["--mps-replicas=2"]),
+        ({"mps": None, "gpuAccess": None}, []),  # As with an older release's --reuse-values.
+    ],
+)
+def test_mps_replicas_reach_the_daemon_only_when_set(values, flags):
+    (daemon,) = render(**values)["DaemonSet"]["spec"]["template"]["spec"]["containers"]
+    assert [flag for flag in daemon["args"] if flag.startswith("--mps")] == flags
 
 
 def test_no_peers_means_no_ingress():
