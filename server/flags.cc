@@ -136,6 +136,10 @@ void DeclareLimits(Flags& flags, ServerOptions& o) {
               "Their modules' bytes; a client gets half");
   flags.Count("--max-waiting-requests", o.max_waiting_requests,
               "Requests that wait for a worker; a client gets half");
+  flags.Bytes("--max-upload-bytes", o.max_upload_bytes,
+              "Requests over 16 MiB that are taken in at once; the rest wait their turn");
+  flags.Time("--upload-timeout-seconds", o.upload_timeout,
+             "A client that sends under 1 MiB in this time, while others wait, is dropped");
   flags.Bytes("--cache-bytes", core.cache_bytes, "The module cache");
   flags.Time("--shutdown-seconds", o.shutdown, "How long requests in flight get after SIGTERM");
 }

@@ -25,6 +25,8 @@ struct ServerOptions {
   unsigned tls_reload_seconds = 10;
   bool insecure = false;
   uint64_t max_waiting_requests = 512;
+  uint64_t max_upload_bytes = 256 << 20;
+  Seconds upload_timeout{10};
   Seconds shutdown{10};
 };
 

@@ -32,7 +32,7 @@ absl::Status Run(const ServerOptions& options, const sigset_t& stop_signals) {
     }
   }
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Admission> admission, Admission::Start(options.core));
-  RpcStats rpcs;
+  RpcStats rpcs{.uploads = std::make_shared<UploadBudget>(options.max_upload_bytes)};
   absl::StatusOr<std::shared_ptr<void>> metrics = nullptr;
   if (options.metrics_listen != "off")
     metrics = ServeMetrics(options.metrics_listen, *admission, rpcs);

@@ -221,6 +221,11 @@ void RpcMetrics(const RpcStats& rpcs, Scrape& scrape) {
                  {{"code", absl::StatusCodeToString(static_cast<absl::StatusCode>(i))}});
   }
   scrape.Total("shed_requests_total", "Cold requests refused for lack of room.", rpcs.shed.value());
+  const UploadBudget::Usage uploads = rpcs.uploads->usage();
+  scrape.Gauge("upload_bytes", "Of the large requests that are being received or answered.",
+               uploads.granted_bytes);
+  scrape.Gauge("uploads_waiting", "Large requests whose senders wait for their turn.",
+               uploads.waiting);
 }
 
 class Collector final : public prometheus::Collectable {

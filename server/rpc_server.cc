@@ -1,6 +1,5 @@
 #include "server/rpc_server.h"
 
-#include <openssl/ssl.h>
 #include <sys/stat.h>
 
 #include "absl/cleanup/cleanup.h"
@@ -8,49 +7,19 @@
 #include "absl/strings/str_join.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/grpcpp.h"
-#include "grpcpp/security/tls_credentials_options.h"
 #include "lib/api/errors.h"
 #include "lib/base/address.h"
 #include "lib/base/status.h"
 #include "lib/device/caps.h"
 #include "server/service.h"
+#include "server/transport/event_engine.h"
+#include "server/transport/upload_gate.h"
 
 namespace launchgate {
 namespace {
 
-// gRPC starts with a key that is not the certificate's, and then fails every handshake.
-absl::Status CheckKeyMatches(const std::string& cert, const std::string& key) {
-  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_server_method()),
-                                                                  &SSL_CTX_free);
-  if (SSL_CTX_use_certificate_chain_file(context.get(), cert.c_str()) == 1 &&
-      SSL_CTX_use_PrivateKey_file(context.get(), key.c_str(), SSL_FILETYPE_PEM) == 1 &&
-      SSL_CTX_check_private_key(context.get()) == 1) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat("TLS: ", key, " is not the key of the certificate ", cert));
-}
-
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> TcpCredentials(
-    const ServerOptions& options) {
-  if (options.tls_cert.empty()) return grpc::InsecureServerCredentials();
-  for (const std::string& file : {options.tls_cert, options.tls_key, options.tls_client_ca}) {
-    if (!file.empty()) {
-      ABSL_RETURN_IF_ERROR(WithPrefix("TLS", OpenToRead(file).status()));
-    }
-  }
-  const auto files = std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
-      options.tls_key, options.tls_cert, options.tls_client_ca, options.tls_reload_seconds);
-  ABSL_RETURN_IF_ERROR(
-      WithPrefix(absl::StrCat("TLS with ", options.tls_cert, " and ", options.tls_key),
-                 files->ValidateCredentials()));
-  ABSL_RETURN_IF_ERROR(CheckKeyMatches(options.tls_cert, options.tls_key));
-  ABSL_ASSIGN_OR_RETURN(auto tls, grpc::experimental::TlsServerCredentialsOptions::Create(files));
-  if (!options.tls_client_ca.empty()) {
-    tls.set_root_certificate_provider(files);
-    tls.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  }
-  return grpc::experimental::TlsServerCredentials(tls);
+uint64_t MaxRequestBytes(const ServerOptions& options) {
+  return options.core.max_module_bytes + kRequestOverheadBytes;
 }
 
 class Listeners final : public RpcServer {
@@ -74,17 +43,17 @@ class Listeners final : public RpcServer {
   }
 
   absl::Status Open(const std::vector<std::string>& addresses, bool for_administrators) {
-    ABSL_ASSIGN_OR_RETURN(const auto tcp, TcpCredentials(options_));
     grpc::ServerBuilder builder;
     std::vector<int> ports(addresses.size());
     for (size_t i = 0; i < addresses.size(); ++i) {
-      const bool local = UnixPath(addresses[i]).has_value();
-      builder.AddListeningPort(addresses[i], local ? grpc::InsecureServerCredentials() : tcp,
-                               &ports[i]);
+      // TLS is the transport's job.
+      builder.AddListeningPort(addresses[i], grpc::InsecureServerCredentials(), &ports[i]);
     }
     builder.RegisterService(for_administrators ? &admin_service_ : &service_);
-    builder.SetMaxReceiveMessageSize(
-        static_cast<int>(options_.core.max_module_bytes + kRequestOverheadBytes));
+    builder.SetMaxReceiveMessageSize(static_cast<int>(MaxRequestBytes(options_)));
+    // Left to itself, gRPC widens every new stream's window, beyond the reach of UploadGate.
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kInitialWindowBytes);
     // With gRPC's default, a second daemon would silently take a share of the first one's port.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 1024);
@@ -141,6 +110,13 @@ class Listeners final : public RpcServer {
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     const ServerOptions& options, const std::vector<std::unique_ptr<SocketLock>>& sockets,
     Admission& admission, RpcStats& stats) {
+  Transport transport{stats.uploads, MaxRequestBytes(options), options.upload_timeout};
+  if (!options.tls_cert.empty()) {
+    ABSL_ASSIGN_OR_RETURN(
+        transport.tls, TlsContext::Load({options.tls_cert, options.tls_key, options.tls_client_ca,
+                                         Seconds(options.tls_reload_seconds)}));
+  }
+  InstallTransport(std::move(transport));
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 

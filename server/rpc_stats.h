@@ -1,9 +1,11 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string_view>
 
 #include "lib/admission/stats.h"
+#include "server/transport/upload_budget.h"
 
 namespace launchgate {
 
@@ -29,6 +31,8 @@ struct RpcStats {
   // By absl::StatusCode.
   std::array<Counter, 17> errors;
   Counter shed;
+  // The connections share it, and may outlive this.
+  std::shared_ptr<UploadBudget> uploads;
 };
 
 }  // namespace launchgate

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/transport/connection.h"
+
+namespace launchgate {
+
+// Makes gRPC pass every connection that it accepts through WrapConnection, for the life of the
+// process. Call it before anything else of gRPC.
+void InstallTransport(Transport transport);
+
+}  // namespace launchgate
