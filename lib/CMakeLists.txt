@@ -85,7 +85,7 @@ launchgate_library(worker
 
 # Unlike the worker program, it links neither the driver's table nor the module parsers.
 launchgate_library(admission
-  SOURCES admission/admission.cc admission/batch.cc admission/call_log.cc
+  SOURCES admission/admission.cc admission/batch.cc admission/byte_store.cc admission/call_log.cc
           admission/compile_scheduler.cc admission/compiler_id.cc admission/confirmer.cc
           admission/decision_log.cc admission/live_gpu.cc admission/registry.cc
           admission/request_modules.cc admission/responder.cc admission/tenant_stats.cc

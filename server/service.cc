@@ -26,6 +26,12 @@ std::string ClientOf(grpc::CallbackServerContext* context) {
   return name;
 }
 
+Clock::time_point DeadlineOf(grpc::CallbackServerContext* context) {
+  // A call with no deadline has one at the end of time, which the sum could not hold.
+  return After(std::min<Seconds>(context->deadline() - std::chrono::system_clock::now(),
+                                 std::chrono::days(1)));
+}
+
 }  // namespace
 
 Service::Service(Admission& admission, RpcStats& stats, uint64_t max_waiting,
@@ -90,15 +96,19 @@ Service::Reactor* Service::Serve(RpcStats::Method method,
   Reactor* reactor = context->DefaultReactor();
   const Clock::time_point start = Clock::now();
   const bool administrative = method == RpcStats::kDrain || method == RpcStats::kResume;
+  Caller caller{.may_wait = false,
+                .uploads_under_way = [this] { return stats_.uploads->usage().granted_bytes != 0; }};
   absl::Status status =
       administrative && !for_administrators_
           ? absl::PermissionDeniedError(absl::StrCat(
                 "only an administrator may drain or resume: use the daemon's Unix socket with ",
                 kAdminSuffix, " added to its path"))
-          : (admission_.*call)(*request, Caller{.may_wait = false}, response);
+          : (admission_.*call)(*request, caller, response);
   if (IsWouldWait(status)) {
-    const Caller caller{.client = ClientOf(context),
-                        .cancelled = [context] { return context->IsCancelled(); }};
+    caller.may_wait = true;
+    caller.client = ClientOf(context);
+    caller.cancelled = [context] { return context->IsCancelled(); };
+    caller.deadline = DeadlineOf(context);
     status = StartThread(
         caller.client, request->ByteSizeLong(),
         [=, this] {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "lib/base/time.h"
 
 namespace launchgate {
 
@@ -22,6 +23,9 @@ struct Caller {
   std::string client;
   // May be empty.
   std::function<bool()> cancelled;
+  Clock::time_point deadline = Clock::time_point::max();
+  // Whether large requests, anyone's, are being received. May be empty.
+  std::function<bool()> uploads_under_way;
 };
 
 inline constexpr std::string_view kWouldWaitPayload = "launchgate/would-wait";

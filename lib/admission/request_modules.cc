@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -17,6 +18,9 @@ namespace {
 // More than this is not hashed on a thread that serves warm requests.
 constexpr size_t kQuickHashBytes = 256 << 10;
 constexpr size_t kDigestLength = 64;
+// A caller that was told to send a module, and has not begun in this time, may never do so.
+constexpr Seconds kTimeToBeginUpload{2};
+constexpr std::chrono::milliseconds kCancelCheckInterval{50};
 
 SharedFacts NoFacts(std::string_view reason) {
   return std::make_shared<FactsOrError>(absl::UnavailableError(reason));
@@ -88,12 +92,49 @@ absl::StatusOr<ModuleBytes> RequestModules::Bytes(size_t module) {
   return entry.bytes;
 }
 
-absl::Status RequestModules::Fetch() {
-  std::set<std::string_view> missing;
+Seconds RequestModules::UploadPatience() const {
+  const bool under_way = caller_.uploads_under_way && caller_.uploads_under_way();
+  return under_way ? ByteStore::kLongestUpload : kTimeToBeginUpload;
+}
+
+absl::Status RequestModules::GetMissingBytes() {
+  std::set<size_t> lacking;
   for (const auto& [module, device] : misses_) {
-    if (modules_[module].sent == nullptr && !Bytes(module).ok()) missing.insert(digest(module));
+    if (modules_[module].sent == nullptr && !Bytes(module).ok()) lacking.insert(module);
   }
-  if (!missing.empty()) return MissingModulesError(missing);
+  if (lacking.empty()) return absl::OkStatus();
+  std::set<std::string_view> missing;
+  std::map<std::string_view, ByteStore::Upload> uploads;
+  for (const size_t module : lacking) {
+    if (!missing.insert(digest(module)).second) continue;
+    if (auto upload = core_.bytes.JoinUpload(digest(module), UploadPatience())) {
+      uploads.emplace(digest(module), *std::move(upload));
+    }
+  }
+  // A request with bytes never waits, since it may hold the room that the upload needs.
+  const auto has_bytes = [](const Entry& entry) { return entry.sent != nullptr; };
+  if (uploads.size() != missing.size() || std::ranges::any_of(modules_, has_bytes)) {
+    return MissingModulesError(missing);
+  }
+  if (!caller_.may_wait) return WouldWaitError();
+  // The other half is the caller's, to send the bytes itself.
+  const Clock::time_point give_up = Clock::now() + (caller_.deadline - Clock::now()) / 2;
+  for (const size_t module : lacking) {
+    const ByteStore::Upload& upload = uploads.at(digest(module));
+    while (upload.bytes.wait_for(kCancelCheckInterval) != std::future_status::ready) {
+      ABSL_RETURN_IF_ERROR(caller_.CheckCancelled());
+      const Clock::time_point now = Clock::now();
+      if (now > give_up || now - upload.asked > UploadPatience())
+        return MissingModulesError(missing);
+    }
+    modules_[module].bytes = upload.bytes.get();
+    if (modules_[module].bytes == nullptr) return MissingModulesError(missing);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RequestModules::Fetch() {
+  ABSL_RETURN_IF_ERROR(GetMissingBytes());
   if (!misses_.empty() && !caller_.may_wait) return WouldWaitError();
   core_.stats.cache_hits.Add(hits_);
   if (misses_.empty()) return absl::OkStatus();
@@ -153,7 +194,7 @@ absl::Status RequestModules::CompileMisses() {
 }
 
 absl::StatusOr<SharedFacts> RequestModules::Await(const FactsFuture& future) const {
-  while (future->wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+  while (future->wait_for(kCancelCheckInterval) != std::future_status::ready) {
     ABSL_RETURN_IF_ERROR(caller_.CheckCancelled());
   }
   return future->get();

@@ -63,6 +63,9 @@ class RequestModules {
 
   absl::Status Read(const v1::Module& module, Entry* entry) const;
   FactsKey KeyOf(size_t module, size_t device) const;
+  // Waits for the bytes that other callers were told to send. NOT_FOUND for the rest.
+  absl::Status GetMissingBytes();
+  Seconds UploadPatience() const;
   absl::Status CompileMisses();
   absl::StatusOr<SharedFacts> Await(const FactsFuture& future) const;
   void RefreshSnapshot();

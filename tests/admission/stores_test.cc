@@ -29,6 +29,26 @@ TEST(ByteStore, KeepsOneCopyAndStillReturnsWhatIsTooLarge) {
   EXPECT_EQ(store.Find("large"), nullptr);
 }
 
+TEST(ByteStore, FindsWhatIsTooLargeToKeepWhileItIsInUse) {
+  ByteStore store(10);
+  ModuleBytes held = store.Insert("large", std::string(1000, 'x'));
+  EXPECT_EQ(store.Find("large"), held);
+  held = nullptr;
+  EXPECT_EQ(store.Find("large"), nullptr);
+}
+
+TEST(ByteStore, TheFirstToMissSendsTheBytesAndTheRestGetThem) {
+  constexpr Seconds kPatient{3600};
+  ByteStore store(10);
+  EXPECT_FALSE(store.JoinUpload("large", kPatient).has_value());
+  const ByteStore::Upload joined =
+      store.JoinUpload("large", kPatient).value_or(ByteStore::Upload{});
+  ASSERT_TRUE(joined.bytes.valid());
+  EXPECT_FALSE(store.JoinUpload("large", Seconds(0)).has_value());
+  store.Insert("large", std::string(1000, 'x'));
+  EXPECT_EQ(joined.bytes.get()->size(), 1000);
+}
+
 const FactsKey kKey{"digest", {CompilerId::Kind::kPtxas, 90, "13.0"}};
 
 TEST(FactStore, KeepsEachCompilersFactsApart) {
