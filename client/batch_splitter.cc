@@ -10,7 +10,7 @@
 namespace launchgate {
 namespace {
 
-// A daemon's default limits. One with lower limits says so, and gets smaller parts.
+// Within every release's default limits. A daemon with lower ones says so, and gets smaller parts.
 constexpr int kMostItems = 10000;
 constexpr size_t kMostModuleBytes = 64 << 20;
 

@@ -37,7 +37,7 @@ struct Options {
   uint64_t worker_memory_bytes = uint64_t{2} << 30;
   uint64_t max_output_bytes = 256 << 20;
   uint64_t max_log_bytes = 4096;
-  uint64_t max_module_bytes = 64 << 20;
+  uint64_t max_module_bytes = 256 << 20;
   uint64_t max_image_bytes = 256 << 20;
   uint64_t max_batch = 10000;
   uint64_t max_name_bytes = 16384;

@@ -39,7 +39,7 @@ def batch_of(count):
 @pytest.mark.parametrize(
     ("flag", "default"),
     [
-        ("max-module-bytes", "64.0 MiB"),
+        ("max-module-bytes", "256.0 MiB"),
         ("max-image-bytes", "256.0 MiB"),
         ("max-batch", "10000"),
         ("compile-timeout-seconds", "60"),
@@ -55,7 +55,7 @@ def test_the_defaults_are_stated(flag, default):
 def test_the_default_sizes_are_let_in_and_no_more(daemon):
     assert len(daemon.stub.AdmitBatch(batch_of(10000)).verdicts) == 10000
     assert refusal(daemon.stub.AdmitBatch, batch_of(10001))[0] == StatusCode.OUT_OF_RANGE
-    cubin = (MODULES / "nvcc_sm_90.cubin").read_bytes().ljust(64 << 20, b"\0")
+    cubin = (MODULES / "nvcc_sm_90.cubin").read_bytes().ljust(256 << 20, b"\0")
     assert daemon.admit(cubin, kernel="saxpy").decision == pb.DECISION_ADMIT
     code, _ = refusal(daemon.stub.Admit, admit_request(cubin + b"\0"))
     assert code == StatusCode.INVALID_ARGUMENT

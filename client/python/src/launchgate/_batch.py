@@ -18,7 +18,7 @@ from launchgate._steps import Steps
 from launchgate._verdict import Verdict, worst_of
 from launchgate.v1 import error_pb2, requests_pb2, verdict_pb2
 
-# A daemon's default limits. One with lower limits says so, and gets smaller parts.
+# Within every release's default limits. A daemon with lower ones says so, and gets smaller parts.
 _MOST_ITEMS = 10000
 _MOST_MODULE_BYTES = 64 << 20
 
