@@ -80,7 +80,8 @@ launchgate_library(cuda
   LINKS launchgate::module launchgate_cuda_headers ${CMAKE_DL_LIBS})
 
 launchgate_library(worker
-  SOURCES worker/frames.cc worker/host.cc worker/pool.cc worker/process.cc worker/quota.cc
+  SOURCES worker/frames.cc worker/host.cc worker/pool.cc worker/process.cc
+          worker/process_group.cc worker/quota.cc
   LINKS launchgate::api absl::flat_hash_map)
 
 # Unlike the worker program, it links neither the driver's table nor the module parsers.

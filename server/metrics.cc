@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "lib/base/address.h"
 #include "lib/device/caps.h"
+#include "lib/worker/process_group.h"
 #include "prometheus/collectable.h"
 #include "prometheus/exposer.h"
 #include "prometheus/metric_family.h"
@@ -181,6 +182,8 @@ void CoreMetrics(Admission& admission, Scrape& scrape) {
                "Distinct calls of traced jobs on which the verdict was not the driver's.",
                stats.traced_disagreements.value());
   scrape.Gauge("compiler_workers", "Compiler workers alive.", admission.pool().workers());
+  scrape.Gauge("stuck_workers", "Workers that were killed and have not ended.",
+               StuckGroups().size());
   scrape.Gauge("compile_queue_jobs", "Compiles queued or running.", admission.pool().jobs());
 }
 

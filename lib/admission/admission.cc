@@ -207,7 +207,7 @@ absl::Status Admission::ReportCalls(const v1::ReportCallsRequest& request, const
 absl::Status Admission::Drain(const v1::DrainRequest&, const Caller& caller,
                               v1::DrainResponse* response) {
   if (!caller.may_wait) return WouldWaitError();
-  registry_.Drain();
+  ABSL_RETURN_IF_ERROR(registry_.Drain());
   *response->mutable_devices() = registry_.snapshot()->CopyDevices();
   return absl::OkStatus();
 }

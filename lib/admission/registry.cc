@@ -157,7 +157,7 @@ void Registry::CloseGpus() {
   ParallelFor(gpus.size(), gpus.size(), [&](size_t i) { gpus[i]->Close(); });
 }
 
-void Registry::Drain() {
+absl::Status Registry::Drain() {
   const MutexLock lock(control_mutex_);
   drained_ = true;
   CloseGpus();
@@ -171,6 +171,7 @@ void Registry::Drain() {
     }
   });
   pool_.AllowDriver(false);
+  return CheckNoneStuckInDriver();
 }
 
 absl::Status Registry::Resume() {

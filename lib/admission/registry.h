@@ -20,7 +20,8 @@ class Registry {
 
   // Any device that cannot be served is an error that names it.
   absl::Status Start();
-  void Drain();
+  // Fails where a worker that has the driver open does not end. The devices are drained even so.
+  absl::Status Drain();
   // Stays drained on an error.
   absl::Status Resume();
   // Publishes a new snapshot if ptxas has been replaced, so that the old one's facts go unused.

@@ -115,43 +115,33 @@ absl::Status ErrorOf(const worker::v1::Reply& reply) {
 absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::string& program,
                                                                     const std::string& role,
                                                                     const std::string& uuid) {
+  ProcessGroup group{.role = role, .uuid = uuid};
+  ABSL_RETURN_IF_ERROR(CheckNoneStuckFor(group));
   ABSL_ASSIGN_OR_RETURN(SocketPair ends, MakeSocketPair("a worker's socket"));
-  pid_t pid = 0;
-  const int error = SpawnThread::Run(
-      [&] { return Spawn({program, role}, ChildEnvironment(uuid), ends.far.get(), &pid); });
+  const int error = SpawnThread::Run([&] {
+    return Spawn({program, role}, ChildEnvironment(uuid), ends.far.get(), &group.leader);
+  });
   if (error != 0) {
     return absl::FailedPreconditionError(
         absl::ErrnoToStatus(error, absl::StrCat("cannot start ", Printable(program))).message());
   }
-  return std::unique_ptr<WorkerProcess>(new WorkerProcess(pid, std::move(ends.near)));
+  return std::unique_ptr<WorkerProcess>(new WorkerProcess(std::move(group), std::move(ends.near)));
 }
 
-bool WorkerProcess::alive() const { return pid_ != 0 && !IsReadable(socket_.get(), 0); }
+bool WorkerProcess::alive() const { return group_.leader != 0 && !IsReadable(socket_.get(), 0); }
 
 uint64_t WorkerProcess::ResidentBytes() const {
-  const std::string text = ReadFile(absl::StrCat("/proc/", pid_, "/statm")).value_or("");
+  const std::string text = ReadFile(absl::StrCat("/proc/", group_.leader, "/statm")).value_or("");
   const std::pair<std::string_view, std::string_view> fields = absl::StrSplit(text, ' ');
   uint64_t pages = 0;
   return absl::SimpleAtoi(fields.second, &pages) ? pages * getpagesize() : 0;
 }
 
 int WorkerProcess::Kill() {
-  const pid_t group = std::exchange(pid_, 0);
-  if (group == 0) return 0;
-  kill(-group, SIGKILL);
-  // Waits for the whole group, since a daemon that is a container's first process inherits its
-  // workers' children. A process stuck in the driver may never end, so a separate thread waits.
-  std::packaged_task<int()> reap([group] {
-    int worker_status = 0;
-    int status = 0;
-    for (pid_t ended = 0; (ended = TEMP_FAILURE_RETRY(waitpid(-group, &status, 0))) > 0;) {
-      if (ended == group) worker_status = status;
-    }
-    return worker_status;
-  });
-  std::future<int> status = reap.get_future();
-  std::thread(std::move(reap)).detach();
-  return status.wait_for(std::chrono::seconds(5)) == std::future_status::ready ? status.get() : 0;
+  if (group_.leader == 0) return 0;
+  const int status = KillGroup(group_);
+  group_.leader = 0;
+  return status;
 }
 
 absl::StatusOr<worker::v1::Reply> WorkerProcess::Call(const worker::v1::Request& request,

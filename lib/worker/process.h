@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <memory>
 #include <string>
@@ -10,6 +8,7 @@
 #include "launchgate/worker/v1/worker.pb.h"
 #include "lib/base/file.h"
 #include "lib/base/time.h"
+#include "lib/worker/process_group.h"
 
 namespace launchgate {
 
@@ -28,7 +27,8 @@ absl::Status ErrorOf(const worker::v1::Reply& reply);
 // A launchgate-worker child and all that it starts. For one thread at a time.
 class WorkerProcess {
  public:
-  // `role` is "compiler" or "device". With a UUID, the child sees only that GPU.
+  // `role` is "compiler" or "device". With a UUID, the child sees only that GPU. Fails while an
+  // earlier worker is stuck on it.
   static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start(const std::string& program,
                                                               const std::string& role,
                                                               const std::string& uuid);
@@ -46,13 +46,15 @@ class WorkerProcess {
   bool alive() const;
 
  private:
-  WorkerProcess(pid_t pid, Fd socket) : pid_(pid), socket_(std::move(socket)) {}
+  WorkerProcess(ProcessGroup group, Fd socket)
+      : group_(std::move(group)), socket_(std::move(socket)) {}
 
   uint64_t ResidentBytes() const;
   // Returns the wait status.
   int Kill();
 
-  pid_t pid_;
+  // Its leader is 0 once it was killed.
+  ProcessGroup group_;
   Fd socket_;
 };
 

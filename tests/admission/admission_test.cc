@@ -85,7 +85,7 @@ TEST_F(Gated, ADrainDuringTheCompileLeavesNoAdmit) {
   const std::jthread caller(
       [&] { EXPECT_EQ(Decide(*core_, Request(SmallPtx())), v1::DECISION_UNKNOWN); });
   AwaitWorker();
-  core_->registry().Drain();
+  EXPECT_TRUE(core_->registry().Drain().ok());
   Open();
 }
 
@@ -125,7 +125,7 @@ void Churn(Options options, const std::function<void(size_t)>& disturb) {
   std::atomic<int> unknown = 0;
   ParallelFor(120, kThreads, [&](size_t i) {
     if (i % 40 == 20) {
-      core->registry().Drain();
+      EXPECT_TRUE(core->registry().Drain().ok());
       // A resume fails for as long as a GPU is lost.
       for (int tries = 0; !core->registry().Resume().ok() && tries < 100; ++tries) disturb(10);
     }
