@@ -76,7 +76,8 @@ target_include_directories(launchgate_workload
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/workload/include>)
 
 launchgate_library(cuda
-  SOURCES cuda/context.cc cuda/driver.cc cuda/jit.cc cuda/nvml.cc cuda/probe.cc
+  SOURCES cuda/context.cc cuda/driver.cc cuda/jit.cc cuda/loaded_modules.cc cuda/nvml.cc
+          cuda/probe.cc
   LINKS launchgate::module launchgate_cuda_headers ${CMAKE_DL_LIBS})
 
 launchgate_library(worker

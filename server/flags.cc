@@ -116,7 +116,7 @@ void DeclareLimits(Flags& flags, ServerOptions& o) {
   flags.Count("--workers", core.workers, "Compiler workers", 1024)
       ->default_str("from the CPU and memory limits");
   flags.Time("--worker-idle-seconds", core.worker_idle,
-             "An idle compiler worker is stopped after this");
+             "An idle compiler worker is stopped after this, and a confirmed module unloaded");
   flags.Bytes("--worker-memory-bytes", core.worker_memory_bytes,
               "A worker that takes more is killed");
   flags.Time("--compile-timeout-seconds", core.compile_timeout,

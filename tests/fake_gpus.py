@@ -63,8 +63,9 @@ def _attribute_numbers():
 class FakeGpus:
     """A machine with these GPUs, for processes that run with `env`. Changes hold at once.
 
-    The machine's own fault is "init_error", "no_nvml", "slow_contexts", "jit_crash", "jit_hang",
-    "jit_eats_memory" or "jit_out_of_memory". A call that hangs goes on once the fault is lifted.
+    The machine's own fault is "init_error", "no_nvml", "slow_contexts", "slow_modules",
+    "jit_crash", "jit_hang", "jit_eats_memory" or "jit_out_of_memory". A call that hangs goes on
+    once the fault is lifted.
     """
 
     def __init__(self, folder, *gpus, fault=""):

@@ -58,13 +58,15 @@ std::string Difference(const Assessment& calculated, const DriverOccupancy& driv
 
 }  // namespace
 
-absl::StatusOr<DriverOccupancy> Confirmer::Ask(LiveGpu& gpu, const worker::v1::Confirm& request,
-                                               const std::string& digest, std::string_view bytes) {
+absl::StatusOr<DriverOccupancy> Confirmer::Ask(RequestModules& modules, size_t module,
+                                               size_t device, const worker::v1::Confirm& request) {
+  const std::string& digest = request.module_digest();
   {
     const MutexLock lock(mutex_);
     ABSL_RETURN_IF_ERROR(backoff_.Check(digest));
   }
-  const absl::StatusOr<worker::v1::Reply> reply = gpu.Confirm(request, bytes);
+  const absl::StatusOr<worker::v1::Reply> reply = modules.snapshot().entries[device].gpu->Confirm(
+      request, modules.caller(), [&] { return modules.Bytes(module); });
   {
     const MutexLock lock(mutex_);
     // A GPU that is out of memory is not the module's fault.
@@ -84,16 +86,17 @@ absl::StatusOr<Confirmer::Outcome> Confirmer::Confirm(RequestModules& modules, s
   if (const std::string_view why_not = WhyNotAsk(kernel, calculated); !why_not.empty()) {
     return Outcome{.note = std::string(why_not)};
   }
-  const worker::v1::Confirm request = MakeRequest(kernel, launch, calculated);
+  worker::v1::Confirm request = MakeRequest(kernel, launch, calculated);
   const std::string& digest = modules.digest(module);
+  request.set_module_digest(digest);
   const std::string key =
-      absl::StrCat(digest, kernel.device.generation(), request.SerializeAsString());
+      absl::StrCat(kernel.device.generation(), " ", request.SerializeAsString());
   if (const auto known = asked ? nullptr : answers_.Find(key)) return Outcome{*known};
 
   if (!modules.caller().may_wait) return WouldWaitError();
   ABSL_RETURN_IF_ERROR(modules.caller().CheckCancelled());
-  ABSL_ASSIGN_OR_RETURN(const ModuleBytes bytes, modules.Bytes(module));
-  const auto figures = Ask(*modules.snapshot().entries[device].gpu, request, digest, *bytes);
+  const absl::StatusOr<DriverOccupancy> figures = Ask(modules, module, device, request);
+  if (absl::IsNotFound(figures.status())) return figures.status();
   if (!figures.ok()) return Outcome{.note = std::string(figures.status().message())};
   answers_.Insert(key, std::make_shared<DriverOccupancy>(*figures),
                   key.size() + sizeof(DriverOccupancy));

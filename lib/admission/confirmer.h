@@ -22,8 +22,8 @@ class Confirmer {
                                   bool asked);
 
  private:
-  absl::StatusOr<DriverOccupancy> Ask(LiveGpu& gpu, const worker::v1::Confirm& request,
-                                      const std::string& digest, std::string_view bytes);
+  absl::StatusOr<DriverOccupancy> Ask(RequestModules& modules, size_t module, size_t device,
+                                      const worker::v1::Confirm& request);
 
   Stats& stats_;
   // On an architecture that only the driver knows, every launch needs a figure.

@@ -18,18 +18,12 @@ class ABSL_LOCKABLE BasicMutex {
   void lock_shared() ABSL_SHARED_LOCK_FUNCTION() { mutex_.lock_shared(); }
   void unlock_shared() ABSL_UNLOCK_FUNCTION() { mutex_.unlock_shared(); }
 
-  template <typename TimePoint>
-  bool try_lock_until(TimePoint deadline) ABSL_EXCLUSIVE_TRYLOCK_FUNCTION(true) {
-    return mutex_.try_lock_until(deadline);
-  }
-
  private:
   Standard mutex_;
 };
 
 using Mutex = BasicMutex<std::mutex>;
 using SharedMutex = BasicMutex<std::shared_mutex>;
-using TimedMutex = BasicMutex<std::timed_mutex>;
 
 // Waits directly on any of the mutexes above.
 using CondVar = std::condition_variable_any;

@@ -40,6 +40,7 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Retain(const Driver& driver, C
 }
 
 Context::~Context() {
+  modules_.UnloadAll();
   driver_.cuCtxSetCurrent(nullptr);
   driver_.cuDevicePrimaryCtxRelease(device_);
 }
@@ -100,34 +101,53 @@ absl::Status Context::MeasureClusters(v1::CudaDeviceCaps* caps) const {
   });
 }
 
-absl::Status Context::Occupancy(const std::string& module, const worker::v1::Confirm& request,
-                                worker::v1::Reply* reply) const {
-  absl::Status status = WithFunction(
-      module.c_str(), request.kernel().c_str(), [&](CUfunction function) -> absl::Status {
-        const auto set = [&](bool wanted, CUfunction_attribute attribute, int value) {
-          return wanted ? LG_CUDA(driver_, cuFuncSetAttribute, function, attribute, value)
-                        : absl::OkStatus();
-        };
-        const uint32_t bytes = request.dynamic_shared_bytes();
-        const int carveout = request.shared_carveout_percent();
-        const Dim3 block = ShapeOf(request.block());
-        ABSL_RETURN_IF_ERROR(set(request.shared_opt_in(),
-                                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                 static_cast<int>(bytes)));
-        ABSL_RETURN_IF_ERROR(
-            set(carveout != -1, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout));
-        ABSL_RETURN_IF_ERROR(set(request.non_portable_cluster(),
-                                 CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-        int count = 0;
-        ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuOccupancyMaxActiveBlocksPerMultiprocessor, &count,
-                                     function, static_cast<int>(Volume(block)), bytes));
-        reply->set_blocks_per_sm(count);
-        if (request.cluster().empty()) return absl::OkStatus();
-        const CUresult result =
-            ActiveClusters(driver_, function, block, ShapeOf(request.cluster()), bytes, &count);
-        reply->set_active_clusters(count);
-        return driver_.Check(result, "cuOccupancyMaxActiveClusters");
-      });
+absl::Status Context::OccupancyOf(CUfunction function, const worker::v1::Confirm& request,
+                                  worker::v1::Reply* reply) const {
+  // A function keeps its attributes, so each is set back afterwards.
+  std::vector<std::pair<CUfunction_attribute, int>> before;
+  const auto set = [&](bool wanted, CUfunction_attribute attribute, int value) -> absl::Status {
+    if (!wanted) return absl::OkStatus();
+    int old = 0;
+    ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuFuncGetAttribute, &old, attribute, function));
+    before.emplace_back(attribute, old);
+    return LG_CUDA(driver_, cuFuncSetAttribute, function, attribute, value);
+  };
+  const uint32_t bytes = request.dynamic_shared_bytes();
+  const int carveout = request.shared_carveout_percent();
+  const Dim3 block = ShapeOf(request.block());
+  ABSL_RETURN_IF_ERROR(set(request.shared_opt_in(), CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                           static_cast<int>(bytes)));
+  ABSL_RETURN_IF_ERROR(
+      set(carveout != -1, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, carveout));
+  ABSL_RETURN_IF_ERROR(
+      set(request.non_portable_cluster(), CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+  int count = 0;
+  ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuOccupancyMaxActiveBlocksPerMultiprocessor, &count,
+                               function, static_cast<int>(Volume(block)), bytes));
+  reply->set_blocks_per_sm(count);
+  if (!request.cluster().empty()) {
+    ABSL_RETURN_IF_ERROR(driver_.Check(
+        ActiveClusters(driver_, function, block, ShapeOf(request.cluster()), bytes, &count),
+        "cuOccupancyMaxActiveClusters"));
+    reply->set_active_clusters(count);
+  }
+  for (const auto& [attribute, value] : before) {
+    ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuFuncSetAttribute, function, attribute, value));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Context::Occupancy(std::string module, const worker::v1::Confirm& request,
+                                worker::v1::Reply* reply) {
+  const absl::StatusOr<CUmodule> loaded = modules_.Get(request.module_digest(), std::move(module));
+  if (absl::IsNotFound(loaded.status())) return loaded.status();
+  CUfunction function = nullptr;
+  absl::Status status = loaded.ok() ? LG_CUDA(driver_, cuModuleGetFunction, &function, *loaded,
+                                              request.kernel().c_str())
+                                    : loaded.status();
+  if (status.ok()) status = OccupancyOf(function, request, reply);
+  // An attribute may be left set, or the GPU short of memory.
+  if (!status.ok()) modules_.UnloadAll();
   // Loading a kernel can grow the stack again.
   status.Update(LG_CUDA(driver_, cuCtxSetLimit, CU_LIMIT_STACK_SIZE, 0));
   return status;

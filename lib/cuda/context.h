@@ -6,6 +6,7 @@
 #include "launchgate/v1/device.pb.h"
 #include "launchgate/worker/v1/worker.pb.h"
 #include "lib/cuda/driver.h"
+#include "lib/cuda/loaded_modules.h"
 
 namespace launchgate {
 
@@ -24,18 +25,23 @@ class Context {
   // Fills in the cluster table, by asking about an empty kernel.
   absl::Status MeasureClusters(v1::CudaDeviceCaps* caps) const;
 
-  // Loads the module afresh, since a function keeps any attribute that was set on it.
-  absl::Status Occupancy(const std::string& module, const worker::v1::Confirm& request,
-                         worker::v1::Reply* reply) const;
+  // The module stays loaded. NOT_FOUND where it is not, and `module` is empty.
+  absl::Status Occupancy(std::string module, const worker::v1::Confirm& request,
+                         worker::v1::Reply* reply);
+
+  LoadedModules& modules() { return modules_; }
 
  private:
   Context(const Driver& driver, CUdevice device) : driver_(driver), device_(device) {}
 
   absl::Status WithFunction(const char* module, const char* kernel,
                             absl::FunctionRef<absl::Status(CUfunction)> use) const;
+  absl::Status OccupancyOf(CUfunction function, const worker::v1::Confirm& request,
+                           worker::v1::Reply* reply) const;
 
   const Driver& driver_;
   CUdevice device_;
+  LoadedModules modules_{driver_};
 };
 
 }  // namespace launchgate

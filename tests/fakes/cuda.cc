@@ -178,6 +178,7 @@ Program CompileFor(const Gpu& gpu, const void* image) {
 CUresult ModuleLoadData(Program** module, const void* image) {
   return InContext([&](const Gpu& gpu) {
     Record("module", gpu.uuid);
+    while (ReadMachine().fault == "slow_modules") Pause();
     Program program = CompileFor(gpu, image);
     const CUresult result = program.result;
     if (result == CUDA_SUCCESS) *module = new Program(std::move(program));

@@ -15,7 +15,8 @@ constexpr std::string_view kNoContext =
 
 }  // namespace
 
-absl::Status DeviceWorker::Probe(bool hold_context, v1::Device* device) {
+absl::Status DeviceWorker::Probe(const worker::v1::Probe& request, v1::Device* device) {
+  module_idle_ = Seconds(request.module_idle_seconds());
   context_.reset();
   v1::CudaDeviceCaps& caps = *device->mutable_caps();
   ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuDeviceGet, &gpu_, 0));
@@ -43,7 +44,7 @@ absl::Status DeviceWorker::Probe(bool hold_context, v1::Device* device) {
               "--query-compute-apps=pid,process_name,used_memory --format=csv`, and free about "
               "0.6 GiB, or run with --contexts=on-demand"
             : "Check the GPU with `nvidia-smi -q`"));
-  } else if (hold_context) {
+  } else if (request.hold_context()) {
     context_ = *std::move(context);
   }
   context = nullptr;
@@ -55,6 +56,7 @@ absl::Status DeviceWorker::Poll(v1::Device* device) {
   ABSL_ASSIGN_OR_RETURN(const v1::ComputeMode mode, QueryComputeMode(driver_, gpu_));
   ABSL_ASSIGN_OR_RETURN(std::optional<uint64_t> free, nvml_->FreeBytes());
   if (context_ != nullptr) {
+    context_->modules().UnloadUnusedFor(module_idle_);
     // Under MPS a context sees only its own share, so NVML's figure goes first.
     ABSL_ASSIGN_OR_RETURN(const uint64_t in_context, context_->FreeBytes());
     free = free.value_or(in_context);
@@ -65,13 +67,14 @@ absl::Status DeviceWorker::Poll(v1::Device* device) {
   return absl::OkStatus();
 }
 
-absl::Status DeviceWorker::Confirm(const std::string& module, const worker::v1::Confirm& request,
+absl::Status DeviceWorker::Confirm(std::string module, const worker::v1::Confirm& request,
                                    worker::v1::Reply* reply) {
-  if (context_ != nullptr) return context_->Occupancy(module, request, reply);
+  if (context_ != nullptr) return context_->Occupancy(std::move(module), request, reply);
   ABSL_ASSIGN_OR_RETURN(const v1::ComputeMode mode, QueryComputeMode(driver_, gpu_));
   if (mode != v1::COMPUTE_MODE_DEFAULT) return absl::FailedPreconditionError(kNoContext);
+  if (module.empty()) return absl::NotFoundError("no module is kept without a held context");
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Context> temporary, Context::Retain(driver_, gpu_));
-  return temporary->Occupancy(module, request, reply);
+  return temporary->Occupancy(std::move(module), request, reply);
 }
 
 }  // namespace launchgate

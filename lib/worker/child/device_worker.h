@@ -15,14 +15,15 @@ class DeviceWorker {
   explicit DeviceWorker(const Driver& driver) : driver_(driver) {}
 
   // Failing to make a context is no error: it is reported in the device's state.
-  absl::Status Probe(bool hold_context, v1::Device* device);
+  absl::Status Probe(const worker::v1::Probe& request, v1::Device* device);
   absl::Status Poll(v1::Device* device);
-  absl::Status Confirm(const std::string& module, const worker::v1::Confirm& request,
+  absl::Status Confirm(std::string module, const worker::v1::Confirm& request,
                        worker::v1::Reply* reply);
 
  private:
   const Driver& driver_;
   CUdevice gpu_ = 0;
+  Seconds module_idle_{};
   std::unique_ptr<Nvml> nvml_;
   // Null unless the context is held.
   std::unique_ptr<Context> context_;

@@ -27,7 +27,7 @@ using worker::v1::Request;
 
 class Worker {
  public:
-  absl::Status Handle(const Request& request, const std::string& module, Reply* reply) {
+  absl::Status Handle(const Request& request, std::string module, Reply* reply) {
     if (request.has_compile() && !request.compile().use_driver()) {
       const worker::v1::Compile& task = request.compile();
       ptxas_.Configure({task.ptxas(), task.prefer_built_in_ptxas(), task.compute_capability(),
@@ -35,6 +35,7 @@ class Worker {
                         task.max_output_bytes(), task.compiler_version()});
       return Compile(task, module, ptxas_, reply);
     }
+    if (request.has_read_memory()) return ReadMemory(request.read_memory().uuid(), reply);
     if (gpu_ == nullptr) {
       ABSL_ASSIGN_OR_RETURN(driver_, Driver::Load());
       gpu_ = std::make_unique<DeviceWorker>(driver_);
@@ -46,12 +47,12 @@ class Worker {
         return absl::OkStatus();
       }
       case Request::kProbe:
-        return gpu_->Probe(request.probe().hold_context(), reply->mutable_device());
+        return gpu_->Probe(request.probe(), reply->mutable_device());
       case Request::kPoll:
         return gpu_->Poll(reply->mutable_device());
       case Request::kConfirm:
         ABSL_RETURN_IF_ERROR(EnterEmptyFolder());
-        return gpu_->Confirm(module, request.confirm(), reply);
+        return gpu_->Confirm(std::move(module), request.confirm(), reply);
       case Request::kCompile: {
         Jit jit(driver_);
         return Compile(request.compile(), module, jit, reply);
@@ -76,7 +77,15 @@ class Worker {
     return absl::OkStatus();
   }
 
+  absl::Status ReadMemory(const std::string& uuid, Reply* reply) {
+    if (nvml_ == nullptr) nvml_ = std::make_unique<Nvml>(uuid);
+    ABSL_ASSIGN_OR_RETURN(const std::optional<uint64_t> free, nvml_->FreeBytes());
+    if (free.has_value()) reply->mutable_device()->set_free_memory_bytes(*free);
+    return absl::OkStatus();
+  }
+
   Ptxas ptxas_;
+  std::unique_ptr<Nvml> nvml_;
   Driver driver_;
   std::unique_ptr<DeviceWorker> gpu_;
 };
@@ -89,13 +98,12 @@ absl::Status Serve(const absl::Status& sandbox_status) {
     IsReadable(kWorkerSocket, -1);
     ABSL_ASSIGN_OR_RETURN(const std::string header,
                           ReceiveFrame(kWorkerSocket, INT32_MAX, no_deadline));
-    ABSL_ASSIGN_OR_RETURN(const std::string module,
-                          ReceiveFrame(kWorkerSocket, INT32_MAX, no_deadline));
+    ABSL_ASSIGN_OR_RETURN(std::string module, ReceiveFrame(kWorkerSocket, INT32_MAX, no_deadline));
     Request request;
     Reply reply;
     if (!request.ParseFromString(header)) return absl::DataLossError("not a request");
     const absl::Status status =
-        sandbox_status.ok() ? worker.Handle(request, module, &reply) : sandbox_status;
+        sandbox_status.ok() ? worker.Handle(request, std::move(module), &reply) : sandbox_status;
     reply.set_code(status.raw_code());
     reply.set_error(Printable(status.message(), 8192));
     if (const auto details = DetailsOf(status)) *reply.mutable_details() = *details;
