@@ -52,6 +52,7 @@ absl::Status Run(const ServerOptions& options, const sigset_t& stop_signals) {
   const timespec tick{.tv_sec = 1};
   for (uint64_t ticks = 1; sigtimedwait(&stop_signals, nullptr, &tick) < 0; ++ticks) {
     admission->registry().CheckPtxas();
+    admission->registry().DropStaleReadings();
     if (const absl::Status status = refresh_labels(); !status.ok()) {
       LOG_EVERY_N_SEC(ERROR, 60) << status.message();
     }

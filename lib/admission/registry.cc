@@ -12,6 +12,9 @@
 namespace launchgate {
 namespace {
 
+// How late a poll may be before the last reading no longer counts.
+constexpr Seconds kPollGrace{2};
+
 std::string Label(const v1::Device& device) {
   return absl::StrCat("GPU ordinal ", device.caps().ordinal(), " (", device.caps().uuid(), ")");
 }
@@ -92,8 +95,10 @@ absl::StatusOr<Snapshot> Registry::Probe() {
     probed.entries.push_back({.gpu = std::make_shared<LiveGpu>(options_, stats_, ordinal, uuid,
                                                                std::exchange(lister, nullptr))});
   }
-  ParallelFor(probed.entries.size(), probed.entries.size(),
-              [&](size_t i) { probed.entries[i].device = probed.entries[i].gpu->Probe(); });
+  ParallelFor(probed.entries.size(), probed.entries.size(), [&](size_t i) {
+    probed.entries[i].device = probed.entries[i].gpu->Probe();
+    probed.entries[i].read_at = Clock::now();
+  });
   return probed;
 }
 
@@ -118,6 +123,7 @@ void Registry::OnPoll(size_t index, v1::Device device) {
   Update([&](Snapshot& snapshot) {
     just_lost = !IsUsable(device) && IsUsable(snapshot.entries[index].device);
     snapshot.entries[index].device = std::move(device);
+    snapshot.entries[index].read_at = Clock::now();
   });
   // A compiler worker that opened this GPU may also be serving others of its kind.
   if (just_lost) pool_.RetireDriverWorkers();
@@ -130,6 +136,19 @@ void Registry::CheckPtxas() {
       compiler.version != FileVersion(options_.ptxas)) {
     Update([](Snapshot&) {});
   }
+}
+
+void Registry::DropStaleReadings() {
+  const auto is_stale = [this](const Snapshot::Entry& entry) {
+    return entry.gpu != nullptr && entry.device.has_free_memory_bytes() &&
+           Clock::now() - entry.read_at > options_.poll_interval + kPollGrace;
+  };
+  if (std::ranges::none_of(snapshot()->entries, is_stale)) return;
+  Update([&](Snapshot& snapshot) {
+    for (Snapshot::Entry& entry : snapshot.entries) {
+      if (is_stale(entry)) entry.device.clear_free_memory_bytes();
+    }
+  });
 }
 
 absl::Status Registry::Start() {

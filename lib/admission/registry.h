@@ -26,6 +26,8 @@ class Registry {
   absl::Status Resume();
   // Publishes a new snapshot if ptxas has been replaced, so that the old one's facts go unused.
   void CheckPtxas();
+  // Publishes a snapshot without the readings of free memory whose next poll is long overdue.
+  void DropStaleReadings();
 
   std::shared_ptr<const Snapshot> snapshot() const;
 

@@ -6,6 +6,7 @@
 
 #include "lib/admission/compiler_id.h"
 #include "lib/api/devices.h"
+#include "lib/base/time.h"
 
 namespace launchgate {
 
@@ -18,6 +19,8 @@ struct Snapshot {
     CompilerId compiler;
     // Null for a profile, and while drained.
     std::shared_ptr<LiveGpu> gpu;
+    // When the device was last read.
+    Clock::time_point read_at = Clock::now();
   };
 
   absl::StatusOr<DeviceIndices> Select(std::string_view name) const {

@@ -114,7 +114,9 @@ void CheckMemory(const KernelModel& model, const LaunchSpec& launch, const Condi
     }
   }
   if (FitsInFreeMemory(required, conditions.free_bytes) == kUnknown) {
-    findings.AddUnknown("the GPU's free memory cannot be read: there is no NVML and no context");
+    findings.AddUnknown(
+        "the GPU's free memory cannot be read: its driver is slow to answer, or there is no NVML "
+        "and no context");
   } else if (available == UINT64_MAX && FitsInFreeMemory(required, std::nullopt) == kUnknown) {
     findings.AddUnknown(
         "the verdict rests on the GPU's memory, which the profile does not give; name a GPU "
