@@ -43,7 +43,9 @@ std::string Labels(const google::protobuf::RepeatedPtrField<v1::Device>& devices
     absl::StrAppend(&text, "launchgate.io/", key, "=", value, "\n");
   };
   const auto flag = [&](std::string_view key, bool value) { label(key, value ? "true" : "false"); };
-  label("fingerprint", Fingerprint(devices));
+  if (const std::string fingerprint = Fingerprint(devices); !fingerprint.empty()) {
+    label("fingerprint", fingerprint);
+  }
   flag("ready", std::ranges::all_of(devices, IsUsable));
   label("gpu-count", devices.size());
   flag("mixed", mixed);

@@ -27,6 +27,7 @@ LiveGpu::LiveGpu(const Options& options, Stats& stats, int ordinal, std::string 
                  std::unique_ptr<WorkerProcess> worker)
     : options_(options), stats_(stats), uuid_(std::move(uuid)), worker_(std::move(worker)) {
   device_.set_source(v1::SOURCE_LIVE);
+  device_.set_caps_incomplete(true);
   device_.mutable_caps()->set_ordinal(ordinal);
   device_.mutable_caps()->set_uuid(uuid_);
 }
@@ -145,7 +146,11 @@ void LiveGpu::Poll() {
     SetUnhealthy(reply.status());
     return worker_.reset();
   }
-  if (reply->device().caps().compute_mode() != before.caps().compute_mode()) return ProbeInTurn();
+  if (const v1::CudaDeviceCaps& now = reply->device().caps();
+      now.compute_mode() != before.caps().compute_mode() ||
+      now.driver_version() != before.caps().driver_version()) {
+    return ProbeInTurn();
+  }
   Update([&](v1::Device& device) { SetFreeMemory(reply->device(), device); });
 }
 

@@ -57,6 +57,7 @@ void Registry::Update(absl::FunctionRef<void(Snapshot&)> change) {
     v1::Device& device = after->entries[i].device;
     const v1::Device& old =
         i < before->entries.size() ? before->entries[i].device : v1::Device::default_instance();
+    KeepClusterTable(old, &device);
     if (old.state() == device.state() &&
         old.caps().SerializeAsString() == device.caps().SerializeAsString()) {
       device.set_generation(old.generation());

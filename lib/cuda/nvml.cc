@@ -29,12 +29,11 @@ Nvml::Nvml(const std::string& uuid) {
   auto* init = Find<int()>(library, "nvmlInit_v2");
   auto* get_version = Find<int(char*, unsigned)>(library, "nvmlSystemGetDriverVersion");
   auto* get_device = Find<int(const char*, void**)>(library, "nvmlDeviceGetHandleByUUID");
-  if (init == nullptr || get_version == nullptr || get_device == nullptr || init() != kSuccess)
-    return;
+  if (init == nullptr || get_version == nullptr || get_device == nullptr) return;
   std::array<char, 81> version{};
-  if (get_version(version.data(), version.size() - 1) == kSuccess) {
-    driver_version_ = Printable(version.data());
-  }
+  failed_ = init() != kSuccess || get_version(version.data(), version.size() - 1) != kSuccess;
+  if (failed_) return;
+  driver_version_ = Printable(version.data());
   if (get_device(uuid.c_str(), &device_) == kSuccess) {
     get_memory_ = Find<int(void*, Memory*)>(library, "nvmlDeviceGetMemoryInfo");
   }

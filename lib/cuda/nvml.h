@@ -16,6 +16,9 @@ class Nvml {
 
   const std::string& driver_version() const { return driver_version_; }
 
+  // The library is there, and did not start. Another try may succeed.
+  bool failed() const { return failed_; }
+
   // An error means that the GPU is lost.
   absl::StatusOr<std::optional<uint64_t>> FreeBytes() const;
 
@@ -28,6 +31,7 @@ class Nvml {
   };
 
   std::string driver_version_;
+  bool failed_ = false;
   void* device_ = nullptr;
   int (*get_memory_)(void*, Memory*) = nullptr;
 };

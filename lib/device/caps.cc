@@ -153,9 +153,24 @@ bool IsUsable(const v1::Device& device) {
          device.state() == v1::DEVICE_STATE_CONTEXT_FAILED;
 }
 
+void KeepClusterTable(const v1::Device& before, v1::Device* now) {
+  if (!now->caps_incomplete() || before.caps_incomplete() ||
+      before.caps().uuid() != now->caps().uuid()) {
+    return;
+  }
+  v1::CudaDeviceCaps caps = now->caps();
+  *caps.mutable_cluster_table() = before.caps().cluster_table();
+  if (VerdictFigures(caps) != VerdictFigures(before.caps())) return;
+  *now->mutable_caps() = std::move(caps);
+  now->set_caps_incomplete(false);
+}
+
 std::string Fingerprint(const google::protobuf::RepeatedPtrField<v1::Device>& devices) {
   std::set<std::string> kinds;
-  for (const v1::Device& device : devices) kinds.insert(VerdictFigures(device.caps()));
+  for (const v1::Device& device : devices) {
+    if (device.caps_incomplete()) return "";
+    kinds.insert(VerdictFigures(device.caps()));
+  }
   return Sha256(absl::StrJoin(kinds, "\n")).substr(0, 16);
 }
 

@@ -23,8 +23,13 @@ std::string PtxTarget(int compute_capability);
 bool IsUsable(const v1::Device& device);
 std::string WhyUnusable(const v1::Device& device);
 
+// Completes a device whose context failed with the cluster table that was measured on it before,
+// if nothing else about it has changed.
+void KeepClusterTable(const v1::Device& before, v1::Device* now);
+
 // A hash of all that verdicts depend on, over the kinds of GPU that a node has. It leaves out which
-// cards they are and how many, and fits in a Kubernetes label.
+// cards they are and how many, and fits in a Kubernetes label. Empty while a device's
+// capabilities are incomplete.
 std::string Fingerprint(const google::protobuf::RepeatedPtrField<v1::Device>& devices);
 
 }  // namespace launchgate

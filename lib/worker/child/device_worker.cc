@@ -22,8 +22,7 @@ absl::Status DeviceWorker::Probe(const worker::v1::Probe& request, v1::Device* d
   ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuDeviceGet, &gpu_, 0));
   ABSL_ASSIGN_OR_RETURN(caps, QueryCaps(driver_, gpu_));
   ABSL_RETURN_IF_ERROR(CompleteCaps(v1::SOURCE_LIVE, &caps));
-  if (nvml_ == nullptr) nvml_ = std::make_unique<Nvml>(caps.uuid());
-  caps.set_driver_version(nvml_->driver_version());
+  uuid_ = caps.uuid();
   device->set_source(v1::SOURCE_LIVE);
   if (utsname host{}; uname(&host) == 0) device->set_processor(host.machine);
   device->set_state(v1::DEVICE_STATE_READY);
@@ -36,6 +35,7 @@ absl::Status DeviceWorker::Probe(const worker::v1::Probe& request, v1::Device* d
   const absl::Status status = context.ok() ? (*context)->MeasureClusters(&caps) : context.status();
   if (!status.ok()) {
     caps.clear_cluster_table();
+    device->set_caps_incomplete(caps.cluster_launch());
     device->set_state(v1::DEVICE_STATE_CONTEXT_FAILED);
     device->set_state_reason(absl::StrCat(
         "cannot make a context: ", status.message(), ". ",
@@ -52,7 +52,10 @@ absl::Status DeviceWorker::Probe(const worker::v1::Probe& request, v1::Device* d
 }
 
 absl::Status DeviceWorker::Poll(v1::Device* device) {
-  if (nvml_ == nullptr) return absl::FailedPreconditionError("the GPU was not probed");
+  if (uuid_.empty()) return absl::FailedPreconditionError("the GPU was not probed");
+  if (nvml_ == nullptr || nvml_->failed()) nvml_ = std::make_unique<Nvml>(uuid_);
+  if (nvml_->failed()) device->set_caps_incomplete(true);
+  device->mutable_caps()->set_driver_version(nvml_->driver_version());
   ABSL_ASSIGN_OR_RETURN(const v1::ComputeMode mode, QueryComputeMode(driver_, gpu_));
   ABSL_ASSIGN_OR_RETURN(std::optional<uint64_t> free, nvml_->FreeBytes());
   if (context_ != nullptr) {

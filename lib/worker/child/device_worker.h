@@ -23,6 +23,7 @@ class DeviceWorker {
  private:
   const Driver& driver_;
   CUdevice gpu_ = 0;
+  std::string uuid_;
   Seconds module_idle_{};
   std::unique_ptr<Nvml> nvml_;
   // Null unless the context is held.
