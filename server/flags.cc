@@ -12,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "lib/base/address.h"
 #include "lib/base/text.h"
+#include "lib/device/mps.h"
 
 namespace launchgate {
 namespace {
@@ -91,6 +92,11 @@ void DeclareDevices(Flags& flags, ServerOptions& o, std::string& contexts) {
              "How often health and free memory are read", 1e-3);
   flags.Time("--device-timeout-seconds", o.core.device_timeout,
              "A GPU that takes longer to answer is unhealthy");
+  flags
+      .Add("--mps-replicas", o.core.mps_replicas,
+           "The device plugin's MPS shares each GPU among so many pods: judge for one pod's share")
+      ->check(CLI::Range(2, kMostMpsReplicas).description(""))
+      ->default_str("");
   flags.Add("--node-name", o.core.node_name, "How placement names this node");
   flags.Add("--nfd-file", o.nfd_file, "Keep a Node Feature Discovery label file here");
 }

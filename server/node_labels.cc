@@ -55,6 +55,10 @@ std::string Labels(const google::protobuf::RepeatedPtrField<v1::Device>& devices
   label("min-shared-opt-in-bytes", least([](Caps c) { return c.shared_bytes_per_block_opt_in(); }));
   label("min-memory-mib", least([](Caps c) { return c.total_memory_bytes() >> 20; }));
   label("min-sm-count", least([](Caps c) { return c.sm_count(); }));
+  if (first.mps_replicas() != 0 &&
+      all([&](Caps c) { return c.mps_replicas() == first.mps_replicas(); })) {
+    label("mps-replicas", first.mps_replicas());
+  }
   flag("cluster-launch", all([](Caps c) { return c.cluster_launch(); }));
   flag("cooperative-launch", all([](Caps c) { return c.cooperative_launch(); }));
   flag("tensor-cores", all([](Caps c) { return c.derived().tensor_cores(); }));

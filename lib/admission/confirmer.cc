@@ -31,7 +31,8 @@ worker::v1::Confirm MakeRequest(const ResolvedKernel& kernel, const LaunchSpec& 
   worker::v1::Confirm request;
   request.set_kernel(kernel.name);
   SetShape(calculated.block, request.mutable_block());
-  if (kernel.model.device.cluster_launch) {
+  // The driver would count the clusters of the whole GPU, and not of a share.
+  if (kernel.model.device.cluster_launch && kernel.device.caps().mps_replicas() == 0) {
     if (calculated.cluster != kNoShape) SetShape(calculated.cluster, request.mutable_cluster());
     request.set_non_portable_cluster(launch.non_portable_cluster);
   }

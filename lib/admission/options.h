@@ -13,6 +13,8 @@ struct Options {
   // Empty for the node's own GPUs.
   std::vector<std::string> profiles;
   bool hold_contexts = true;
+  // 0 where MPS does not share the GPUs.
+  int mps_replicas = 0;
   std::string node_name;
   // These three get a default for this machine when they are left empty or 0.
   std::string worker_program;

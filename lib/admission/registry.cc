@@ -7,6 +7,7 @@
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/device/caps.h"
+#include "lib/device/mps.h"
 #include "lib/device/profiles.h"
 
 namespace launchgate {
@@ -57,6 +58,7 @@ void Registry::Update(absl::FunctionRef<void(Snapshot&)> change) {
     v1::Device& device = after->entries[i].device;
     const v1::Device& old =
         i < before->entries.size() ? before->entries[i].device : v1::Device::default_instance();
+    ApplyMpsShare(options_.mps_replicas, &device);
     KeepClusterTable(old, &device);
     if (old.state() == device.state() &&
         old.caps().SerializeAsString() == device.caps().SerializeAsString()) {

@@ -99,6 +99,7 @@ std::string VerdictFigures(const v1::CudaDeviceCaps& c) {
   for (const v1::ClusterOccupancy& row : c.cluster_table()) {
     absl::StrAppend(&text, ";", absl::StrJoin(row.active_clusters(), ","));
   }
+  if (c.mps_replicas() != 0) absl::StrAppend(&text, ";mps=", c.mps_replicas());
   return text;
 }
 

@@ -69,6 +69,10 @@ std::string DeviceBlock(const v1::Device& device) {
                                 caps.shared_bytes_per_sm(), caps.max_blocks_per_sm())},
       {"features", FeaturesText(caps)},
   };
+  if (caps.mps_replicas() != 0) {
+    rows.push_back({"share", StrCat("1/", caps.mps_replicas(),
+                                    " by MPS: the SMs and the total memory are one pod's")});
+  }
   if (!caps.driver_cuda_version().empty()) {
     rows.push_back({"driver", Printable(StrCat(caps.driver_version(),
                                                caps.driver_version().empty() ? "" : ", ", "CUDA ",

@@ -110,7 +110,7 @@ void CheckMemory(const KernelModel& model, const LaunchSpec& launch, const Condi
     } else {
       findings.AddUnknown(
           "there is local memory for the job's share of the SMs but not for all of them: a green "
-          "context reserves for all, and MPS may not");
+          "context reserves for all, and MPS only for the share");
     }
   }
   if (FitsInFreeMemory(required, conditions.free_bytes) == kUnknown) {
