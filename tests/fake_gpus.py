@@ -86,7 +86,7 @@ class FakeGpus:
         self.set(ptxas=str(PTXAS), fault=fault)
 
     def set(self, **fields):
-        """Changes the machine's `fault` or `driver_version`."""
+        """Changes the machine's `fault`, `driver_version` or `driver_api_version`."""
         self._machine |= fields
         numbers = _attribute_numbers()
         gpus = [

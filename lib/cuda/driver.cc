@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+
 #include "lib/base/status.h"
 
 namespace launchgate {
@@ -13,7 +15,7 @@ std::string CudaVersionText(int version) {
 void* Driver::Find(const char* name) const {
   void* address = nullptr;
   CUdriverProcAddressQueryResult found;
-  return get_address(name, &address, kApiVersion, 0, &found) == CUDA_SUCCESS ? address : nullptr;
+  return get_address(name, &address, api_version, 0, &found) == CUDA_SUCCESS ? address : nullptr;
 }
 
 absl::StatusOr<Driver> Driver::Load() {
@@ -40,7 +42,7 @@ absl::StatusOr<Driver> Driver::Load() {
   if (missing != nullptr) {
     return absl::FailedPreconditionError(
         absl::StrCat("libcuda.so.1 does not give ", missing,
-                     " as of CUDA 12.8. Install driver 570 or later, and keep the toolkit's stub "
+                     " as of CUDA 12.2. Install driver 535 or later, and keep the toolkit's stub "
                      "library off the library path"));
   }
   if (const absl::Status status = LG_CUDA(driver, cuInit, 0); !status.ok()) {
@@ -49,6 +51,10 @@ absl::StatusOr<Driver> Driver::Load() {
   int version = 0;
   ABSL_RETURN_IF_ERROR(LG_CUDA(driver, cuDriverGetVersion, &version));
   driver.cuda_version = CudaVersionText(version);
+  driver.api_version = std::min(version, kNewestVersion);
+#define LAUNCHGATE_RESOLVE(name) driver.name = reinterpret_cast<decltype(name)>(driver.Find(#name));
+  LAUNCHGATE_OPTIONAL_DRIVER_FUNCTIONS(LAUNCHGATE_RESOLVE)
+#undef LAUNCHGATE_RESOLVE
   return driver;
 }
 

@@ -8,6 +8,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/module/cannot_judge.h"
+#include "lib/policy/assess/driver_versions.h"
 
 namespace launchgate {
 namespace {
@@ -27,17 +28,44 @@ void* OptionValue(size_t number) {
 
 }  // namespace
 
-absl::Status Jit::ReadKernels(CUlibrary library, v1::ModuleFacts* facts) {
-  CUdevice device = 0;
+absl::StatusOr<Jit::Handles> Jit::ListKernels(CUlibrary library) const {
   unsigned count = 0;
-  ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuDeviceGet, &device, 0));
   ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuLibraryGetKernelCount, &count, library));
-  if (count == 0) return absl::OkStatus();
+  Handles named;
+  if (count == 0) return named;
   std::vector<CUkernel> handles(count);
   ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuLibraryEnumerateKernels, handles.data(), count, library));
   for (CUkernel handle : handles) {
     const char* name = nullptr;
-    absl::Status status = LG_CUDA(driver_, cuKernelGetName, &name, handle);
+    ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuKernelGetName, &name, handle));
+    named.emplace_back(name, handle);
+  }
+  return named;
+}
+
+absl::StatusOr<Jit::Handles> Jit::LookUpKernels(CUlibrary library, const Names& names) const {
+  Handles named;
+  for (const std::string& name : names) {
+    CUkernel handle = nullptr;
+    const CUresult result = driver_.cuLibraryGetKernel(&handle, library, name.c_str());
+    // PTX can declare a kernel that it does not define.
+    if (result == CUDA_ERROR_NOT_FOUND) continue;
+    ABSL_RETURN_IF_ERROR(driver_.Check(result, "cuLibraryGetKernel"));
+    named.emplace_back(name, handle);
+  }
+  return named;
+}
+
+absl::Status Jit::ReadKernels(CUlibrary library, const Names& declared, v1::ModuleFacts* facts) {
+  CUdevice device = 0;
+  ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuDeviceGet, &device, 0));
+  const bool can_list = driver_.cuLibraryGetKernelCount != nullptr &&
+                        driver_.cuLibraryEnumerateKernels != nullptr &&
+                        driver_.cuKernelGetName != nullptr;
+  ABSL_ASSIGN_OR_RETURN(const Handles handles,
+                        can_list ? ListKernels(library) : LookUpKernels(library, declared));
+  for (const auto& [name, handle] : handles) {
+    absl::Status status;
     const auto attribute = [&](CUfunction_attribute which) {
       int value = 0;
       status.Update(LG_CUDA(driver_, cuKernelGetAttribute, &value, which, handle, device));
@@ -55,7 +83,8 @@ absl::Status Jit::ReadKernels(CUlibrary library, v1::ModuleFacts* facts) {
 }
 
 absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Load(const std::string& module,
-                                                         size_t log_bytes, CompilerLog* log) {
+                                                         const Names& declared, size_t log_bytes,
+                                                         CompilerLog* log) {
   // calloc's pages cost nothing until the driver writes to them.
   const std::unique_ptr<char, decltype(&std::free)> info(
       static_cast<char*>(std::calloc(log_bytes + 1, 1)), &std::free);
@@ -80,7 +109,7 @@ absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Load(const std::string& modu
   }
   v1::ModuleFacts facts;
   if (result == CUDA_SUCCESS) {
-    ABSL_RETURN_IF_ERROR(ReadKernels(library, &facts));
+    ABSL_RETURN_IF_ERROR(ReadKernels(library, declared, &facts));
   }
   for (const char* text : {errors.data(), info.get()}) {
     log->Feed(text);
@@ -96,7 +125,10 @@ absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Compile(const PtxSource& sou
   // Room for every function's report, and for a warning on every line.
   const size_t log_bytes = std::min<size_t>(
       (1 << 20) + 16 * source.text.size() + 1024 * source.directives.function_count, 1 << 30);
-  ABSL_ASSIGN_OR_RETURN(std::optional<v1::ModuleFacts> facts, Load(source.module, log_bytes, log));
+  Names entries;
+  for (const auto& [name, directives] : source.directives.entries) entries.push_back(name);
+  ABSL_ASSIGN_OR_RETURN(std::optional<v1::ModuleFacts> facts,
+                        Load(source.module, entries, log_bytes, log));
   if (!facts.has_value()) return facts;
   facts->set_global_bytes(log->global_bytes());
   for (v1::KernelFacts& kernel : *facts->mutable_kernels()) {
@@ -115,9 +147,14 @@ absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Compile(const PtxSource& sou
 
 absl::Status Jit::CheckBinary(const std::string& module, v1::ModuleFacts* facts) {
   CompilerLog log(1024);
-  ABSL_ASSIGN_OR_RETURN(const std::optional<v1::ModuleFacts> loaded, Load(module, 4096, &log));
+  Names entries;
+  for (const v1::KernelFacts& kernel : facts->kernels()) entries.push_back(kernel.name());
+  ABSL_ASSIGN_OR_RETURN(const std::optional<v1::ModuleFacts> loaded,
+                        Load(module, entries, 4096, &log));
   if (!loaded.has_value()) {
-    if (ParseVersion(facts->toolkit_version()) / 10 > ParseVersion(version()) / 10) {
+    const int driver = ParseVersion(version());
+    if (ParseVersion(facts->toolkit_version()) / 10 > driver / 10 ||
+        (facts->zstd_compressed() && driver < kFirstCudaWithZstd)) {
       // A job may bring a newer libcuda, so the policy decides.
       facts->set_too_new_for_driver(true);
       return absl::OkStatus();

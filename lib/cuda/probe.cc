@@ -83,8 +83,13 @@ absl::StatusOr<v1::CudaDeviceCaps> QueryCaps(const Driver& driver, CUdevice devi
   caps.set_driver_cuda_version(driver.cuda_version);
   AttributeValues values{};
   for (size_t i = 0; i < values.size(); ++i) {
-    ABSL_RETURN_IF_ERROR(
-        LG_CUDA(driver, cuDeviceGetAttribute, &values[i], kDeviceAttributes[i], device));
+    const CUresult result = driver.cuDeviceGetAttribute(&values[i], kDeviceAttributes[i], device);
+    // Driver 535 does not know this attribute.
+    if (result == CUDA_ERROR_INVALID_VALUE &&
+        kDeviceAttributes[i] == CU_DEVICE_ATTRIBUTE_MPS_ENABLED) {
+      continue;
+    }
+    ABSL_RETURN_IF_ERROR(driver.Check(result, "cuDeviceGetAttribute"));
   }
   SetAttributes(values, &caps);
   return caps;

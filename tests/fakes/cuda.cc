@@ -112,7 +112,9 @@ CUresult DeviceTotalMem(size_t* bytes, CUdevice device) {
 
 CUresult DeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return OnGpu(device, [&](const Gpu& gpu) {
-    if (!gpu.attributes.contains(attribute)) return CUDA_ERROR_INVALID_VALUE;
+    const bool too_new =
+        attribute == CU_DEVICE_ATTRIBUTE_MPS_ENABLED && ReadMachine().driver_api_version < 12030;
+    if (too_new || !gpu.attributes.contains(attribute)) return CUDA_ERROR_INVALID_VALUE;
     *value = gpu.attributes.at(attribute);
     return CUDA_SUCCESS;
   });
@@ -329,12 +331,19 @@ CUresult KernelGetAttribute(int* value, CUfunction_attribute attribute, Kernel* 
   });
 }
 
-CUresult GetProcAddress(const char* symbol, void** pfn, int /*cudaVersion*/, cuuint64_t flags,
+CUresult GetProcAddress(const char* symbol, void** pfn, int cudaVersion, cuuint64_t flags,
                         CUdriverProcAddressQueryResult* symbolStatus) {
+  // The releases that brought them, from cudaTypedefs.h.
+  static const std::map<std::string_view, int> since = {{"cuKernelGetName", 12030},
+                                                        {"cuLibraryGetKernelCount", 12040},
+                                                        {"cuLibraryEnumerateKernels", 12040}};
   *pfn = nullptr;
+  if (cudaVersion > ReadMachine().driver_api_version) return CUDA_ERROR_INVALID_VALUE;
+  const bool too_new = since.contains(symbol) && since.at(symbol) > cudaVersion;
   const bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
   for (const char* ending : {"", "_v2", per_thread ? "_ptsz" : ""}) {
     const auto found = Functions().find(std::string(symbol) + ending);
+    if (too_new) break;
     if (found != Functions().end() && (*pfn == nullptr || *ending != '\0')) *pfn = found->second;
   }
   if (symbolStatus != nullptr) {
