@@ -22,6 +22,11 @@ absl::Status DevicesChanged() {
   return absl::AbortedError("the daemon's devices changed meanwhile; run it again");
 }
 
+bool MayRestOnFreeMemory(const v1::Verdict& verdict) {
+  return verdict.basis().source() == v1::SOURCE_LIVE && verdict.decision() != v1::DECISION_ADMIT &&
+         verdict.residency().required_bytes() != 0;
+}
+
 // A module of a part, and the devices to ask about it.
 struct Target {
   // Several only where a binary has different kernels of one name.
@@ -233,7 +238,17 @@ class Evaluator {
 
   absl::StatusOr<v1::PlanResponse> Plan(const Module& module, const std::string& devices,
                                         const v1::Launch& launch) const {
-    return backend_.Plan(module, launch, devices);
+    ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response, backend_.Plan(module, launch, devices));
+    if (!options_.assume_idle) return response;
+    // A plan is judged by the memory that is free now, and a reject for that hides any unknown.
+    for (int i = 0; i < response.plans_size(); ++i) {
+      v1::Plan& plan = *response.mutable_plans(i);
+      if (plan.launch().block().empty() || !MayRestOnFreeMemory(plan.verdict())) continue;
+      ABSL_ASSIGN_OR_RETURN(const v1::PlanResponse idle, Admit(module, devices, plan.launch()));
+      if (idle.plans_size() != response.plans_size()) return DevicesChanged();
+      *plan.mutable_verdict() = idle.plans(i).verdict();
+    }
+    return response;
   }
 
   // The verdicts come as plans that have only a launch and a verdict.

@@ -11,8 +11,7 @@
 namespace launchgate {
 
 struct EvaluateOptions {
-  // Memory that others hold now does not count against the workload. A launch with no shape can
-  // still be rejected for it: see DecisionWhenIdle.
+  // Memory that others hold now does not count against the workload.
   bool assume_idle = false;
   // If set, it gets each launch's result as that arrives, and the report keeps none of them.
   std::function<void(const v1::LaunchResult&)> on_launch;
@@ -44,7 +43,8 @@ absl::StatusOr<v1::Report> PlanWorkload(const Backend& backend, const DeviceSele
 // Whether an open launch stands for each of a module's kernels, and not for its only one.
 bool MeansEveryKernel(const v1::Launch& launch, const DeviceSelection& devices);
 
-// The decision, had nobody else held the GPU's memory.
+// The decision without the rejects for memory that others hold. Such a reject can hide an unknown,
+// so ask with `assume_idle` where that is possible.
 v1::Decision DecisionWhenIdle(const v1::Verdict& verdict);
 
 void CountDecision(v1::Decision decision, v1::DecisionCounts* counts);
