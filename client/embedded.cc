@@ -9,28 +9,29 @@ namespace {
 
 class EmbeddedTransport final : public Transport {
  public:
-  explicit EmbeddedTransport(std::unique_ptr<Admission> core) : core_(std::move(core)) {}
+  EmbeddedTransport(std::unique_ptr<Admission> core, LocalOptions options)
+      : core_(std::move(core)), options_(std::move(options)) {}
 
   absl::Status Call(const v1::ListDevicesRequest& in, v1::ListDevicesResponse* out) override {
     return core_->ListDevices(in, {}, out);
   }
   absl::Status Call(const v1::InspectRequest& in, v1::InspectResponse* out) override {
-    return core_->Inspect(in, {}, out);
+    return InTime(&Admission::Inspect, in, out);
   }
   absl::Status Call(const v1::AdmitRequest& in, v1::AdmitResponse* out) override {
-    return core_->Admit(in, {}, out);
+    return InTime(&Admission::Admit, in, out);
   }
   absl::Status Call(const v1::AdmitBatchRequest& in, v1::AdmitBatchResponse* out) override {
-    return core_->AdmitBatch(in, {}, out);
+    return InTime(&Admission::AdmitBatch, in, out);
   }
   absl::Status Call(const v1::PlanRequest& in, v1::PlanResponse* out) override {
-    return core_->Plan(in, {}, out);
+    return InTime(&Admission::Plan, in, out);
   }
   absl::Status Call(const v1::PrepareKernelRequest& in, v1::PrepareKernelResponse* out) override {
-    return core_->PrepareKernel(in, {}, out);
+    return InTime(&Admission::PrepareKernel, in, out);
   }
   absl::Status Call(const v1::CheckWorkloadRequest& in, v1::CheckWorkloadResponse* out) override {
-    return core_->CheckWorkload(in, {}, out);
+    return InTime(&Admission::CheckWorkload, in, out);
   }
   absl::Status Call(const v1::ReportCallsRequest&, v1::ReportCallsResponse*) override {
     return NoDaemon();
@@ -51,7 +52,23 @@ class EmbeddedTransport final : public Transport {
     return absl::InvalidArgumentError("this is a question for a daemon, not for a profile");
   }
 
+  template <typename Request, typename Response>
+  absl::Status InTime(absl::Status (Admission::*call)(const Request&, const Caller&, Response*),
+                      const Request& request, Response* response) const {
+    Caller caller{.deadline = options_.deadline};
+    if (options_.timeout.has_value()) {
+      caller.deadline = std::min(caller.deadline, Clock::now() + *options_.timeout);
+    }
+    caller.cancelled = [&caller] { return Clock::now() >= caller.deadline; };
+    absl::Status status = caller.CheckCancelled();
+    if (status.ok()) status = (*core_.*call)(request, caller, response);
+    return absl::IsCancelled(status)
+               ? absl::DeadlineExceededError("the profile gave no answer by the deadline")
+               : status;
+  }
+
   const std::unique_ptr<Admission> core_;
+  const LocalOptions options_;
 };
 
 }  // namespace
@@ -64,7 +81,7 @@ absl::StatusOr<Client> Client::ForProfiles(const std::vector<std::string>& profi
   core.max_module_bytes = core.max_image_bytes = uint64_t{1} << 30;
   core.max_queue_jobs = core.max_queue_bytes = uint64_t{1} << 46;
   ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Admission> admission, Admission::Start(std::move(core)));
-  return Client(std::make_shared<EmbeddedTransport>(std::move(admission)));
+  return Client(std::make_shared<EmbeddedTransport>(std::move(admission), options));
 }
 
 }  // namespace launchgate

@@ -290,6 +290,7 @@ int Main(int argc, char** argv) {
   if (options.timeout_seconds.has_value()) {
     options.client.timeout = std::chrono::ceil<std::chrono::milliseconds>(
         std::chrono::duration<double>(*options.timeout_seconds));
+    options.local.timeout = options.client.timeout;
   }
   const absl::StatusOr<int> status = run(options);
   if (!status.ok()) return Fail(status.status().message());

@@ -92,7 +92,11 @@ class Placer {
 
  private:
   absl::StatusOr<Client> Open(const Placement& target, Clock::time_point until) const {
-    if (target.is_pool) return Client::ForProfiles({target.address}, options_.local);
+    if (target.is_pool) {
+      LocalOptions local = options_.local;
+      local.deadline = until;
+      return Client::ForProfiles({target.address}, local);
+    }
     ClientOptions options = options_.client;
     options.timeout = options_.timeout;
     options.deadline = until;

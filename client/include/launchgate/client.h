@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,6 +44,10 @@ struct LocalOptions {
   // By default both are looked for beside the running program, then on PATH.
   std::string worker;
   std::string ptxas;
+  // For each request. Without it, only the limit on each compile holds.
+  std::optional<std::chrono::milliseconds> timeout;
+  // No request of this client outlasts it.
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
 };
 
 class Transport;

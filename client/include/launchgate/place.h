@@ -48,7 +48,7 @@ struct PlaceOptions {
   std::vector<std::string> nodes;
   // Built-in or saved profiles, each standing for a pool of nodes that need not be up.
   std::vector<std::string> pools;
-  // For all of the nodes together. Pools are judged in this process, within its compile limit.
+  // For all of the nodes and pools together.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
   // How many nodes are asked at once.
   size_t parallelism = 128;
