@@ -9,8 +9,13 @@
 
 namespace launchgate {
 
-void Fit::Add(const v1::Verdict& verdict, std::string_view what) {
-  required_bytes = std::max(required_bytes, verdict.residency().required_bytes());
+void Fit::Add(const v1::Verdict& verdict, std::string_view what, double sm_share) {
+  const v1::Residency& memory = verdict.residency();
+  required_bytes = std::max(required_bytes, memory.required_bytes());
+  const auto of_other_sms =
+      static_cast<uint64_t>(static_cast<double>(memory.local_bytes()) * (1 - sm_share));
+  least_required_bytes =
+      std::max(least_required_bytes.value_or(0), memory.required_bytes() - of_other_sms);
   if (verdict.has_occupancy()) Lower<double>(verdict.occupancy().fraction(), &occupancy);
   const auto about = [&](const std::string& text) {
     return what.empty() ? text : absl::StrCat(what, ": ", text);
@@ -51,9 +56,12 @@ Job WorkloadJob(Workload workload) {
     if (fits.empty()) return fits;
     ABSL_ASSIGN_OR_RETURN(const DeviceSelection devices, SelectDevices(node, kAllDevices));
     const auto add_launch = [&](const v1::LaunchResult& result) {
-      fits[result.device()].Add(result.verdict(), result.label().empty()
-                                                      ? Printable(result.kernel_title(), 100)
-                                                      : result.label());
+      const double all_sms = node.devices(static_cast<int>(result.device())).caps().sm_count();
+      const double own_sms = result.launch().sm_count();
+      fits[result.device()].Add(
+          result.verdict(),
+          result.label().empty() ? Printable(result.kernel_title(), 100) : result.label(),
+          own_sms != 0 && own_sms < all_sms ? own_sms / all_sms : 1);
     };
     const EvaluateOptions options{.assume_idle = true, .on_launch = add_launch};
     ABSL_ASSIGN_OR_RETURN(const v1::Report report,

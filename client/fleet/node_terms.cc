@@ -91,8 +91,9 @@ NodeTerm CommonRequirements(std::span<const Placement> placements, const NodeCho
     const std::string processor = OciArchitecture(placement.node.devices(0).processor());
     all_processors.insert(processor);
     if (choice.Takes(placement) || placement.fingerprint_fits) chosen_processors.insert(processor);
-    if (placement.RefusesForNow() && !choice.Takes(placement))
-      busy.insert(placement.node.node_name());
+    // No requirement on the fingerprint keeps out a node that has none.
+    const bool by_name = placement.RefusesForNow() || placement.node.fingerprint().empty();
+    if (by_name && !choice.Takes(placement)) busy.insert(placement.node.node_name());
   }
   if (!choice.architectures.empty() && chosen_processors != all_processors) {
     common.push_back(In("kubernetes.io/arch", chosen_processors));
@@ -106,7 +107,8 @@ NodeTerm CommonRequirements(std::span<const Placement> placements, const NodeCho
 }  // namespace
 
 bool NodeChoice::Takes(const Placement& placement) const {
-  return Accepts(*this, placement.decision) && !placement.node.devices().empty();
+  return Accepts(*this, placement.decision) && !placement.node.devices().empty() &&
+         placement.kind_decision != v1::DECISION_REJECT;
 }
 
 absl::StatusOr<NodeChoice> ChoiceFor(const Workload& workload, bool allow_unknown) {
@@ -131,11 +133,15 @@ std::vector<NodeTerm> NodeTerms(std::span<const Placement> placements, const Nod
   Values taken;
   Values beyond_labels;
   Values refused;
+  Values without_fingerprint;
   for (const Placement& placement : placements) {
     const std::string& fingerprint = placement.node.fingerprint();
     const bool matches = std::ranges::any_of(
         by_capability, [&](const CapabilityTerm& term) { return term.Matches(placement); });
-    if (choice.Takes(placement)) {
+    if (fingerprint.empty()) {
+      if (choice.Takes(placement) && !matches)
+        without_fingerprint.insert(placement.node.node_name());
+    } else if (choice.Takes(placement)) {
       taken.insert(fingerprint);
       if (!matches) beyond_labels.insert(fingerprint);
     } else if (matches && placement.kind_decision != v1::DECISION_UNSPECIFIED &&
@@ -150,6 +156,9 @@ std::vector<NodeTerm> NodeTerms(std::span<const Placement> placements, const Nod
   for (const CapabilityTerm& term : by_capability) {
     terms.push_back(term.Requirements());
     if (!refused.empty()) terms.back().push_back(NotIn(kFingerprint, refused));
+  }
+  for (const std::string& name : without_fingerprint) {
+    terms.push_back({{"metadata.name", false, {name}, true}});
   }
   if (!beyond_labels.empty() || terms.empty()) terms.push_back({In(kFingerprint, beyond_labels)});
   for (NodeTerm& term : terms) term.insert(term.end(), common.begin(), common.end());

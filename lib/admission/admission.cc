@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include "absl/strings/str_join.h"
 #include "lib/admission/batch.h"
 #include "lib/admission/responder.h"
 #include "lib/admission/workload_limits.h"
+#include "lib/base/digest.h"
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -20,6 +22,15 @@ namespace {
 
 // A quarter of --cache-bytes holds modules' bytes, and the rest their facts.
 uint64_t BytesShare(const Options& options) { return options.cache_bytes / 4; }
+
+// Of all the settings that can turn a verdict into an unknown or an error, whatever the load.
+std::string SettingsDigest(const Options& o) {
+  const auto settings =
+      std::tuple(std::string_view(LAUNCHGATE_VERSION), o.max_module_bytes, o.max_image_bytes,
+                 o.max_output_bytes, o.max_name_bytes, o.max_queue_bytes, o.worker_memory_bytes,
+                 o.compile_timeout.count(), o.prefer_built_in_ptxas, o.ptxas);
+  return Sha256(absl::StrJoin(settings, ",")).substr(0, 16);
+}
 
 // Fetches one module's facts for the devices that a name selects.
 absl::StatusOr<DeviceIndices> FetchOne(RequestModules& modules, const v1::Module& module,
@@ -83,6 +94,7 @@ absl::Status Admission::ListDevices(const v1::ListDevicesRequest&, const Caller&
   response->set_format_version(kProfileFormatVersion);
   response->set_fingerprint(Fingerprint(response->devices()));
   response->set_node_name(Printable(options_.node_name));
+  response->set_settings_digest(SettingsDigest(options_));
   return absl::OkStatus();
 }
 

@@ -26,6 +26,8 @@ absl::StatusOr<int> ChangeStates(const Options& options,
 absl::StatusOr<int> RunDevices(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const Client client, MakeClient(options));
   ABSL_ASSIGN_OR_RETURN(v1::ListDevicesResponse node, client.ListDevices());
+  // It is no part of a saved profile, and earlier releases would refuse the file for it.
+  node.clear_settings_digest();
   if (!options.device.empty()) {
     ABSL_ASSIGN_OR_RETURN(const DeviceSelection selection, SelectDevices(node, options.device));
     node.mutable_devices()->Assign(selection.devices.begin(), selection.devices.end());
@@ -37,7 +39,8 @@ absl::StatusOr<int> RunDevices(const Options& options) {
 absl::StatusOr<int> RunProfiles(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const Client client,
                         Client::ForProfiles(BuiltInProfileNames(), options.local));
-  ABSL_ASSIGN_OR_RETURN(const v1::ListDevicesResponse all, client.ListDevices());
+  ABSL_ASSIGN_OR_RETURN(v1::ListDevicesResponse all, client.ListDevices());
+  all.clear_settings_digest();
   Print(options.json ? JsonLine(all) : ProfilesText(all));
   if (!options.json) {
     PrintToStderr(

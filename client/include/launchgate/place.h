@@ -17,7 +17,8 @@ namespace launchgate {
 // How all of a job's launches fit one idle GPU.
 struct Fit {
   // Takes in one launch's verdict. `what` names the launch in a reason, and may be empty.
-  void Add(const v1::Verdict& verdict, std::string_view what);
+  // `sm_share` is the part of the GPU's SMs that the launch's `sm_count` gives it.
+  void Add(const v1::Verdict& verdict, std::string_view what, double sm_share = 1);
 
   // The worst, where a reject is worse than an unknown.
   v1::Decision decision = v1::DECISION_ADMIT;
@@ -29,10 +30,13 @@ struct Fit {
   std::optional<double> occupancy;
   // For the first launch that the driver takes and that will not do its work, such as a stub's.
   std::string warning;
+  // As `required_bytes`, if local memory is reserved only for a launch's share of the SMs.
+  std::optional<uint64_t> least_required_bytes;
 };
 
 // Asks one node, and gives a Fit for each of its devices, in order. Called from many threads, once
-// for each fingerprint unless it fails. INVALID_ARGUMENT says that the job itself is wrong.
+// for the nodes that have the same GPUs and settings, unless it fails. INVALID_ARGUMENT that names
+// no limit says that the job itself is wrong.
 using Job = std::function<absl::StatusOr<std::vector<Fit>>(const Client& client,
                                                            const v1::ListDevicesResponse& node)>;
 
@@ -95,8 +99,8 @@ struct Placement {
 
 // Every node and pool, best first: those that take the job, then the unknown, then those that
 // refuse; among equals, those with no warning, then nodes before pools, then by occupancy, then by
-// free memory. A node that is slow or down is unknown. It is an error if the job or a pool's
-// profile is wrong.
+// free memory. A node that is slow or down, or whose limits the job passes, is unknown. It is an
+// error if the job or a pool's profile is wrong.
 absl::StatusOr<std::vector<Placement>> Place(const Job& job, const PlaceOptions& options);
 
 }  // namespace launchgate

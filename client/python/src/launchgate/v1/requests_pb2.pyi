@@ -32,16 +32,18 @@ class ListDevicesRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class ListDevicesResponse(_message.Message):
-    __slots__ = ("format_version", "devices", "fingerprint", "node_name")
+    __slots__ = ("format_version", "devices", "fingerprint", "node_name", "settings_digest")
     FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     DEVICES_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     NODE_NAME_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_DIGEST_FIELD_NUMBER: _ClassVar[int]
     format_version: int
     devices: _containers.RepeatedCompositeFieldContainer[_device_pb2.Device]
     fingerprint: str
     node_name: str
-    def __init__(self, format_version: _Optional[int] = ..., devices: _Optional[_Iterable[_Union[_device_pb2.Device, _Mapping]]] = ..., fingerprint: _Optional[str] = ..., node_name: _Optional[str] = ...) -> None: ...
+    settings_digest: str
+    def __init__(self, format_version: _Optional[int] = ..., devices: _Optional[_Iterable[_Union[_device_pb2.Device, _Mapping]]] = ..., fingerprint: _Optional[str] = ..., node_name: _Optional[str] = ..., settings_digest: _Optional[str] = ...) -> None: ...
 
 class GetDeviceRequest(_message.Message):
     __slots__ = ("device",)
