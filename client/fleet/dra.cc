@@ -62,8 +62,9 @@ std::string DraSelector(std::span<const Placement> placements, const NodeChoice&
   }
   const std::string any_kind = absl::StrJoin(kinds, " || ");
   if (excluded.empty()) return any_kind + "\n";
-  return StrCat("(", any_kind, ") && !(", kAttribute, "uuid in [", absl::StrJoin(excluded, ", "),
-                "])\n");
+  // A dynamic MIG device has no UUID, and reading an absent attribute fails the whole claim.
+  return StrCat("(", any_kind, ") && !(has(", kAttribute, "uuid) && ", kAttribute, "uuid in [",
+                absl::StrJoin(excluded, ", "), "])\n");
 }
 
 }  // namespace launchgate
