@@ -10,10 +10,10 @@
 #include "launchgate/v1/service.grpc.pb.h"
 #include "lib/api/errors.h"
 #include "lib/base/address.h"
-#include "lib/base/file.h"
 #include "lib/base/mutex.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/base/text_file.h"
 #include "lib/base/time.h"
 
 namespace launchgate {
@@ -51,7 +51,7 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
                                    std::pair(&options.tls_cert, &pem.pem_cert_chain),
                                    std::pair(&options.tls_key, &pem.pem_private_key)}) {
     if (file->empty()) continue;
-    ABSL_ASSIGN_OR_RETURN(*text, ReadFile(*file));
+    ABSL_ASSIGN_OR_RETURN(*text, ReadTextFile(*file));
   }
   return grpc::SslCredentials(pem);
 }

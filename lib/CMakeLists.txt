@@ -2,7 +2,7 @@
 
 launchgate_library(base
   SOURCES base/address.cc base/digest.cc base/file.cc base/json.cc base/task_pool.cc
-          base/text.cc
+          base/text.cc base/text_file.cc
   LINKS launchgate::messages absl::statusor absl::status_macros absl::strings absl::str_format
         absl::log absl::check utf8_range::utf8_validity OpenSSL::Crypto Threads::Threads)
 

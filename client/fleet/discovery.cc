@@ -10,8 +10,8 @@
 #include "absl/strings/str_split.h"
 #include "launchgate/place.h"
 #include "lib/base/address.h"
-#include "lib/base/file.h"
 #include "lib/base/status.h"
+#include "lib/base/text_file.h"
 #include "lib/device/profiles.h"
 
 namespace launchgate {
@@ -47,7 +47,7 @@ void DropRepeats(std::vector<std::string>* list) {
 }
 
 absl::Status ReadNodesFile(const std::string& path, std::vector<std::string>* nodes) {
-  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kRecordLines));
   for (std::string_view line : absl::StrSplit(text, '\n')) {
     line = absl::StripAsciiWhitespace(line.substr(0, line.find('#')));
     if (!line.empty()) nodes->emplace_back(line);

@@ -30,7 +30,8 @@ absl::StatusOr<Fd> OpenToRead(const std::filesystem::path& path) {
   return fd;
 }
 
-absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t max_bytes) {
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t max_bytes,
+                                     absl::FunctionRef<absl::Status(std::string_view)> check) {
   ABSL_ASSIGN_OR_RETURN(const Fd fd, OpenToRead(path));
   std::string bytes;
   std::array<char, 65536> chunk;
@@ -38,17 +39,15 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t
     const ssize_t got = TEMP_FAILURE_RETRY(read(fd.get(), chunk.data(), chunk.size()));
     if (got < 0) return absl::ErrnoToStatus(errno, absl::StrCat("cannot read ", path.string()));
     if (got == 0) return bytes;
+    ABSL_RETURN_IF_ERROR(check(std::string_view(chunk.data(), got)));
     bytes.append(chunk.data(), got);
   }
   return absl::InvalidArgumentError(
       absl::StrCat(path.string(), " is larger than ", max_bytes, " bytes"));
 }
 
-absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
-  ABSL_ASSIGN_OR_RETURN(std::string text, ReadFile(path == "-" ? "/dev/stdin" : path));
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t max_bytes) {
+  return ReadFile(path, max_bytes, [](std::string_view) { return absl::OkStatus(); });
 }
 
 absl::StatusOr<size_t> ReadInto(int fd, uint64_t offset, std::span<char> buffer) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 namespace launchgate {
@@ -40,12 +41,14 @@ absl::StatusOr<SocketPair> MakeSocketPair(std::string_view what);
 
 absl::StatusOr<Fd> OpenToRead(const std::filesystem::path& path);
 
+inline constexpr uint64_t kMostFileBytes = uint64_t{1} << 31;
+
 // Reads to the end, which also works for pipes and /proc.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
-                                     uint64_t max_bytes = uint64_t{1} << 31);
-
-// A text file without its byte order mark. "-" is standard input.
-absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+                                     uint64_t max_bytes = kMostFileBytes);
+// The same, but `check` sees each piece as it is read, and its error ends the reading.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t max_bytes,
+                                     absl::FunctionRef<absl::Status(std::string_view)> check);
 
 // Fewer than `size` bytes come back only at the end of the file.
 absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size);

@@ -15,9 +15,9 @@
 #include "launchgate/v1/requests.pb.h"
 #include "lib/base/architectures.h"
 #include "lib/base/capability.h"
-#include "lib/base/file.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/base/text_file.h"
 #include "lib/device/caps.h"
 
 namespace launchgate {
@@ -40,7 +40,6 @@ class FirstError : public google::protobuf::io::ErrorCollector {
 };
 
 absl::StatusOr<v1::ListDevicesResponse> Parse(std::string_view text) {
-  text = absl::StripPrefix(text, "\xef\xbb\xbf");
   v1::ListDevicesResponse file;
   FirstError error;
   if (absl::StripLeadingAsciiWhitespace(text).starts_with('{')) {
@@ -151,7 +150,8 @@ absl::StatusOr<v1::ListDevicesResponse> Find(const std::string& name) {
   if (auto bare = BareArchitecture(name); bare && !is_file) *found.add_devices() = *std::move(bare);
   if (!found.devices().empty()) return found;
   if (!std::filesystem::exists(name, ignored)) return NoSuchProfile(name);
-  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(name, kMaxProfileBytes));
+  ABSL_ASSIGN_OR_RETURN(const std::string text,
+                        ReadTextFile(name, {.file_bytes = kMaxProfileBytes}));
   return Parse(text);
 }
 

@@ -9,9 +9,9 @@
 #include "absl/strings/strip.h"
 #include "launchgate/launch.h"
 #include "launchgate/workload.h"
-#include "lib/base/file.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/base/text_file.h"
 #include "lib/policy/plan.h"
 #include "lib/workload/launch_fields.h"
 
@@ -129,10 +129,6 @@ class BatchReader {
   explicit BatchReader(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
   absl::Status ReadLine(std::string_view line, v1::BatchItem item) {
-    // The parser would take a NUL for the end of the line.
-    if (line.find('\0') != std::string_view::npos) {
-      return absl::InvalidArgumentError("the line holds a NUL byte; save the batch as UTF-8");
-    }
     LineReader reader(&item);
     if (!nlohmann::json::sax_parse(line, &reader)) return reader.status();
     if (reader.module().empty()) return absl::InvalidArgumentError("the launch has no module");
@@ -159,7 +155,7 @@ class BatchReader {
 
 absl::StatusOr<Workload> ReadBatchFile(const std::string& path, const v1::Launch& defaults) {
   ABSL_RETURN_IF_ERROR(ParseOpenLaunch(defaults).status());
-  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  ABSL_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kRecordLines));
   const std::string name = path == "-" ? "stdin" : Printable(path);
   BatchReader reader(std::filesystem::path(path).parent_path());
   size_t number = 0;

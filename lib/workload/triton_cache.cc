@@ -7,9 +7,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "lib/base/file.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/base/text_file.h"
 #include "lib/policy/plan.h"
 #include "lib/policy/shape.h"
 
@@ -181,9 +181,11 @@ absl::StatusOr<Workload> ReadTritonCache(const fs::path& folder, const v1::Launc
   size_t skipped = 0;
   bool old_launcher = false;
   for (const fs::path& file : files) {
-    ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
-    const json metadata = json::parse(text, nullptr, false);
     const std::optional<fs::path> code = CodeBeside(file);
+    // Other programs' JSON, in any encoding, may lie in the folder too.
+    ABSL_ASSIGN_OR_RETURN(const std::string text,
+                          code.has_value() ? ReadTextFile(file) : ReadFile(file));
+    const json metadata = json::parse(text, nullptr, false);
     if (code.has_value() && !metadata.is_object()) {
       return absl::InvalidArgumentError(file.native() + " is no JSON object");
     }

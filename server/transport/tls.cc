@@ -7,8 +7,8 @@
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
-#include "lib/base/file.h"
 #include "lib/base/status.h"
+#include "lib/base/text_file.h"
 
 namespace launchgate {
 namespace {
@@ -89,7 +89,7 @@ absl::Status TlsContext::Read() {
   next_read_ = After(files_.reload);
   for (const std::string& file : {files_.cert, files_.key, files_.client_ca}) {
     if (!file.empty()) {
-      ABSL_RETURN_IF_ERROR(WithPrefix("TLS", OpenToRead(file).status()));
+      ABSL_RETURN_IF_ERROR(WithPrefix("TLS", ReadTextFile(file).status()));
     }
   }
   std::shared_ptr<SSL_CTX> read(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);

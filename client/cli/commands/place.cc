@@ -7,9 +7,9 @@
 #include "client/cli/render/json.h"
 #include "client/cli/render/placement.h"
 #include "launchgate/kubernetes.h"
-#include "lib/base/file.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/base/text_file.h"
 
 namespace launchgate::cli {
 namespace {
