@@ -24,15 +24,24 @@ using nlohmann::json;
 constexpr uint32_t kSharedBytesWithoutOptIn = 48 * 1024;
 constexpr uint32_t kNonPortableClusterSize = 16;
 
-absl::StatusOr<std::vector<fs::path>> MetadataFiles(const fs::path& folder) {
+// False also for a link that loops, or that leads nowhere.
+bool IsFile(const fs::path& path) {
+  std::error_code unreachable;
+  return fs::is_regular_file(path, unreachable);
+}
+
+// `broken_links` counts those that are named as metadata is.
+absl::StatusOr<std::vector<fs::path>> MetadataFiles(const fs::path& folder, size_t* broken_links) {
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
     const fs::path& path = entry->path();
-    if (path.extension() == ".json" && !path.filename().native().starts_with("__grp__") &&
-        fs::is_regular_file(path)) {
+    if (path.extension() != ".json" || path.filename().native().starts_with("__grp__")) continue;
+    if (IsFile(path)) {
       files.push_back(path);
+    } else if (std::error_code unreachable; !fs::exists(path, unreachable)) {
+      ++*broken_links;
     }
   }
   if (error) return absl::ErrnoToStatus(error.value(), "cannot walk " + folder.native());
@@ -43,7 +52,7 @@ absl::StatusOr<std::vector<fs::path>> MetadataFiles(const fs::path& folder) {
 // The cubin is what Triton loads.
 std::optional<fs::path> CodeBeside(fs::path metadata) {
   for (const char* extension : {".cubin", ".ptx"}) {
-    if (fs::is_regular_file(metadata.replace_extension(extension))) return metadata;
+    if (IsFile(metadata.replace_extension(extension))) return metadata;
   }
   return std::nullopt;
 }
@@ -175,7 +184,8 @@ absl::StatusOr<Workload> ReadTritonCache(const fs::path& folder, const v1::Launc
         "a Triton cache's metadata sets the block, cluster, shared memory, tensor memory and "
         "cooperative; leave those flags out");
   }
-  ABSL_ASSIGN_OR_RETURN(const std::vector<fs::path> files, MetadataFiles(folder));
+  size_t broken_links = 0;
+  ABSL_ASSIGN_OR_RETURN(const std::vector<fs::path> files, MetadataFiles(folder, &broken_links));
   Workload workload;
   v1::Workload& description = workload.description;
   size_t skipped = 0;
@@ -201,7 +211,7 @@ absl::StatusOr<Workload> ReadTritonCache(const fs::path& folder, const v1::Launc
     item.set_module(
         workload.AddModule(std::move(module), code->native(), v1::PART_KIND_TRITON_KERNEL));
     if (const fs::path ptx = fs::path(*code).replace_extension(".ptx");
-        ptx != *code && fs::is_regular_file(ptx)) {
+        ptx != *code && IsFile(ptx)) {
       workload.ptx_paths[item.module()] = ptx;
     }
     old_launcher |= Volume(ShapeOf(item.launch().cluster())) == kNonPortableClusterSize &&
@@ -232,6 +242,10 @@ absl::StatusOr<Workload> ReadTritonCache(const fs::path& folder, const v1::Launc
   if (skipped != 0) {
     description.add_notes(absl::StrCat("left out ", Counted(skipped, "kernel"),
                                        " of another backend, or with no cubin or PTX"));
+  }
+  if (broken_links != 0) {
+    description.add_notes(absl::StrCat("left out ", Counted(broken_links, "broken or looping link"),
+                                       " named *.json"));
   }
   return workload;
 }
