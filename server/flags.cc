@@ -46,7 +46,12 @@ class Flags {
   void Time(const std::string& name, Seconds& value, const std::string& help, double unit = 1) {
     const auto set = [&value, unit](double count) { value = Seconds(count * unit); };
     Register(name, app_.add_option_function<double>(name, set, help))
-        ->check(CLI::Range(1e-3, 1e6).description(""))
+        // CLI::Range would let in "nan", which is neither below nor above it.
+        ->check([](const std::string& text) {
+          const double count = std::strtod(text.c_str(), nullptr);
+          return count >= 1e-3 && count <= 1e6 ? ""
+                                               : text + " is not a number from 0.001 to 1000000";
+        })
         ->default_str(absl::StrCat(value.count() / unit));
   }
 
