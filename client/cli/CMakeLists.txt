@@ -6,5 +6,5 @@ launchgate_program(launchgate
           render/gap_lines.cc render/gpu_notes.cc render/inspection.cc render/json.cc
           render/junit.cc render/launches.cc render/placement.cc render/plan.cc render/plan_page.cc
           render/progress.cc render/run.cc render/terminal.cc render/verdict.cc
-  LINKS launchgate::kubernetes launchgate::run CLI11::CLI11 nlohmann_json::nlohmann_json)
+  LINKS launchgate::kubernetes launchgate::run CLI11::CLI11 absl::log_initialize absl::log_globals nlohmann_json::nlohmann_json)
 add_dependencies(launchgate launchgate_trace)

@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -302,6 +304,11 @@ int Main(int argc, char** argv) {
 }  // namespace launchgate::cli
 
 int main(int argc, char** argv) {
+  // Whatever gRPC or the core would log is in an error or a verdict, in better words.
+  absl::InitializeLog();
+  absl::SetStderrThreshold(std::getenv("GRPC_VERBOSITY") != nullptr
+                               ? absl::LogSeverityAtLeast::kInfo
+                               : absl::LogSeverityAtLeast::kInfinity);
   try {
     return launchgate::cli::Main(argc, argv);
   } catch (const std::exception& error) {
