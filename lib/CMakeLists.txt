@@ -22,7 +22,8 @@ target_include_directories(launchgate_assess
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/policy/include>)
 
 launchgate_library(policy
-  SOURCES policy/advice.cc policy/fixes.cc policy/image.cc policy/kernel_names.cc policy/launch.cc
+  SOURCES policy/advice.cc policy/fixes.cc policy/image.cc policy/kernel_index.cc
+          policy/kernel_names.cc policy/launch.cc
           policy/mender.cc policy/plan.cc policy/resolved_kernel.cc policy/summary.cc policy/verdict.cc
           policy/violations.cc policy/warnings.cc policy/wording_launch.cc policy/wording_module.cc
   LINKS launchgate::assess launchgate::base)

@@ -23,7 +23,7 @@ absl::StatusOr<FactsFuture> CompileScheduler::Compile(const FactsKey& key, Modul
   if (const auto found = pending_.find(key); found != pending_.end()) return found->second.future;
   if (SharedFacts facts = store_.Find(key)) return Ready(std::move(facts));
   if (const absl::Status paused = backoff_.Check(key); !paused.ok()) {
-    return Ready(std::make_shared<FactsOrError>(paused));
+    return Ready(std::make_shared<IndexedFacts>(paused));
   }
   CancelAbandoned();
   WorkerJob job = MakeJob(key, uuid);
@@ -65,7 +65,7 @@ void CompileScheduler::CancelAbandoned() {
 void CompileScheduler::Finish(const FactsKey& key, absl::StatusOr<worker::v1::Reply> reply) {
   SharedFacts result;
   if (!reply.ok()) {
-    result = std::make_shared<FactsOrError>(reply.status());
+    result = std::make_shared<IndexedFacts>(reply.status());
     // The message can quote the module, so only the kind of failure is logged.
     if (const std::string_view kind = stats_.CountWorkerFailure(reply.status()); !kind.empty()) {
       LOG_EVERY_N_SEC(WARNING, 1) << "a compile failed (" << kind << ") on module " << key.digest;

@@ -8,6 +8,7 @@
 #include "launchgate/v1/kernel.pb.h"
 #include "lib/admission/cache.h"
 #include "lib/admission/compiler_id.h"
+#include "lib/policy/kernel_index.h"
 
 namespace launchgate {
 
@@ -26,7 +27,18 @@ struct FactsKey {
 
 // A module's facts, or why there are none.
 using FactsOrError = absl::StatusOr<v1::ModuleFacts>;
-using SharedFacts = std::shared_ptr<const FactsOrError>;
+
+struct IndexedFacts {
+  explicit IndexedFacts(FactsOrError answer)
+      : facts(std::move(answer)),
+        kernels(facts.ok() ? KernelIndex(facts->kernels()) : KernelIndex()) {}
+  IndexedFacts(const IndexedFacts&) = delete;
+  IndexedFacts& operator=(const IndexedFacts&) = delete;
+
+  const FactsOrError facts;
+  const KernelIndex kernels;
+};
+using SharedFacts = std::shared_ptr<const IndexedFacts>;
 
 // The answers that a compiler would give again: facts, or why it cannot judge. Thread-safe.
 class FactStore {
@@ -40,15 +52,15 @@ class FactStore {
   SharedFacts Insert(const FactsKey& key, FactsOrError answer) {
     const uint64_t bytes =
         answer.ok() ? answer->SpaceUsedLong() : sizeof answer + answer.status().message().size();
-    auto shared = std::make_shared<const FactsOrError>(std::move(answer));
-    cache_.Insert(key, shared, key.digest.size() + bytes);
+    auto shared = std::make_shared<const IndexedFacts>(std::move(answer));
+    cache_.Insert(key, shared, key.digest.size() + bytes + shared->kernels.heap_bytes());
     return shared;
   }
 
   CacheUsage usage() const { return cache_.usage(); }
 
  private:
-  Cache<FactsKey, FactsOrError> cache_;
+  Cache<FactsKey, IndexedFacts> cache_;
 };
 
 }  // namespace launchgate

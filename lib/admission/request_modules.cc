@@ -23,7 +23,7 @@ constexpr Seconds kTimeToBeginUpload{2};
 constexpr std::chrono::milliseconds kCancelCheckInterval{50};
 
 SharedFacts NoFacts(std::string_view reason) {
-  return std::make_shared<FactsOrError>(absl::UnavailableError(reason));
+  return std::make_shared<IndexedFacts>(absl::UnavailableError(reason));
 }
 
 }  // namespace

@@ -43,7 +43,10 @@ class RequestModules {
   const std::string& digest(size_t module) const { return modules_[module].digest; }
   // An error is the reason for an unknown verdict.
   const FactsOrError& facts(size_t module, size_t device) const {
-    return *facts_.at({module, device});
+    return facts_.at({module, device})->facts;
+  }
+  const KernelIndex& kernels(size_t module, size_t device) const {
+    return facts_.at({module, device})->kernels;
   }
   // Fails where the module's image for the device is over the limit. The request is then at fault,
   // so it gets an error and not an unknown verdict.

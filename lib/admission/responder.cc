@@ -1,5 +1,6 @@
 #include "lib/admission/responder.h"
 
+#include "google/protobuf/util/field_mask_util.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/policy/assess/assess.h"
@@ -11,6 +12,18 @@
 #include "lib/policy/warnings.h"
 
 namespace launchgate {
+namespace {
+
+void CopyWithoutKernels(const v1::ModuleFacts& from, v1::ModuleFacts* to) {
+  using google::protobuf::util::FieldMaskUtil;
+  auto fields = FieldMaskUtil::GetFieldMaskForAllFields<v1::ModuleFacts>();
+  google::protobuf::erase_if(*fields.mutable_paths(), [](std::string_view name) {
+    return name == "kernels" || name == "kernels_in_other_images";
+  });
+  FieldMaskUtil::MergeMessageTo(from, fields, {}, to);
+}
+
+}  // namespace
 
 Conditions Responder::ConditionsFor(const v1::Device& device) const {
   return options_.assume_idle ? Conditions{} : ConditionsOf(device);
@@ -48,7 +61,8 @@ absl::StatusOr<const ResolvedKernel*> Responder::Resolve(size_t module, size_t d
     Note(module, device, nullptr, spec, {}, *verdict);
     return nullptr;
   }
-  ABSL_ASSIGN_OR_RETURN(const v1::KernelFacts* found, FindKernel(*facts, launch.kernel()));
+  ABSL_ASSIGN_OR_RETURN(const v1::KernelFacts* found,
+                        modules_.kernels(module, device).Find(launch.kernel()));
   return &lookup.kernel.emplace(gpu, *facts, found, lookup.name);
 }
 
@@ -111,15 +125,18 @@ absl::Status Responder::Inspect(size_t device, const v1::InspectRequest& request
   WriteLoadVerdict({gpu, module, nullptr, ""}, spec, ConditionsFor(gpu),
                    inspection->mutable_verdict());
   inspection->set_kernel_count(module.kernels_size());
-  v1::ModuleFacts& shown = *inspection->mutable_module() = module;
-  if (!request.omit_kernels() && request.kernel().empty()) return absl::OkStatus();
-  for (Kernels* kernels : {shown.mutable_kernels(), shown.mutable_kernels_in_other_images()}) {
-    Kernels kept;
-    if (!request.omit_kernels()) {
-      for (const v1::KernelFacts* kernel : KernelsNamed(*kernels, request.kernel()))
-        *kept.Add() = *kernel;
-    }
-    *kernels = std::move(kept);
+  v1::ModuleFacts* shown = inspection->mutable_module();
+  if (!request.omit_kernels() && request.kernel().empty()) {
+    *shown = module;
+    return absl::OkStatus();
+  }
+  CopyWithoutKernels(module, shown);
+  if (request.omit_kernels()) return absl::OkStatus();
+  for (const v1::KernelFacts* kernel : modules_.kernels(0, device).Named(request.kernel())) {
+    *shown->add_kernels() = *kernel;
+  }
+  for (const auto* kernel : KernelsNamed(module.kernels_in_other_images(), request.kernel())) {
+    *shown->add_kernels_in_other_images() = *kernel;
   }
   return absl::OkStatus();
 }
@@ -132,7 +149,7 @@ absl::Status Responder::Prepare(size_t device, std::string_view kernel,
     response->set_reason(facts.status().message());
     return modules_.CheckImageLimit(0, device);
   }
-  ABSL_ASSIGN_OR_RETURN(const v1::KernelFacts* found, FindKernel(*facts, kernel));
+  ABSL_ASSIGN_OR_RETURN(const v1::KernelFacts* found, modules_.kernels(0, device).Find(kernel));
   const ResolvedKernel resolved(gpu, *facts, found, kernel);
   const KernelModel& model = resolved.model;
   const BlobContents contents{model.device, model.module, model.kernel, gpu.generation(),

@@ -56,11 +56,11 @@ std::string List(const KernelList& kernels, size_t max_bytes, size_t max_name_by
   return text;
 }
 
+}  // namespace
+
 KernelList AllOf(const Kernels& kernels) {
   return {kernels.pointer_begin(), kernels.pointer_end()};
 }
-
-}  // namespace
 
 std::string_view ShortName(const v1::KernelFacts& kernel) {
   std::string_view name = kernel.demangled_name();
@@ -82,10 +82,14 @@ bool IsNamed(const v1::KernelFacts& kernel, std::string_view name) {
                                                 absl::StripPrefix(full, "void "))));
 }
 
-KernelList KernelsNamed(const Kernels& kernels, std::string_view name) {
+const v1::KernelFacts* KernelOfEntryName(const Kernels& kernels, std::string_view name) {
   const auto exact = std::partition_point(
       kernels.begin(), kernels.end(), [&](const v1::KernelFacts& k) { return k.name() < name; });
-  if (exact != kernels.end() && exact->name() == name) return {&*exact};
+  return exact != kernels.end() && exact->name() == name ? &*exact : nullptr;
+}
+
+KernelList KernelsNamed(const Kernels& kernels, std::string_view name) {
+  if (const v1::KernelFacts* exact = KernelOfEntryName(kernels, name)) return {exact};
   KernelList matches;
   for (const v1::KernelFacts& kernel : kernels) {
     if (IsNamed(kernel, name)) matches.push_back(&kernel);
@@ -103,12 +107,15 @@ absl::Status AmbiguousName(std::string_view name, const KernelList& candidates) 
                                   candidates.size(), " kernels: ", list));
 }
 
-absl::StatusOr<const v1::KernelFacts*> FindKernel(const v1::ModuleFacts& module,
-                                                  std::string_view name) {
-  const KernelList matches =
-      name.empty() ? AllOf(module.kernels()) : KernelsNamed(module.kernels(), name);
+absl::StatusOr<const v1::KernelFacts*> OnlyMatch(std::string_view name, const KernelList& matches) {
   if (matches.size() > 1) return AmbiguousName(name, matches);
   return matches.empty() ? nullptr : matches.front();
+}
+
+absl::StatusOr<const v1::KernelFacts*> FindKernel(const v1::ModuleFacts& module,
+                                                  std::string_view name) {
+  return OnlyMatch(name,
+                   name.empty() ? AllOf(module.kernels()) : KernelsNamed(module.kernels(), name));
 }
 
 KernelList InstancesOfTemplate(const v1::ModuleFacts& module, std::string_view name) {

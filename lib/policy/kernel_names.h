@@ -16,11 +16,20 @@ using KernelList = std::vector<const v1::KernelFacts*>;
 // and parameters. Spaces do not count.
 bool IsNamed(const v1::KernelFacts& kernel, std::string_view name);
 
+KernelList AllOf(const Kernels& kernels);
+
+// Null if there is none. `kernels` are sorted by name.
+const v1::KernelFacts* KernelOfEntryName(const Kernels& kernels, std::string_view name);
+
 // The kernels that a name means; an entry name means only its own. `kernels` are sorted by name.
+// For many names, use a KernelIndex.
 KernelList KernelsNamed(const Kernels& kernels, std::string_view name);
 
 // The error for a name, or an empty one, that could mean any of these.
 absl::Status AmbiguousName(std::string_view name, const KernelList& candidates);
+
+// Null for none, and that error for several.
+absl::StatusOr<const v1::KernelFacts*> OnlyMatch(std::string_view name, const KernelList& matches);
 
 // Null if there is no such kernel, and an error if the name, or an empty one, could mean several.
 absl::StatusOr<const v1::KernelFacts*> FindKernel(const v1::ModuleFacts& module,

@@ -54,7 +54,7 @@ const FactsKey kKey{"digest", {CompilerId::Kind::kPtxas, 90, "13.0"}};
 TEST(FactStore, KeepsEachCompilersFactsApart) {
   FactStore store(1 << 20);
   store.Insert(kKey, Parse<v1::ModuleFacts>("global_bytes: 7"));
-  EXPECT_EQ(store.Find(kKey)->value().global_bytes(), 7);
+  EXPECT_EQ(store.Find(kKey)->facts.value().global_bytes(), 7);
   EXPECT_EQ(store.Find({"other", kKey.compiler}), nullptr);
   EXPECT_EQ(store.Find({"digest", {CompilerId::Kind::kPtxas, 90, "13.1"}}), nullptr);
   EXPECT_EQ(store.Find({"digest", {CompilerId::Kind::kPtxas, 89, "13.0"}}), nullptr);
@@ -112,7 +112,7 @@ TEST_F(Scheduler, CallersShareOneCompileAndItsFactsAreStored) {
   EXPECT_EQ(Compile().value(), first);
   ASSERT_EQ(queue_.jobs.size(), 1);
   queue_.Answer(Parse<worker::v1::Reply>("module { global_bytes: 7 }"));
-  EXPECT_EQ(first->get()->value().digest(), kKey.digest);
+  EXPECT_EQ(first->get()->facts.value().digest(), kKey.digest);
   EXPECT_EQ(store_.Find(kKey), first->get());
   EXPECT_EQ(Compile().value()->get(), first->get());
   EXPECT_TRUE(queue_.jobs.empty());
@@ -121,7 +121,7 @@ TEST_F(Scheduler, CallersShareOneCompileAndItsFactsAreStored) {
 TEST_F(Scheduler, CannotJudgeIsStoredAndIsNoFailure) {
   ASSERT_TRUE(Compile().ok());
   queue_.Answer(Parse<worker::v1::Reply>("code: 12 error: 'no ptxas' cannot_judge: true"));
-  EXPECT_EQ(Compile().value()->get()->status().message(), "no ptxas");
+  EXPECT_EQ(Compile().value()->get()->facts.status().message(), "no ptxas");
   EXPECT_TRUE(queue_.jobs.empty());
   for (const Counter& failures : stats_.worker_failures) EXPECT_EQ(failures.value(), 0);
 }
@@ -130,10 +130,10 @@ TEST_F(Scheduler, AWorkersFaultIsNeverStoredAndIsBackedOffTheSecondTime) {
   for (int attempt = 0; attempt < 2; ++attempt) {
     const FactsFuture future = Compile().value();
     queue_.Answer(absl::AbortedError("crashed"));
-    EXPECT_TRUE(absl::IsAborted(future->get()->status()));
+    EXPECT_TRUE(absl::IsAborted(future->get()->facts.status()));
     EXPECT_EQ(store_.Find(kKey), nullptr);
   }
-  EXPECT_FALSE(Compile().value()->get()->ok());
+  EXPECT_FALSE(Compile().value()->get()->facts.ok());
   EXPECT_TRUE(queue_.jobs.empty());
 }
 
