@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "absl/strings/str_cat.h"
 #include "lib/base/parallel.h"
 #include "tests/bench/rig.h"
 
@@ -35,6 +36,30 @@ class Batches {
   std::vector<char> block_;
   v1::AdmitBatchRequest request_;
 };
+
+// Instances of one template, whose long names differ only in two numbers.
+Module TemplatedKernels(int count) {
+  std::string text = ".version 8.0\n.target sm_75\n.address_size 64\n";
+  for (int i = 0; i < count; ++i) {
+    absl::StrAppend(&text, ".visible .entry _ZN4blas4gemm6kernelINS_5ShapeILi", 8 * (1 + i / 32),
+                    "ELi", 8 * (1 + i % 32),
+                    "ELi32EEENS_6layout8RowMajorENS4_11ColumnMajorEfEEvPT2_(.param .u64 data) "
+                    "{ ret; }\n");
+  }
+  return Module(text);
+}
+
+// Each launch is of another kernel, named as a traceback would name it.
+double LargeModuleOverEmpty(const Daemon& daemon) {
+  const Module module = TemplatedKernels(kLaunches);
+  const v1::ModuleFacts facts = Must(daemon.client().Inspect(module)).inspections(0).module();
+  std::vector<v1::Launch> launches = VariedLaunches(kLaunches);
+  for (int i = 0; i < kLaunches; ++i)
+    launches[i].set_kernel(facts.kernels().at(i).demangled_name());
+  WarmAdmits admit(daemon, module, launches);
+  const auto [warm, empty] = Alternate(10000, admit, [&] { admit.Ping(); });
+  return warm / empty;
+}
 
 void MeasureCacheGrowth(bool live, Figures& figures) {
   const std::vector<v1::Launch> launches = VariedLaunches(kLaunches);
@@ -129,9 +154,11 @@ void MeasureWarm(bool live, Figures& figures) {
     checks.push_back(CheckAll(prepared, specs));
   }
   figures.insert(figures.end(), {{"warm_over_empty", warm / empty},
+                                 {"large_module_warm_over_empty", LargeModuleOverEmpty(daemon)},
                                  {"batch_over_single", 10 * one_by_one / brief},
                                  {"full_batch_over_single", 10 * one_by_one / full},
                                  {"rpc_over_prepared", Quantile(rpcs, 0.5) / Quantile(checks, 0.5)},
+                                 {"empty_us", empty * 1e6},
                                  {"warm_us", warm * 1e6},
                                  {"prepared_ns", Quantile(checks, 0.5) * 1e9},
                                  {"ready_seconds", daemon.seconds_to_ready()}});
