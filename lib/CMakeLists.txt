@@ -91,7 +91,8 @@ launchgate_library(worker
 launchgate_library(admission
   SOURCES admission/admission.cc admission/batch.cc admission/byte_store.cc admission/call_log.cc
           admission/compile_scheduler.cc admission/compiler_id.cc admission/confirmer.cc
-          admission/decision_log.cc admission/live_gpu.cc admission/registry.cc
+          admission/decision_log.cc admission/encoded_message.cc admission/live_gpu.cc
+          admission/registry.cc
           admission/request_modules.cc admission/responder.cc admission/tenant_stats.cc
           admission/verdict_recorder.cc admission/workload_limits.cc
   LINKS launchgate::workload_rules launchgate::worker)

@@ -32,6 +32,17 @@ Clock::time_point DeadlineOf(grpc::CallbackServerContext* context) {
                                  std::chrono::days(1)));
 }
 
+grpc::ByteBuffer ToByteBuffer(EncodedMessage message) {
+  std::vector<grpc::Slice> slices;
+  for (std::string& piece : message.TakePieces()) {
+    auto* owned = new std::string(std::move(piece));
+    slices.emplace_back(
+        owned->data(), owned->size(), [](void* text) { delete static_cast<std::string*>(text); },
+        owned);
+  }
+  return {slices.data(), slices.size()};
+}
+
 }  // namespace
 
 Service::Service(Admission& admission, RpcStats& stats, uint64_t max_waiting,
@@ -41,7 +52,6 @@ Service::Service(Admission& admission, RpcStats& stats, uint64_t max_waiting,
       for_administrators_(for_administrators),
       waiting_(v1::LIMIT_WAITING_REQUESTS, max_waiting, admission.options().max_queue_bytes) {
   SetMessageAllocatorFor_Admit(&admit_arenas_);
-  SetMessageAllocatorFor_AdmitBatch(&batch_arenas_);
 }
 
 Service::~Service() {
@@ -93,6 +103,15 @@ Service::Reactor* Service::Serve(RpcStats::Method method,
                                  absl::Status (Admission::*call)(const Request&, const Caller&,
                                                                  Response*),
                                  Context* context, const Request* request, Response* response) {
+  return Serve(method, context, *request, [=, this](const Caller& caller) {
+    response->Clear();
+    return (admission_.*call)(*request, caller, response);
+  });
+}
+
+template <typename Call>
+Service::Reactor* Service::Serve(RpcStats::Method method, Context* context,
+                                 const google::protobuf::MessageLite& request, const Call& call) {
   Reactor* reactor = context->DefaultReactor();
   const Clock::time_point start = Clock::now();
   const bool administrative = method == RpcStats::kDrain || method == RpcStats::kResume;
@@ -103,18 +122,14 @@ Service::Reactor* Service::Serve(RpcStats::Method method,
           ? absl::PermissionDeniedError(absl::StrCat(
                 "only an administrator may drain or resume: use the daemon's Unix socket with ",
                 kAdminSuffix, " added to its path"))
-          : (admission_.*call)(*request, caller, response);
+          : call(caller);
   if (IsWouldWait(status)) {
     caller.may_wait = true;
     caller.client = ClientOf(context);
     caller.cancelled = [context] { return context->IsCancelled(); };
     caller.deadline = DeadlineOf(context);
     status = StartThread(
-        caller.client, request->ByteSizeLong(),
-        [=, this] {
-          response->Clear();
-          return (admission_.*call)(*request, caller, response);
-        },
+        caller.client, request.ByteSizeLong(), [call, caller] { return call(caller); },
         [=, this](const absl::Status& outcome) { Finish(method, start, outcome, reactor); });
     if (status.ok()) return reactor;
   }
@@ -148,9 +163,22 @@ Service::Reactor* Service::Admit(Context* context, const v1::AdmitRequest* in,
   return Serve(RpcStats::kAdmit, &Admission::Admit, context, in, out);
 }
 
-Service::Reactor* Service::AdmitBatch(Context* context, const v1::AdmitBatchRequest* in,
-                                      v1::AdmitBatchResponse* out) {
-  return Serve(RpcStats::kAdmitBatch, &Admission::AdmitBatch, context, in, out);
+Service::Reactor* Service::AdmitBatch(Context* context, const grpc::ByteBuffer* in,
+                                      grpc::ByteBuffer* out) {
+  const auto arena = std::make_shared<google::protobuf::Arena>(SmallArenaBlocks());
+  auto* request = google::protobuf::Arena::Create<v1::AdmitBatchRequest>(arena.get());
+  // Parsing empties the buffer, so that a large request is not in memory twice.
+  const grpc::Status parsed = grpc::SerializationTraits<v1::AdmitBatchRequest>::Deserialize(
+      const_cast<grpc::ByteBuffer*>(in), request);
+  return Serve(
+      RpcStats::kAdmitBatch, context, *request,
+      [this, arena, request, out, malformed = !parsed.ok()](const Caller& caller) -> absl::Status {
+        if (malformed) return absl::InternalError("the request is no AdmitBatchRequest");
+        EncodedMessage response;
+        ABSL_RETURN_IF_ERROR(admission_.AdmitBatchEncoded(*request, caller, &response));
+        *out = ToByteBuffer(std::move(response));
+        return absl::OkStatus();
+      });
 }
 
 Service::Reactor* Service::Plan(Context* context, const v1::PlanRequest* in,

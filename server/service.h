@@ -14,7 +14,8 @@ namespace launchgate {
 
 // The RPCs over the core. A warm request is answered on gRPC's own thread; one that has to wait for
 // a worker gets a thread of its own, within a quota.
-class Service final : public v1::LaunchGateService::CallbackService {
+class Service final : public v1::LaunchGateService::WithRawCallbackMethod_AdmitBatch<
+                          v1::LaunchGateService::CallbackService> {
  public:
   Service(Admission& admission, RpcStats& stats, uint64_t max_waiting, bool for_administrators);
   ~Service() override;
@@ -31,8 +32,7 @@ class Service final : public v1::LaunchGateService::CallbackService {
   Reactor* Inspect(Context* context, const v1::InspectRequest* in,
                    v1::InspectResponse* out) override;
   Reactor* Admit(Context* context, const v1::AdmitRequest* in, v1::AdmitResponse* out) override;
-  Reactor* AdmitBatch(Context* context, const v1::AdmitBatchRequest* in,
-                      v1::AdmitBatchResponse* out) override;
+  Reactor* AdmitBatch(Context* context, const grpc::ByteBuffer* in, grpc::ByteBuffer* out) override;
   Reactor* Plan(Context* context, const v1::PlanRequest* in, v1::PlanResponse* out) override;
   Reactor* PrepareKernel(Context* context, const v1::PrepareKernelRequest* in,
                          v1::PrepareKernelResponse* out) override;
@@ -50,6 +50,10 @@ class Service final : public v1::LaunchGateService::CallbackService {
   Reactor* Serve(RpcStats::Method method,
                  absl::Status (Admission::*call)(const Request&, const Caller&, Response*),
                  Context* context, const Request* request, Response* response);
+  // `call` may be made twice, the second time on another thread.
+  template <typename Call>
+  Reactor* Serve(RpcStats::Method method, Context* context,
+                 const google::protobuf::MessageLite& request, const Call& call);
   // Runs `work` and then `finish` on a new thread, if the quota has room for the request.
   absl::Status StartThread(const std::string& client, uint64_t bytes,
                            std::function<absl::Status()> work,
@@ -61,7 +65,6 @@ class Service final : public v1::LaunchGateService::CallbackService {
   RpcStats& stats_;
   const bool for_administrators_;
   ArenaAllocator<v1::AdmitRequest, v1::AdmitResponse> admit_arenas_;
-  ArenaAllocator<v1::AdmitBatchRequest, v1::AdmitBatchResponse> batch_arenas_;
 
   WatchStreams watch_streams_;
 

@@ -135,18 +135,26 @@ absl::Status Admission::Admit(const v1::AdmitRequest& request, const Caller& cal
   for (const size_t device : devices) {
     ABSL_RETURN_IF_ERROR(responder.Admit(0, device, launch, spec, response->add_verdicts()));
   }
-  recorder.Count(response->verdicts());
-  recorder.Log();
+  recorder.Tally(response->verdicts());
+  recorder.Publish();
   return absl::OkStatus();
 }
 
 absl::Status Admission::AdmitBatch(const v1::AdmitBatchRequest& request, const Caller& caller,
                                    v1::AdmitBatchResponse* response) {
+  EncodedMessage encoded;
+  ABSL_RETURN_IF_ERROR(AdmitBatchEncoded(request, caller, &encoded));
+  return encoded.ParseInto(response)
+             ? absl::OkStatus()
+             : absl::InternalError("a verdict holds text that is not UTF-8");
+}
+
+absl::Status Admission::AdmitBatchEncoded(const v1::AdmitBatchRequest& request,
+                                          const Caller& caller, EncodedMessage* response) {
   RequestModules modules = Begin(caller);
   VerdictRecorder recorder = Record("AdmitBatch", request);
   ABSL_RETURN_IF_ERROR(AnswerBatch(request, modules, confirmer_, recorder, response));
-  recorder.Count(response->verdicts());
-  recorder.Log();
+  recorder.Publish();
   return absl::OkStatus();
 }
 
@@ -163,7 +171,7 @@ absl::Status Admission::Plan(const v1::PlanRequest& request, const Caller& calle
     ABSL_RETURN_IF_ERROR(responder.Plan(0, device, launch, spec, response->add_plans()));
   }
   SetCommonBlockSize(response->mutable_plans());
-  recorder.Log();
+  recorder.Publish();
   return absl::OkStatus();
 }
 
@@ -201,8 +209,8 @@ absl::Status Admission::CheckWorkload(const v1::CheckWorkloadRequest& request, c
           .summary = rejected ? verdict.violations(0).message() : verdict.reason()};
     });
   }
-  recorder.Count(verdicts);
-  recorder.Log();
+  recorder.Tally(verdicts);
+  recorder.Publish();
   return absl::OkStatus();
 }
 

@@ -7,6 +7,7 @@
 #include "lib/admission/call_log.h"
 #include "lib/admission/compile_scheduler.h"
 #include "lib/admission/confirmer.h"
+#include "lib/admission/encoded_message.h"
 #include "lib/admission/options.h"
 #include "lib/admission/registry.h"
 #include "lib/admission/request_modules.h"
@@ -31,6 +32,9 @@ class Admission {
                      v1::AdmitResponse* response);
   absl::Status AdmitBatch(const v1::AdmitBatchRequest& request, const Caller& caller,
                           v1::AdmitBatchResponse* response);
+  // The same, with the response in wire format, which is quicker.
+  absl::Status AdmitBatchEncoded(const v1::AdmitBatchRequest& request, const Caller& caller,
+                                 EncodedMessage* response);
   absl::Status Plan(const v1::PlanRequest& request, const Caller& caller,
                     v1::PlanResponse* response);
   absl::Status PrepareKernel(const v1::PrepareKernelRequest& request, const Caller& caller,

@@ -6,6 +6,7 @@
 #include "lib/api/errors.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/policy/verdict.h"
 
 namespace launchgate {
 namespace {
@@ -81,37 +82,59 @@ class Batch {
     return modules_.Fetch();
   }
 
-  absl::Status Answer(Confirmer& confirmer, VerdictRecorder& recorder,
-                      v1::AdmitBatchResponse* response) {
-    Responder responder(modules_, confirmer, {request_.assume_idle(), request_.brief(), &recorder});
-    auto& verdicts = *response->mutable_verdicts();
-    verdicts.Reserve(request_.items_size());
+  absl::Status Answer(Confirmer& confirmer, VerdictRecorder& recorder, EncodedMessage* response) {
+    Responder responder(modules_, confirmer,
+                        {.assume_idle = request_.assume_idle(),
+                         .brief = request_.brief(),
+                         .without_basis = true,
+                         .recorder = &recorder});
+    // One item's. They are cleared and written again, which keeps their memory.
+    google::protobuf::RepeatedPtrField<v1::Verdict> verdicts;
     ABSL_RETURN_IF_ERROR(
         ForEachItem([&](const v1::BatchItem& item, const DeviceIndices& devices) -> absl::Status {
           const absl::StatusOr<LaunchSpec> spec = ParseLaunch(item.launch());
           if (!spec.ok()) return spec.status();
-          const int first = verdicts.size();
+          verdicts.Clear();
           const uint64_t noted = recorder.noted();
           for (const size_t device : devices) {
             absl::Status status =
                 responder.Admit(item.module(), device, item.launch(), *spec, verdicts.Add());
             if (status.ok()) status = limiter_.Count(*verdicts.rbegin());
             if (status.ok()) continue;
-            verdicts.DeleteSubrange(first, verdicts.size() - first);
             recorder.KeepFirst(noted);
             return status;
+          }
+          recorder.Tally(verdicts);
+          for (int i = 0; i < verdicts.size(); ++i) {
+            response->Add(v1::AdmitBatchResponse::kVerdictsFieldNumber, verdicts[i],
+                          request_.brief() || verdicts[i].has_basis()
+                              ? std::string_view()
+                              : EncodedBasis(item.module(), devices[i]));
           }
           return absl::OkStatus();
         }));
     for (const auto& [index, error] : errors_) {
-      v1::ItemError* entry = response->add_item_errors();
-      entry->set_item(index);
-      *entry->mutable_error() = ToError(error);
+      v1::ItemError entry;
+      entry.set_item(index);
+      *entry.mutable_error() = ToError(error);
+      response->Add(v1::AdmitBatchResponse::kItemErrorsFieldNumber, entry);
     }
     return absl::OkStatus();
   }
 
  private:
+  // A verdict's `basis` field, which is a third of its bytes and the same for every launch.
+  const std::string& EncodedBasis(size_t module, size_t device) {
+    std::string& encoded = bases_[{module, device}];
+    if (encoded.empty()) {
+      v1::Verdict verdict;
+      WriteBasis(modules_.snapshot().entries[device].device, *modules_.facts(module, device),
+                 verdict.mutable_basis());
+      encoded = verdict.SerializeAsString();
+    }
+    return encoded;
+  }
+
   bool IsItemError(const absl::Status& status) const {
     return request_.report_item_errors() && absl::IsInvalidArgument(status);
   }
@@ -160,13 +183,14 @@ class Batch {
   DeviceIndices default_devices_;
   BatchLimiter limiter_{modules_.caller()};
   std::map<int, absl::Status> errors_;
+  absl::flat_hash_map<std::pair<size_t, size_t>, std::string> bases_;
 };
 
 }  // namespace
 
 absl::Status AnswerBatch(const v1::AdmitBatchRequest& request, RequestModules& modules,
                          Confirmer& confirmer, VerdictRecorder& recorder,
-                         v1::AdmitBatchResponse* response) {
+                         EncodedMessage* response) {
   Batch batch(request, modules);
   ABSL_RETURN_IF_ERROR(batch.Fetch());
   return batch.Answer(confirmer, recorder, response);

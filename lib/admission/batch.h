@@ -2,14 +2,14 @@
 
 #include "launchgate/v1/requests.pb.h"
 #include "lib/admission/confirmer.h"
+#include "lib/admission/encoded_message.h"
 #include "lib/admission/request_modules.h"
 #include "lib/admission/verdict_recorder.h"
 
 namespace launchgate {
 
-// Answers an AdmitBatch request. `modules` is new.
+// Answers an AdmitBatch request with an AdmitBatchResponse. `modules` is new.
 absl::Status AnswerBatch(const v1::AdmitBatchRequest& request, RequestModules& modules,
-                         Confirmer& confirmer, VerdictRecorder& recorder,
-                         v1::AdmitBatchResponse* response);
+                         Confirmer& confirmer, VerdictRecorder& recorder, EncodedMessage* response);
 
 }  // namespace launchgate

@@ -82,6 +82,8 @@ absl::Status Responder::Admit(size_t module, size_t device, const v1::Launch& la
   }
   if (options_.brief) {
     WriteBriefVerdict(*kernel, spec, conditions, verdict);
+  } else if (options_.without_basis) {
+    WriteVerdictWithoutBasis(*kernel, launch, spec, conditions, verdict);
   } else {
     WriteVerdict(*kernel, launch, spec, conditions, verdict);
   }

@@ -16,6 +16,8 @@ class Responder {
   struct Options {
     bool assume_idle = false;
     bool brief = false;
+    // For a caller that adds the basis itself to each verdict that has none.
+    bool without_basis = false;
     // Told of each verdict. Admit and Plan need one.
     VerdictRecorder* recorder = nullptr;
   };

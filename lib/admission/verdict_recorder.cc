@@ -47,22 +47,23 @@ void VerdictRecorder::KeepFirst(uint64_t noted) {
   lines_.resize(std::min(lines_.size(), noted));
 }
 
-void VerdictRecorder::Count(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts) {
-  const std::array<VerdictCounts*, 2> counts = {&core_.stats, &tenant()};
-  std::array<uint64_t, v1::Decision_ARRAYSIZE> decisions{};
+void VerdictRecorder::Tally(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts) {
   for (const v1::Verdict& verdict : verdicts) {
-    ++decisions[verdict.decision()];
-    for (const v1::Violation& violation : verdict.violations()) {
-      for (VerdictCounts* each : counts) each->violations[violation.code()].Add();
-    }
-  }
-  for (size_t i = 0; i < decisions.size(); ++i) {
-    if (decisions[i] == 0) continue;
-    for (VerdictCounts* each : counts) each->verdicts[i].Add(decisions[i]);
+    ++decisions_[verdict.decision()];
+    for (const v1::Violation& violation : verdict.violations()) ++violations_[violation.code()];
   }
 }
 
-void VerdictRecorder::Log() {
+void VerdictRecorder::Publish() {
+  const auto add = [this](const auto& tally, auto counters) {
+    for (size_t i = 0; i < tally.size(); ++i) {
+      if (tally[i] == 0) continue;
+      (core_.stats.*counters)[i].Add(tally[i]);
+      (tenant().*counters)[i].Add(tally[i]);
+    }
+  };
+  add(decisions_, &VerdictCounts::verdicts);
+  add(violations_, &VerdictCounts::violations);
   if (noted_ == 0) return;
   const uint64_t left_out = noted_ - lines_.size();
   core_.log->Add(tenant().label, std::move(lines_), left_out);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -12,7 +13,7 @@
 namespace launchgate {
 
 // Counts one request's verdicts, and logs its rejects and unknowns. A request can fail half way or
-// be started again, so nothing shows until it calls Count and Log.
+// be started again, so nothing shows until it calls Publish.
 class VerdictRecorder {
  public:
   // The parts of the core that it uses.
@@ -47,8 +48,9 @@ class VerdictRecorder {
   uint64_t noted() const { return noted_; }
   void KeepFirst(uint64_t noted);
 
-  void Count(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts);
-  void Log();
+  void Tally(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts);
+  // Counts what was tallied, and logs what was noted.
+  void Publish();
 
  private:
   Tenant& tenant();
@@ -61,6 +63,8 @@ class VerdictRecorder {
   // Each is looked up when it is first needed.
   std::shared_ptr<Tenant> tenant_;
   std::optional<uint64_t> room_;
+  std::array<uint64_t, v1::Decision_ARRAYSIZE> decisions_{};
+  std::array<uint64_t, v1::Code_ARRAYSIZE> violations_{};
   uint64_t noted_ = 0;
   std::vector<v1::DecisionLogLine> lines_;
 };

@@ -115,6 +115,13 @@ ResolvedKernel::ResolvedKernel(const v1::Device& device, const v1::ModuleFacts& 
       model(LimitsOf(device, cluster_rows), TraitsOf(module),
             found != nullptr ? TraitsOf(*found) : KernelTraits{}) {}
 
+std::string_view ChosenTarget(const v1::ModuleFacts& module) {
+  for (const v1::Image& image : module.images()) {
+    if (image.chosen()) return image.target();
+  }
+  return "";
+}
+
 Conditions ConditionsOf(const v1::Device& device) {
   if (device.source() != v1::SOURCE_LIVE) return {};
   if (!device.has_free_memory_bytes()) return {.free_bytes = std::nullopt};

@@ -31,6 +31,9 @@ struct ResolvedKernel {
   const KernelModel model;
 };
 
+// Of the image that the driver takes, such as "sm_90"; empty if it takes none.
+std::string_view ChosenTarget(const v1::ModuleFacts& module);
+
 // A device's last reading of free memory. A profile counts as idle.
 Conditions ConditionsOf(const v1::Device& device);
 

@@ -87,9 +87,10 @@ constexpr std::array kEntries = {
 
 }  // namespace
 
-std::string SummaryLine(std::string_view kernel, const LaunchSpec& launch,
-                        const Assessment& assessment) {
-  std::string line;
+void WriteSummaryLine(std::string_view kernel, const LaunchSpec& launch,
+                      const Assessment& assessment, std::string* to) {
+  std::string& line = *to;
+  line.clear();
   line.reserve(256 + kernel.size());
   line += "cuda-kernel-capability-v1|kernel=";
   AppendName(kernel, &line);
@@ -119,6 +120,12 @@ std::string SummaryLine(std::string_view kernel, const LaunchSpec& launch,
   } else if (launch.cooperative && assessment.resident_blocks.has_value()) {
     StrAppend(&line, "|cooperative_resident_block_limit=", *assessment.resident_blocks);
   }
+}
+
+std::string SummaryLine(std::string_view kernel, const LaunchSpec& launch,
+                        const Assessment& assessment) {
+  std::string line;
+  WriteSummaryLine(kernel, launch, assessment, &line);
   return line;
 }
 

@@ -22,16 +22,6 @@ void WriteDecision(const AssessedLaunch& assessed, bool with_words, v1::Verdict*
   }
 }
 
-void WriteBasis(const ResolvedKernel& resolved, v1::Basis* basis) {
-  WriteDeviceBasis(resolved.device, basis);
-  basis->set_compiler(resolved.module.compiler());
-  basis->set_compiler_version(resolved.module.compiler_version());
-  basis->set_module_digest(resolved.module.digest());
-  for (const v1::Image& image : resolved.module.images()) {
-    if (image.chosen()) basis->set_image(image.target());
-  }
-}
-
 void WriteEnvelope(const AssessedLaunch& assessed, v1::Envelope* envelope) {
   const KernelModel& model = assessed.model;
   const Assessment& a = assessed.assessment;
@@ -101,8 +91,23 @@ void WriteDeviceBasis(const v1::Device& device, v1::Basis* basis) {
   basis->set_device_name(device.caps().name());
 }
 
+void WriteBasis(const v1::Device& device, const v1::ModuleFacts& module, v1::Basis* basis) {
+  WriteDeviceBasis(device, basis);
+  basis->set_compiler(module.compiler());
+  basis->set_compiler_version(module.compiler_version());
+  basis->set_module_digest(module.digest());
+  basis->set_image(ChosenTarget(module));
+}
+
 void WriteVerdict(const ResolvedKernel& resolved, const v1::Launch& launch, const LaunchSpec& spec,
                   const Conditions& conditions, v1::Verdict* verdict) {
+  WriteVerdictWithoutBasis(resolved, launch, spec, conditions, verdict);
+  WriteBasis(resolved.device, resolved.module, verdict->mutable_basis());
+}
+
+void WriteVerdictWithoutBasis(const ResolvedKernel& resolved, const v1::Launch& launch,
+                              const LaunchSpec& spec, const Conditions& conditions,
+                              v1::Verdict* verdict) {
   const KernelModel& model = resolved.model;
   const Assessment assessment = Assess(model, spec, conditions);
   const AssessedLaunch assessed{resolved, spec, assessment};
@@ -113,14 +118,13 @@ void WriteVerdict(const ResolvedKernel& resolved, const v1::Launch& launch, cons
     verdict->mutable_occupancy()->set_confirmed(conditions.driver.has_value());
   }
   WriteResidency(model, assessment, verdict->mutable_residency());
-  WriteBasis(resolved, verdict->mutable_basis());
   if (model.kernel.found) WriteWarnings(assessed, verdict);
   if (assessment.decision == v1::DECISION_REJECT) {
     if (std::optional<Advice> advice = Advise(model, spec, conditions)) {
       WriteSuggestion(*std::move(advice), launch, verdict->mutable_suggestion());
     }
   }
-  verdict->set_summary(SummaryLine(resolved.name, spec, assessment));
+  WriteSummaryLine(resolved.name, spec, assessment, verdict->mutable_summary());
   verdict->set_kernel(resolved.name);
 }
 
@@ -141,7 +145,7 @@ void WriteLoadVerdict(const ResolvedKernel& resolved, const LaunchSpec& spec,
   const Assessment assessment = AssessLoad(model, spec, conditions);
   WriteDecision({resolved, spec, assessment}, true, verdict);
   WriteResidency(model, assessment, verdict->mutable_residency());
-  WriteBasis(resolved, verdict->mutable_basis());
+  WriteBasis(resolved.device, resolved.module, verdict->mutable_basis());
 }
 
 void WriteUnknownVerdict(const v1::Device& device, std::string_view digest, std::string_view kernel,

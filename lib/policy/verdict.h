@@ -27,4 +27,10 @@ void WriteUnknownVerdict(const v1::Device& device, std::string_view digest, std:
 // Says which device a verdict is about.
 void WriteDeviceBasis(const v1::Device& device, v1::Basis* basis);
 
+// The two parts of WriteVerdict, for a caller with many launches of one module.
+void WriteVerdictWithoutBasis(const ResolvedKernel& resolved, const v1::Launch& launch,
+                              const LaunchSpec& spec, const Conditions& conditions,
+                              v1::Verdict* verdict);
+void WriteBasis(const v1::Device& device, const v1::ModuleFacts& module, v1::Basis* basis);
+
 }  // namespace launchgate

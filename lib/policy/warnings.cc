@@ -34,7 +34,9 @@ std::string StubMessage(const AssessedLaunch& assessed, std::string_view image) 
 void WriteWarnings(const AssessedLaunch& assessed, v1::Verdict* verdict) {
   const v1::KernelFacts& facts = assessed.resolved.facts;
   const Assessment& a = assessed.assessment;
-  if (a.stub) AddWarning(v1::HAZARD_STUB, StubMessage(assessed, verdict->basis().image()), verdict);
+  if (a.stub)
+    AddWarning(v1::HAZARD_STUB, StubMessage(assessed, ChosenTarget(assessed.resolved.module)),
+               verdict);
   if (a.grid_sync_fails) {
     AddWarning(v1::HAZARD_GRID_SYNC,
                "the kernel calls grid.sync() and the launch is not cooperative, so it ends in "
