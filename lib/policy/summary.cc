@@ -1,5 +1,8 @@
 #include "lib/policy/summary.h"
 
+#include <array>
+#include <charconv>
+
 #include "absl/numeric/int128.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -25,11 +28,45 @@ void AppendName(std::string_view name, std::string* line) {
   }
 }
 
-// Three 32-bit axes can pass 64 bits, and the line gives the exact count.
-void AppendCount(uint64_t count, const Dim3& shape, std::string* line) {
-  if (count != kSaturated) return StrAppend(line, count);
-  StrAppend(line, std::max<absl::uint128>(count, absl::uint128{shape.x} * shape.y * shape.z));
-}
+// Writes the fields that every line has, on the stack. With StrAppend, they are a fifth of all that
+// a verdict costs the daemon.
+class ShapeFields {
+ public:
+  ShapeFields(const LaunchSpec& launch, const Assessment& assessment) {
+    AddShape("|grid=[", launch.grid);
+    AddShape("]|block=[", assessment.block);
+    AddCount("]|grid_blocks=", assessment.grid_blocks, launch.grid);
+    AddCount("|threads_per_block=", assessment.threads_per_block, assessment.block);
+    Add("|dynamic_shared_bytes=", launch.dynamic_shared_bytes);
+  }
+
+  std::string_view text() const { return {buffer_.data(), size_}; }
+
+ private:
+  void Add(std::string_view text) { size_ += text.copy(&buffer_[size_], text.size()); }
+
+  void Add(std::string_view before, uint64_t number) {
+    Add(before);
+    size_ =
+        std::to_chars(&buffer_[size_], std::to_address(buffer_.end()), number).ptr - buffer_.data();
+  }
+
+  void AddShape(std::string_view before, const Dim3& shape) {
+    Add(before, shape.x);
+    Add(", ", shape.y);
+    Add(", ", shape.z);
+  }
+
+  // Three 32-bit axes can pass 64 bits, and the line gives the exact count.
+  void AddCount(std::string_view before, uint64_t count, const Dim3& shape) {
+    if (count != kSaturated) return Add(before, count);
+    Add(StrCat(before, std::max<absl::uint128>(count, absl::uint128{shape.x} * shape.y * shape.z)));
+  }
+
+  // The longest has 78 bytes of words, 6 numbers of 10 digits, 2 of 29 and 1 of 20.
+  std::array<char, 256> buffer_;
+  size_t size_ = 0;
+};
 
 // The summary column of the rule table. Each gives one entry of the line's `fix` field.
 namespace entry {
@@ -105,14 +142,7 @@ void WriteSummaryLine(std::string_view kernel, const LaunchSpec& launch,
     line += kEntries[RowOf(finding.code)](finding);
     if (finding.code == v1::CODE_COOPERATIVE_RESIDENCY) too_large = &finding;
   }
-  const Dim3& grid = launch.grid;
-  const Dim3& block = assessment.block;
-  StrAppend(&line, "|grid=[", grid.x, ", ", grid.y, ", ", grid.z, "]|block=[", block.x, ", ",
-            block.y, ", ", block.z, "]|grid_blocks=");
-  AppendCount(assessment.grid_blocks, grid, &line);
-  line += "|threads_per_block=";
-  AppendCount(assessment.threads_per_block, block, &line);
-  StrAppend(&line, "|dynamic_shared_bytes=", launch.dynamic_shared_bytes);
+  line += ShapeFields(launch, assessment).text();
   if (too_large != nullptr) {
     StrAppend(&line, "|cooperative_resident_block_limit=", too_large->limit,
               "|cooperative_residency=blocked(required=", too_large->requested,
