@@ -51,18 +51,18 @@ absl::StatusOr<const ResolvedKernel*> Responder::Resolve(size_t module, size_t d
                                                          v1::Verdict* verdict) {
   Lookup& lookup = lookups_[{module, device, launch.kernel()}];
   if (lookup.kernel.has_value()) return &*lookup.kernel;
-  lookup.name = Printable(launch.kernel());
   const v1::Device& gpu = modules_.snapshot().entries[device].device;
   const FactsOrError& facts = modules_.facts(module, device);
   if (!facts.ok()) {
     ABSL_RETURN_IF_ERROR(modules_.CheckImageLimit(module, device));
-    WriteUnknownVerdict(gpu, modules_.digest(module), lookup.name, &spec, facts.status().message(),
-                        verdict);
+    WriteUnknownVerdict(gpu, modules_.digest(module), Printable(launch.kernel()), &spec,
+                        facts.status().message(), verdict);
     Note(module, device, nullptr, spec, {}, *verdict);
     return nullptr;
   }
   ABSL_ASSIGN_OR_RETURN(const v1::KernelFacts* found,
                         modules_.kernels(module, device).Find(launch.kernel()));
+  if (found == nullptr) lookup.name = Printable(launch.kernel());
   return &lookup.kernel.emplace(gpu, *facts, found, lookup.name);
 }
 

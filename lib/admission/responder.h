@@ -36,7 +36,7 @@ class Responder {
 
  private:
   struct Lookup {
-    // The name that was asked for, made printable.
+    // The name that was asked for, made printable, where no kernel has it.
     std::string name;
     // Absent where there are no facts.
     std::optional<ResolvedKernel> kernel;

@@ -20,6 +20,7 @@ uint32_t HashOf(std::string_view name) {
 
 KernelIndex::KernelIndex(const Kernels& kernels) : kernels_(&kernels) {
   for (int i = 0; i < kernels.size(); ++i) {
+    entries_.emplace_back(HashOf(kernels[i].name()), i);
     if (kernels[i].demangled_name().empty()) continue;
     entries_.emplace_back(HashOf(kernels[i].demangled_name()), i);
     entries_.emplace_back(HashOf(ShortName(kernels[i])), i);
@@ -30,11 +31,12 @@ KernelIndex::KernelIndex(const Kernels& kernels) : kernels_(&kernels) {
 }
 
 KernelList KernelIndex::Named(std::string_view name) const {
-  if (const v1::KernelFacts* exact = KernelOfEntryName(*kernels_, name)) return {exact};
   KernelList matches;
   for (const auto& [hash, i] :
        std::ranges::equal_range(entries_, HashOf(name), {}, &Entry::first)) {
-    if (IsNamed((*kernels_)[i], name)) matches.push_back(&(*kernels_)[i]);
+    const v1::KernelFacts& kernel = (*kernels_)[i];
+    if (kernel.name() == name) return {&kernel};
+    if (IsNamed(kernel, name)) matches.push_back(&kernel);
   }
   return matches;
 }

@@ -9,12 +9,12 @@
 
 namespace launchgate {
 
-// Finds kernels by their demangled names without going through them all. Immutable, so safe from
+// Finds kernels by any of their names without going through them all. Immutable, so safe from
 // many threads.
 class KernelIndex {
  public:
   KernelIndex() = default;
-  // `kernels` are sorted by name, and must outlive this.
+  // `kernels` must outlive this.
   explicit KernelIndex(const Kernels& kernels);
 
   // As KernelsNamed and FindKernel.

@@ -77,19 +77,15 @@ std::string_view ShortName(const v1::KernelFacts& kernel) {
 bool IsNamed(const v1::KernelFacts& kernel, std::string_view name) {
   const std::string_view full = kernel.demangled_name();
   return kernel.name() == name ||
-         (!full.empty() && (EqualIgnoringSpaces(name, ShortName(kernel)) ||
+         (!full.empty() && (full == name || EqualIgnoringSpaces(name, ShortName(kernel)) ||
                             EqualIgnoringSpaces(absl::StripPrefix(name, "void "),
                                                 absl::StripPrefix(full, "void "))));
 }
 
-const v1::KernelFacts* KernelOfEntryName(const Kernels& kernels, std::string_view name) {
+KernelList KernelsNamed(const Kernels& kernels, std::string_view name) {
   const auto exact = std::partition_point(
       kernels.begin(), kernels.end(), [&](const v1::KernelFacts& k) { return k.name() < name; });
-  return exact != kernels.end() && exact->name() == name ? &*exact : nullptr;
-}
-
-KernelList KernelsNamed(const Kernels& kernels, std::string_view name) {
-  if (const v1::KernelFacts* exact = KernelOfEntryName(kernels, name)) return {exact};
+  if (exact != kernels.end() && exact->name() == name) return {&*exact};
   KernelList matches;
   for (const v1::KernelFacts& kernel : kernels) {
     if (IsNamed(kernel, name)) matches.push_back(&kernel);

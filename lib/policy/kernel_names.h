@@ -18,9 +18,6 @@ bool IsNamed(const v1::KernelFacts& kernel, std::string_view name);
 
 KernelList AllOf(const Kernels& kernels);
 
-// Null if there is none. `kernels` are sorted by name.
-const v1::KernelFacts* KernelOfEntryName(const Kernels& kernels, std::string_view name);
-
 // The kernels that a name means; an entry name means only its own. `kernels` are sorted by name.
 // For many names, use a KernelIndex.
 KernelList KernelsNamed(const Kernels& kernels, std::string_view name);

@@ -1,5 +1,6 @@
 #include "lib/policy/summary.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -19,12 +20,15 @@ using absl::StrCat;
 
 // Percent-encodes all that an entry name cannot hold, so no name can end a field or the line.
 void AppendName(std::string_view name, std::string* line) {
-  for (const char c : name) {
-    if (absl::ascii_isalnum(c) || c == '_' || c == '$' || c == '.') {
-      *line += c;
-    } else {
-      StrAppend(line, "%", absl::Hex(static_cast<uint8_t>(c), absl::kZeroPad2));
-    }
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || c == '_' || c == '$' || c == '.';
+  };
+  for (;;) {
+    const size_t plain = std::ranges::find_if_not(name, is_plain) - name.begin();
+    *line += name.substr(0, plain);
+    if (plain == name.size()) return;
+    StrAppend(line, "%", absl::Hex(static_cast<uint8_t>(name[plain]), absl::kZeroPad2));
+    name.remove_prefix(plain + 1);
   }
 }
 
