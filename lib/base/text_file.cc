@@ -15,7 +15,7 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path, const TextLimi
   };
   const auto check = [&](std::string_view piece) {
     for (const char byte : piece) {
-      if (byte == '\0') return fail("it holds a NUL byte, as UTF-16 does; save the file as UTF-8");
+      if (byte == '\0') return fail(kHoldsNul);
       if (byte == '\n') {
         ++line;
         line_bytes = 0;

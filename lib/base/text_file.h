@@ -6,6 +6,9 @@
 
 namespace launchgate {
 
+inline constexpr std::string_view kHoldsNul =
+    "it holds a NUL byte, as UTF-16 does; save the file as UTF-8";
+
 struct TextLimits {
   uint64_t file_bytes = kMostFileBytes;
   uint64_t line_bytes = kMostFileBytes;

@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -166,7 +167,9 @@ std::string EntryLabel(const fs::path& folder, const fs::path& code) {
 }  // namespace
 
 std::optional<absl::StatusOr<v1::Launch>> TritonLaunch(std::string_view metadata) {
-  if (!absl::StrContains(metadata, "\"num_warps\"")) return std::nullopt;
+  const std::string without_nuls = absl::StrReplaceAll(metadata, {{std::string_view("\0", 1), ""}});
+  if (!absl::StrContains(without_nuls, "\"num_warps\"")) return std::nullopt;
+  if (without_nuls.size() != metadata.size()) return absl::InvalidArgumentError(kHoldsNul);
   const json parsed = json::parse(metadata, nullptr, false);
   if (parsed.is_discarded()) return absl::InvalidArgumentError("it is no JSON object");
   if (!parsed.contains("num_warps") || !IsForCuda(parsed)) return std::nullopt;

@@ -24,6 +24,12 @@ constexpr uint64_t kFirstBlockBytes = 256 << 10;
 constexpr uint64_t kListedBytes = 256;
 constexpr uint64_t kHashedBytes = 32;
 
+void ReadIfTriton(Input& input, const std::string& path, Content* content) {
+  if (path.ends_with(".json") && input.head().size() < kHeadBytes) {
+    content->triton_launch = TritonLaunch(input.head());
+  }
+}
+
 absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanContext& context,
                       Content* content) {
   // A saved workload that is compressed lies at depth 1.
@@ -33,9 +39,7 @@ absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanCont
     ABSL_ASSIGN_OR_RETURN(content->json, input.ReadAt(0, most));
     return context.budget.Keep(content->json.size());
   }
-  if (path.ends_with(".json") && input.head().size() < kHeadBytes) {
-    content->triton_launch = TritonLaunch(input.head());
-  }
+  ReadIfTriton(input, path, content);
   return absl::OkStatus();
 }
 
@@ -158,6 +162,8 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
     case FileKind::kForeignWithGpuCode:
       return absl::UnimplementedError(WhyUnreadable(input->head()));
     default:
+      // Metadata in the wrong encoding must not leave its kernel to be judged with no launch.
+      ReadIfTriton(*input, path, content);
       return absl::OkStatus();
   }
 }
