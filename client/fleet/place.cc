@@ -36,7 +36,11 @@ class Placer {
   absl::Status ListPool(Placement* pool) const {
     ABSL_ASSIGN_OR_RETURN(const Client client, Open(*pool, deadline_));
     ABSL_ASSIGN_OR_RETURN(pool->node, client.ListDevices());
-    return absl::OkStatus();
+    if (!pool->node.fingerprint().empty()) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        StrCat("the profile ", pool->address,
+               " was saved while a fault hid some capabilities, and so has no fingerprint to "
+               "select nodes by; save it again"));
   }
 
   // Half of the time is kept for the job itself. A node that does not answer is no error.

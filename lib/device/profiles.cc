@@ -72,6 +72,7 @@ absl::StatusOr<v1::Device> AsProfile(const v1::Device& saved, std::string_view n
   device.set_provenance(Printable(saved.provenance()));
   device.set_processor(Printable(saved.processor(), 32));
   device.set_state(v1::DEVICE_STATE_READY);
+  device.set_caps_incomplete(saved.caps_incomplete());
   if (caps->uuid().empty()) caps->set_uuid(absl::StrCat("profile-", device.profile()));
   for (std::string* text : {caps->mutable_name(), caps->mutable_uuid(), caps->mutable_pci_address(),
                             caps->mutable_driver_version()}) {
