@@ -9,11 +9,12 @@ from launchgate.v1 import run_pb2 as launchgate_dot_v1_dot_run__pb2
 
 class LaunchGateServiceStub(object):
     """A rejected launch is a verdict in an OK response. An error means that there is no verdict:
-    NOT_FOUND           the digest is not cached: send the bytes
+    NOT_FOUND           the digest is not cached, and nobody else is sending it: send the bytes
     UNAVAILABLE         overloaded or stopping: try again after a pause
     OUT_OF_RANGE        the batch or its answer is too long: split it
     INVALID_ARGUMENT    a malformed request, an unknown device or a limit passed: do not try again
     RESOURCE_EXHAUSTED  a message larger than gRPC lets in: do not try again
+    FAILED_PRECONDITION a drain or a resume that did not succeed: the message says why
     PERMISSION_DENIED   not an administrator
     Where there is a remedy or a limit was passed, the status has an ErrorDetails (error.proto).
 
@@ -95,11 +96,12 @@ class LaunchGateServiceStub(object):
 
 class LaunchGateServiceServicer(object):
     """A rejected launch is a verdict in an OK response. An error means that there is no verdict:
-    NOT_FOUND           the digest is not cached: send the bytes
+    NOT_FOUND           the digest is not cached, and nobody else is sending it: send the bytes
     UNAVAILABLE         overloaded or stopping: try again after a pause
     OUT_OF_RANGE        the batch or its answer is too long: split it
     INVALID_ARGUMENT    a malformed request, an unknown device or a limit passed: do not try again
     RESOURCE_EXHAUSTED  a message larger than gRPC lets in: do not try again
+    FAILED_PRECONDITION a drain or a resume that did not succeed: the message says why
     PERMISSION_DENIED   not an administrator
     Where there is a remedy or a limit was passed, the status has an ErrorDetails (error.proto).
 
@@ -268,11 +270,12 @@ def add_LaunchGateServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class LaunchGateService(object):
     """A rejected launch is a verdict in an OK response. An error means that there is no verdict:
-    NOT_FOUND           the digest is not cached: send the bytes
+    NOT_FOUND           the digest is not cached, and nobody else is sending it: send the bytes
     UNAVAILABLE         overloaded or stopping: try again after a pause
     OUT_OF_RANGE        the batch or its answer is too long: split it
     INVALID_ARGUMENT    a malformed request, an unknown device or a limit passed: do not try again
     RESOURCE_EXHAUSTED  a message larger than gRPC lets in: do not try again
+    FAILED_PRECONDITION a drain or a resume that did not succeed: the message says why
     PERMISSION_DENIED   not an administrator
     Where there is a remedy or a limit was passed, the status has an ErrorDetails (error.proto).
 
