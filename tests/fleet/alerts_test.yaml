@@ -29,6 +29,16 @@ tests:
         expr: count by (alertname) (ALERTS{alertstate="firing"})
         exp_samples: [{labels: '{alertname="LaunchgateAbsent"}', value: 1}]
 
+  - name: stuck workers
+    interval: 1m
+    input_series:
+      - {series: 'launchgate_stuck_workers{instance="good"}', values: 0 0 0 1 0x10}
+      - {series: 'launchgate_stuck_workers{instance="stuck"}', values: 1x10}
+    promql_expr_test:
+      - eval_time: 3m
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        exp_samples: [{labels: '{alertname="LaunchgateWorkerStuck",instance="stuck"}', value: 1}]
+
   - name: devices
     interval: 1m
     input_series:

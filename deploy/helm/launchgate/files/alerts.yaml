@@ -74,6 +74,14 @@ groups:
           summary: "Workers on {{ $labels.instance }} keep failing: {{ $labels.reason }}."
           description: Their requests get unknown verdicts. Read the daemon's log.
 
+      - alert: LaunchgateWorkerStuck
+        expr: launchgate_stuck_workers > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "A worker on {{ $labels.instance }} was killed and has not ended."
+          description: It is likely stuck in the driver, and drain fails. The node may need a reboot.
+
       # A surge is over 20 in ten minutes, at over three times the rate of the hour before. A new
       # tenant's series does not start at 0, so all of it counts.
       - alert: LaunchgateRejectSurge
