@@ -199,3 +199,28 @@ def test_a_compilers_hexadecimal_limit_is_given_in_decimal(start_daemon):
     module = MODULES / "edge_static_shared_100000_sm_80.ptx"
     (violation,) = daemon.admit(module.read_bytes()).violations
     assert "50848 bytes less: it has 100000, and the limit is 49152" in violation.fix
+
+
+def test_a_batchs_verdicts_are_those_of_single_calls(start_daemon):
+    """A batch writes each verdict over the last, and adds a basis that it encoded once."""
+    daemon = start_daemon("--profile", "h100-sxm,t4")
+    modules = [ptx(), ptx(shared=4096, target="sm_90"), b"no module"]
+    shapes = [{"block": [2048]}, {"block": [64]}, {"cluster": [2]}, {"dynamic_shared_bytes": 60000}]
+    cases = [(n, {"grid": [2], "block": [32]} | shape) for shape in shapes for n in range(3)]
+    singles = [
+        verdict
+        for n, launch in cases
+        for verdict in daemon.stub.Admit(admit_request(modules[n], "all", **launch)).verdicts
+    ]
+    request = pb.AdmitBatchRequest(
+        modules=[{"data": module} for module in modules],
+        items=[{"module": n, "launch": launch} for n, launch in cases] * 50,
+        device="all",
+    )
+    assert list(daemon.stub.AdmitBatch(request).verdicts) == singles * 50
+
+
+def test_a_batch_that_is_no_message_is_refused(daemon):
+    method = daemon.channel().unary_unary("/launchgate.v1.LaunchGateService/AdmitBatch")
+    assert refusal(method, b"\xff\xff")[0] == StatusCode.INTERNAL
+    assert method(b"") == b""

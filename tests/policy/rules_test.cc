@@ -3,6 +3,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "lib/policy/kernel_index.h"
 #include "tests/policy/cases.h"
 
 namespace launchgate {
@@ -288,6 +289,25 @@ TEST(Plan, ListsTiesAndFindsASizeForAllGpus) {
   plans[1] = PlanOrVerdict({.kernel = "launch_bound_threads: 64"}, true);
   SetCommonBlockSize(&plans);
   EXPECT_EQ(plans[2].common_block_size(), 0);
+}
+
+TEST(KernelIndex, FindsWhatASearchOfEveryKernelFinds) {
+  const auto module = Parse<v1::ModuleFacts>(R"pb(
+    kernels { name: "_Z1fd" demangled_name: "f(double)" }
+    kernels { name: "_Z1fi" demangled_name: "f(int)" }
+    kernels { name: "_Z5voidfILi1EEvv" demangled_name: "void voidf<1>()" }
+    kernels { name: "_ZN1n1gILi1ELi2EEEvv" demangled_name: "void n::g<1, 2>()" }
+    kernels { name: "plain" })pb");
+  const KernelIndex index(module.kernels());
+  size_t found = 0;
+  for (const char* name : {"f", "f( int )", "void f(int)", "voidf(int)", "_Z1fd", "voidf<1>",
+                           "void voidf<1>()", "f<1>", "n::g<1,2>", "n::g<1, 2>()", "g<1, 2>",
+                           "void n::g<1,2>()", "plain", "pla in", "void ", " "}) {
+    EXPECT_EQ(index.Named(name), KernelsNamed(module.kernels(), name)) << name;
+    found += index.Named(name).size();
+  }
+  EXPECT_EQ(found, 11);
+  EXPECT_FALSE(index.Find("").ok());
 }
 
 TEST(KernelNames, AreFoundMangledOrNot) {
