@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import re
@@ -58,6 +59,16 @@ def run_checks(checks: Iterable[Callable[[], None]]) -> int:
             print(f"FAILED: {detail}", flush=True)
     print(f"FAILED: {', '.join(failed)}" if failed else "PASSED")
     return 1 if failed else 0
+
+
+def family(pid: int) -> list[int]:
+    """A process and all its descendants."""
+    found = [pid]
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
+                found += family(int(stat.parent.name))
+    return found
 
 
 def run_cli(programs: Path, *arguments: object) -> str:
