@@ -58,11 +58,16 @@ class Listeners final : public RpcServer {
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 1024);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
+    const size_t wrapped_before = WrappedListeners();
     std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
     if (server == nullptr) {
       return absl::UnavailableError(absl::StrCat("cannot listen on ",
                                                  absl::StrJoin(addresses, ", "),
                                                  ": is the address this node's, and not in use?"));
+    }
+    if (WrappedListeners() - wrapped_before < addresses.size()) {
+      return absl::FailedPreconditionError(
+          "this release of gRPC bypasses the daemon's TLS and its bound on uploads");
     }
     for (size_t i = 0; i < addresses.size() && !for_administrators; ++i) {
       const auto host =

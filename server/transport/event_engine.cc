@@ -1,9 +1,14 @@
 #include "server/transport/event_engine.h"
 
+#include <atomic>
+#include <cstdlib>
+
 namespace launchgate {
 namespace {
 
 namespace engine = grpc_event_engine::experimental;
+
+std::atomic<size_t> listeners_made = 0;
 
 // gRPC's own engine, but for what its listeners accept.
 class WrappingEngine final : public EventEngine {
@@ -14,6 +19,7 @@ class WrappingEngine final : public EventEngine {
       Listener::AcceptCallback on_accept, absl::AnyInvocable<void(absl::Status)> on_shutdown,
       const engine::EndpointConfig& config,
       std::unique_ptr<engine::MemoryAllocatorFactory> allocators) override {
+    ++listeners_made;
     return base_->CreateListener(
         [this, on_accept = std::move(on_accept)](std::unique_ptr<Endpoint> socket,
                                                  engine::MemoryAllocator allocator) mutable {
@@ -49,7 +55,11 @@ class WrappingEngine final : public EventEngine {
 }  // namespace
 
 void InstallTransport(Transport transport) {
+  // One of gRPC's experiments has it listen without the engine.
+  unsetenv("GRPC_EXPERIMENTS");
   engine::SetDefaultEventEngine(std::make_shared<WrappingEngine>(std::move(transport)));
 }
+
+size_t WrappedListeners() { return listeners_made; }
 
 }  // namespace launchgate

@@ -8,4 +8,7 @@ namespace launchgate {
 // process. Call it before anything else of gRPC.
 void InstallTransport(Transport transport);
 
+// How many listeners gRPC has made that do so. Any other would have no TLS.
+size_t WrappedListeners();
+
 }  // namespace launchgate

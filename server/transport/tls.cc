@@ -60,9 +60,11 @@ absl::Status TlsSession::Decrypt(std::string_view received, std::string& plain) 
   return Encrypt("");
 }
 
+bool TlsSession::established() const { return SSL_is_init_finished(ssl_.get()) == 1; }
+
 absl::Status TlsSession::Encrypt(std::string_view plain) {
   unsent_ += plain;
-  if (unsent_.empty() || SSL_is_init_finished(ssl_.get()) != 1) return absl::OkStatus();
+  if (unsent_.empty() || !established()) return absl::OkStatus();
   const std::string text = std::exchange(unsent_, {});
   size_t count = 0;
   return SSL_write_ex(ssl_.get(), text.data(), text.size(), &count) == 1
@@ -110,6 +112,8 @@ absl::Status TlsContext::Read() {
     if (names == nullptr || SSL_CTX_load_verify_file(context, files_.client_ca.c_str()) != 1) {
       return TlsError(absl::StrCat(files_.client_ca, " has no PEM certificate"));
     }
+    // The file may hold an intermediate authority without its root.
+    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   }
   context_ = std::move(read);

@@ -22,6 +22,7 @@ class TlsSession {
   absl::Status Decrypt(std::string_view received, std::string& plain);
   // Text that comes before the end of the handshake is kept until then.
   absl::Status Encrypt(std::string_view plain);
+  bool established() const;
   // What is to be sent: the encrypted text, the handshake and alerts.
   std::string TakeOutput();
 
