@@ -129,6 +129,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Queue(std::string_view frames) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (tls_ == nullptr) return Append(frames, queued_);
+    // gRPC would wait for an answer, and so hold up the daemon's end.
+    if (!tls_->established() && BeginsWithGoAway(frames)) {
+      return Fail(absl::CancelledError("the handshake never ended"));
+    }
     Fail(tls_->Encrypt(frames));
     Append(tls_->TakeOutput(), queued_);
   }

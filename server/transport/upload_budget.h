@@ -14,7 +14,7 @@ namespace launchgate {
 
 // Bounds the bytes of the large requests that the daemon takes in at once. A request gets a ticket
 // as soon as its size is known, and its sender is held back until the ticket is granted. Requests
-// wait in one of three queues by size, so that a batch never waits behind modules. Thread-safe.
+// wait in one of three queues by size, so that none waits behind far larger ones. Thread-safe.
 class UploadBudget {
  public:
   // Whom tickets are for: one connection.

@@ -15,6 +15,7 @@ constexpr size_t kMessagePrefixBytes = 5;
 constexpr uint8_t kData = 0;
 constexpr uint8_t kHeaders = 1;
 constexpr uint8_t kResetStream = 3;
+constexpr uint8_t kGoAway = 7;
 constexpr uint8_t kWindowUpdate = 8;
 // Frame flags.
 constexpr uint8_t kEndStream = 1;
@@ -42,6 +43,10 @@ std::string_view Take(std::string_view& bytes, size_t count) {
 }
 
 }  // namespace
+
+bool BeginsWithGoAway(std::string_view frames) {
+  return frames.size() >= kFrameHeaderBytes && frames[3] == kGoAway;
+}
 
 UploadGate::Frame UploadGate::ParseHeader(std::string_view header) {
   return {BigEndian(header.substr(0, 3)), static_cast<uint8_t>(header[3]),
@@ -125,6 +130,8 @@ std::string UploadGate::Filter(std::string_view frames) {
         found->second.window_kept_back += BigEndian(whole.substr(kFrameHeaderBytes)) & k31Bits;
         continue;
       }
+      // The answer has begun. A client that is slow to read it must not keep others waiting.
+      if (frame.type == kData && found->second.bytes_to_come == 0) found->second.ticket.reset();
       const bool trailers = frame.type == kHeaders && (frame.flags & kEndStream) != 0;
       if (trailers || frame.type == kResetStream) streams_.erase(found);
     }

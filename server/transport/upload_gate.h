@@ -14,6 +14,9 @@ namespace launchgate {
 // What a client may send on a stream before the server lets it go on.
 inline constexpr uint32_t kInitialWindowBytes = 128 << 10;
 
+// Whether the server's frames open with its farewell.
+bool BeginsWithGoAway(std::string_view frames);
+
 // Holds back one HTTP/2 connection's large requests until the budget has room for them.
 //
 // gRPC buffers a request whole before any handler sees it, and has no hook that gives its size. So

@@ -4,6 +4,7 @@ import grp
 import json
 import os
 import re
+import socket
 import stat
 import subprocess
 import sys
@@ -130,6 +131,25 @@ def test_client_certificates(start_daemon, ours, theirs):
     assert not answers(daemon, trusting=ours)
     done = cli("health", "--server", daemon.tcp_address, "--tls-ca", ours.ca, *theirs.flags)
     assert done.returncode == 0
+
+
+def test_a_client_authority_need_not_be_a_root(start_daemon, ours, theirs):
+    daemon = start_daemon(*PROFILE, *TCP, *ours.flags, "--tls-client-ca", theirs.cert)
+    assert answers(daemon, trusting=ours, showing=theirs)
+    assert not answers(daemon, trusting=ours, showing=ours)
+
+
+def test_no_setting_of_grpc_turns_tls_off(start_daemon, ours):
+    env = {"GRPC_EXPERIMENTS": "-event_engine_listener"}
+    daemon = start_daemon(*PROFILE, *TCP, *ours.flags, env=env)
+    assert answers(daemon, trusting=ours) and not answers(daemon)
+
+
+def test_a_handshake_that_never_ends_does_not_hold_up_the_end(start_daemon, ours):
+    daemon = start_daemon(*PROFILE, *TCP, *ours.flags, "--shutdown-seconds", 1000)
+    with socket.create_connection(daemon.tcp_address.split(":")):
+        assert answers(daemon, trusting=ours)
+        assert daemon.stop() == 0
 
 
 def test_certificates_are_reloaded_when_they_rotate(start_daemon, ours, theirs, tmp_path):

@@ -30,14 +30,14 @@ def decisions(calls):
 class StalledUpload:
     """A client that begins a large request, in bare HTTP/2, and sends no more of it."""
 
-    def __init__(self, daemon):
+    def __init__(self, daemon, method="Admit", size=LARGE):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(PATIENCE)
         self.socket.connect(str(daemon.socket))
         headers = {
             ":method": "POST",
             ":scheme": "http",
-            ":path": "/launchgate.v1.LaunchGateService/Admit",
+            ":path": f"/launchgate.v1.LaunchGateService/{method}",
             ":authority": "localhost",
             "content-type": "application/grpc",
             "te": "trailers",
@@ -46,7 +46,7 @@ class StalledUpload:
         self.socket.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
         self.frame(kind=4, flags=0, stream=0, payload=b"")
         self.frame(kind=1, flags=4, stream=1, payload=block)
-        self.data(struct.pack(">BI", 0, LARGE))
+        self.data(struct.pack(">BI", 0, size))
 
     def frame(self, kind, flags, stream, payload):
         header = len(payload).to_bytes(3) + struct.pack(">BBI", kind, flags, stream)
@@ -54,6 +54,13 @@ class StalledUpload:
 
     def data(self, payload):
         self.frame(kind=0, flags=0, stream=1, payload=payload)
+
+    def finish(self, message):
+        for at in range(0, len(message), 16384):
+            self.data(message[at : at + 16384])
+            # So as to keep within the window without reading its updates.
+            time.sleep(0.005)
+        self.frame(kind=0, flags=1, stream=1, payload=b"")
 
     def __enter__(self):
         return self
@@ -143,6 +150,17 @@ def test_a_stalled_upload_is_dropped_only_when_another_waits(start_daemon):
         assert daemon.metric("upload_bytes") == LARGE
         assert daemon.admit(large(ptx())).decision == pb.DECISION_ADMIT
     assert "--upload-timeout-seconds" in daemon.log
+
+
+def test_a_client_that_does_not_read_its_answer_holds_no_room(start_daemon):
+    daemon = start_daemon(*PROFILE)
+    items = [{"launch": {"grid": [1], "block": [32]}}] * 1000
+    request = pb.AdmitBatchRequest(modules=[{"data": ptx().ljust(1 << 20, b"\0")}], items=items)
+    with StalledUpload(daemon, "AdmitBatch", request.ByteSize()) as deaf:
+        wait_until(lambda: daemon.metric("upload_bytes"), "its turn")
+        deaf.finish(request.SerializeToString())
+        wait_until(lambda: daemon.metric("verdicts_total") == 1000, "the answer")
+        wait_until(lambda: daemon.metric("upload_bytes") == 0, "the room to be given back")
 
 
 def test_a_client_that_goes_away_gives_back_its_place(start_daemon):
