@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "client/fleet/node_terms.h"
 #include "launchgate/kubernetes.h"
 #include "lib/base/text.h"
 
@@ -48,16 +49,17 @@ std::string DraSelector(std::span<const Placement> placements, const NodeChoice&
       also_refused.insert(device.caps().name());
   }
   std::set<std::string> kinds;
-  std::set<std::string> excluded;
   for (const Placement& placement : placements) {
     for (const v1::Device& device : placement.node.devices()) {
       if (choice.Takes(placement)) {
         kinds.insert(CelForKind(device, also_refused.contains(device.caps().name())));
       }
-      if (placement.RefusesForNow() && !choice.Takes(placement) &&
-          device.source() == v1::SOURCE_LIVE) {
-        excluded.insert(CelString(device.caps().uuid()));
-      }
+    }
+  }
+  std::set<std::string> excluded;
+  for (const Placement* placement : LeftOutOneByOne(placements, choice)) {
+    for (const v1::Device& device : placement->node.devices()) {
+      if (device.source() == v1::SOURCE_LIVE) excluded.insert(CelString(device.caps().uuid()));
     }
   }
   const std::string any_kind = absl::StrJoin(kinds, " || ");

@@ -85,19 +85,18 @@ NodeTerm CommonRequirements(std::span<const Placement> placements, const NodeCho
   NodeTerm common = {In("launchgate.io/ready", {"true"})};
   Values chosen_processors;
   Values all_processors;
-  Values busy;
   for (const Placement& placement : placements) {
     if (placement.node.devices().empty()) continue;
     const std::string processor = OciArchitecture(placement.node.devices(0).processor());
     all_processors.insert(processor);
     if (choice.Takes(placement) || placement.fingerprint_fits) chosen_processors.insert(processor);
-    // No requirement on the fingerprint keeps out a node that has none.
-    const bool by_name = placement.RefusesForNow() || placement.node.fingerprint().empty();
-    if (by_name && !choice.Takes(placement)) busy.insert(placement.node.node_name());
   }
   if (!choice.architectures.empty() && chosen_processors != all_processors) {
     common.push_back(In("kubernetes.io/arch", chosen_processors));
   }
+  Values busy;
+  for (const Placement* node : LeftOutOneByOne(placements, choice))
+    busy.insert(node->node.node_name());
   busy.erase("");
   // The API server allows a field's requirement only one value.
   for (const std::string& name : busy) common.push_back({"metadata.name", true, {name}, true});
@@ -125,6 +124,23 @@ absl::StatusOr<NodeChoice> ChoiceFor(const Workload& workload, bool allow_unknow
     for (v1::ArchitectureSupport& row : choice.architectures) row.clear_oldest_driver();
   }
   return choice;
+}
+
+std::vector<const Placement*> LeftOutOneByOne(std::span<const Placement> placements,
+                                              const NodeChoice& choice) {
+  // No requirement on the fingerprint keeps out a node that has none.
+  Values selected = {""};
+  for (const Placement& placement : placements) {
+    if (choice.Takes(placement)) selected.insert(placement.node.fingerprint());
+  }
+  std::vector<const Placement*> left_out;
+  for (const Placement& placement : placements) {
+    if (!choice.Takes(placement) &&
+        (placement.RefusesForNow() || selected.contains(placement.node.fingerprint()))) {
+      left_out.push_back(&placement);
+    }
+  }
+  return left_out;
 }
 
 std::vector<NodeTerm> NodeTerms(std::span<const Placement> placements, const NodeChoice& choice) {
@@ -157,6 +173,7 @@ std::vector<NodeTerm> NodeTerms(std::span<const Placement> placements, const Nod
     terms.push_back(term.Requirements());
     if (!refused.empty()) terms.back().push_back(NotIn(kFingerprint, refused));
   }
+  without_fingerprint.erase("");
   for (const std::string& name : without_fingerprint) {
     terms.push_back({{"metadata.name", false, {name}, true}});
   }

@@ -20,6 +20,10 @@ struct Requirement {
 // A node must meet all of one term's requirements.
 using NodeTerm = std::vector<Requirement>;
 
+// The nodes that are not taken, and that a selection by kind could still let in.
+std::vector<const Placement*> LeftOutOneByOne(std::span<const Placement> placements,
+                                              const NodeChoice& choice);
+
 // The alternatives. With no choice of node, there is one that matches none.
 std::vector<NodeTerm> NodeTerms(std::span<const Placement> placements, const NodeChoice& choice);
 

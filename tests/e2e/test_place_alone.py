@@ -123,3 +123,14 @@ def test_the_timeout_bounds_pools_and_profiles(compiler, tmp_path):
     assert pool.returncode == 3 and "deadline" in pool.stdout
     profile = cli("admit", *job, "--profile", "h100-sxm", timeout=40)
     assert profile.returncode == 2 and "deadline" in profile.stderr
+
+
+def test_a_node_that_refuses_is_kept_out_when_an_unknown_twin_is_let_in(fleet, tmp_path):
+    (tmp_path / "k.ptx").write_bytes(ptx(directives=".reqntid 64", tag="x" * 2000))
+    job = (tmp_path / "k.ptx", "--grid", 1, "--block", 32, "--allow-unknown")
+    assert decision_of(fleet, ["strict", "idle"], *job) == ["UNKNOWN", "REJECT"]
+    assert place(fleet, ["strict", "idle"], *job, "--affinity").returncode != 0
+    (tmp_path / "k.ptx").write_bytes(ptx() + GLOBALS)
+    job = (tmp_path / "k.ptx", "--cooperative", "--cluster", 2, "--sm-count", 16, "--allow-unknown")
+    text = selected(fleet, ["busy", "idle"], *job)
+    assert "{key: metadata.name, operator: NotIn, values: [busy]}" in text
