@@ -31,10 +31,12 @@ podLabels: {}
 podAnnotations: {}
 maxUnavailable: 10%
 
-# The compiler pool is sized from these limits.
+# The compiler pool is sized from these limits. The request covers a job whose ranks all send one
+# large module. The limit covers that, two compilers at their own limit, and the GPUs' workers.
+# docs/reliability.md has the figures.
 resources:
-  requests: {cpu: 100m, memory: 512Mi}
-  limits: {cpu: "2", memory: 5Gi}
+  requests: {cpu: 100m, memory: 1Gi}
+  limits: {cpu: "2", memory: 6Gi}
 
 # on-demand or hold. hold keeps a context, and its memory, on every GPU.
 contexts: on-demand
