@@ -162,6 +162,12 @@ def test_a_waiting_task_holds_up_no_other_and_can_be_cancelled(start_daemon, com
     compiler.cure()
 
 
+def test_a_pem_file_in_utf_16_is_refused_by_name(tmp_path):
+    (tmp_path / "ca.pem").write_text("-----BEGIN CERTIFICATE-----", "utf-16")
+    with pytest.raises(ValueError, match="ca.pem.*UTF-16"):
+        launchgate.Client("127.0.0.1:0", tls_ca=tmp_path / "ca.pem")
+
+
 def test_tls(connect, start_daemon, tmp_path):
     ours, theirs = Authority(tmp_path, "ours"), Authority(tmp_path, "theirs")
     daemon = start_daemon(

@@ -20,6 +20,13 @@ def check_seconds(name: str, seconds: float) -> float:
     return seconds
 
 
+def _read_pem(path: Path) -> bytes:
+    text = path.read_bytes()
+    if b"\0" in text:
+        raise ValueError(f"{path} holds a NUL byte, as UTF-16 does; save it as PEM, in UTF-8")
+    return text
+
+
 class Settings:
     def __init__(
         self,
@@ -78,7 +85,7 @@ class Settings:
         ]
         self._credentials = None
         if (tls or tls_ca or tls_cert or tls_server_name) and not self.address.startswith("unix:"):
-            pems = [Path(f).read_bytes() if f else None for f in (tls_ca, tls_key, tls_cert)]
+            pems = [_read_pem(Path(f)) if f else None for f in (tls_ca, tls_key, tls_cert)]
             self._credentials = grpc.ssl_channel_credentials(*pems)
             if tls_server_name:
                 self._channel_options.append(("grpc.ssl_target_name_override", tls_server_name))
