@@ -12,10 +12,27 @@
 
 namespace launchgate {
 
+// Applies each of gRPC's mixins to Base.
+template <typename Base, template <typename> class... Mixins>
+struct Mixed : Base {};
+template <typename Base, template <typename> class First, template <typename> class... Rest>
+struct Mixed<Base, First, Rest...> : Mixed<First<Base>, Rest...> {};
+
+using Rpcs = v1::LaunchGateService;
+// Like the generated CallbackService, except that AdmitBatch handles bytes. Overriding that one
+// method of CallbackService would have gRPC log a notice at every start.
+using ServiceBase =
+    Mixed<Rpcs::Service, Rpcs::WithCallbackMethod_Ping, Rpcs::WithCallbackMethod_ListDevices,
+          Rpcs::WithCallbackMethod_GetDevice, Rpcs::WithCallbackMethod_WatchDevices,
+          Rpcs::WithCallbackMethod_Inspect, Rpcs::WithCallbackMethod_Admit,
+          Rpcs::WithRawCallbackMethod_AdmitBatch, Rpcs::WithCallbackMethod_Plan,
+          Rpcs::WithCallbackMethod_PrepareKernel, Rpcs::WithCallbackMethod_CheckWorkload,
+          Rpcs::WithCallbackMethod_ReportCalls, Rpcs::WithCallbackMethod_Drain,
+          Rpcs::WithCallbackMethod_Resume>;
+
 // The RPCs over the core. A warm request is answered on gRPC's own thread; one that has to wait for
 // a worker gets a thread of its own, within a quota.
-class Service final : public v1::LaunchGateService::WithRawCallbackMethod_AdmitBatch<
-                          v1::LaunchGateService::CallbackService> {
+class Service final : public ServiceBase {
  public:
   Service(Admission& admission, RpcStats& stats, uint64_t max_waiting, bool for_administrators);
   ~Service() override;

@@ -14,6 +14,14 @@ from harness import BIN, alive, pb, wait_until
 PROFILE = ("--profile", "h100-sxm")
 
 
+def test_a_healthy_start_logs_only_its_addresses_and_that_it_is_ready(start_daemon):
+    daemon = start_daemon(*PROFILE)
+    wait_until(lambda: "] ready" in daemon.log, "the daemon to log that it is ready")
+    messages = [line.partition("] ")[2] for line in daemon.log.splitlines()]
+    assert messages[0].startswith("metrics on ")
+    assert messages[1:] == [f"listening on unix:{daemon.socket}", "ready"]
+
+
 def test_sigterm_finishes_the_requests_in_flight(start_daemon, compiler):
     daemon = start_daemon(*compiler.flags, "--shutdown-seconds", 60)
     pending = daemon.admit_later(compiler.module("hang"))
