@@ -7,6 +7,7 @@ set(LAUNCHGATE_SANITIZE "" CACHE STRING "address (with undefined), thread, or fu
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Precompiled.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(lib)

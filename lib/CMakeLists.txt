@@ -13,7 +13,7 @@ target_include_directories(launchgate_api
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api/include>)
 
 # The rules on plain structs. It needs no other library, and no heap.
-launchgate_library(assess
+launchgate_library(assess NO_PROTOBUF
   SOURCES policy/assess/assess.cc policy/assess/blob.cc policy/assess/contract.cc
           policy/assess/loading.cc policy/assess/model.cc policy/assess/occupancy.cc
           policy/assess/occupancy_table.cc policy/assess/prepared_model.cc policy/assess/scope.cc

@@ -18,6 +18,7 @@ function(generate name)
   set_target_properties(launchgate_${name} PROPERTIES EXPORT_NAME ${name})
   target_include_directories(launchgate_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_compile_features(launchgate_${name} PUBLIC cxx_std_20)
+  launchgate_use_precompiled_headers(launchgate_${name})
 endfunction()
 
 # The messages build without gRPC.

@@ -48,6 +48,8 @@ use_toolchain() {
   PATH=$PREFIX/bin:$PREFIX/$(uname -m)-conda-linux-gnu/bin:$PATH
   export CMAKE_PREFIX_PATH=$PREFIX CC=$PREFIX/bin/gcc CXX=$PREFIX/bin/g++
   export CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1 CCACHE_COMPILERCHECK=content
+  # Without it, ccache passes over every file that uses a precompiled header.
+  export CCACHE_SLOPPINESS=pch_defines,time_macros
 }
 
 # build FOLDER [CMAKE_OPTION...] [-- TARGET...]

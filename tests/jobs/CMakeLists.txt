@@ -1,6 +1,7 @@
 # What the tests of `launchgate run` trace, in jobs/ of the build folder.
 
-launchgate_program(linked_job SOURCES linked_job.cc LINKS launchgate_fake_cuda launchgate_cuda_headers)
+launchgate_program(linked_job NO_PROTOBUF
+  SOURCES linked_job.cc LINKS launchgate_fake_cuda launchgate_cuda_headers)
 set_target_properties(linked_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/jobs)
 
 # Python loads these, which has no sanitiser.

@@ -1,0 +1,18 @@
+# Nearly half of a build would go into the headers of Protobuf, Abseil and the standard library, so
+# they are parsed once. scripts/lint does the same for clang-tidy.
+
+file(CONFIGURE OUTPUT precompiled.cc CONTENT "")
+add_library(launchgate_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cc)
+target_link_libraries(launchgate_precompiled PRIVATE protobuf::libprotobuf)
+target_precompile_headers(launchgate_precompiled PRIVATE
+  <algorithm> <chrono> <condition_variable> <filesystem> <functional> <map> <set> <thread>
+  <absl/status/statusor.h> <absl/strings/str_format.h> <absl/strings/str_join.h>
+  <absl/strings/str_split.h> <google/protobuf/extension_set.h>
+  <google/protobuf/generated_enum_reflection.h> <google/protobuf/generated_message_bases.h>
+  <google/protobuf/map_field.h> <google/protobuf/message.h>)
+
+function(launchgate_use_precompiled_headers name)
+  target_precompile_headers(${name} REUSE_FROM launchgate_precompiled)
+  # GCC does not take a header made with -fPIC for code with -fPIE.
+  target_compile_options(${name} PRIVATE -fPIC)
+endfunction()
