@@ -6,12 +6,13 @@
 
 namespace launchgate {
 
+std::string InputName(const std::string& path) { return path == "-" ? "stdin" : Printable(path); }
+
 absl::StatusOr<std::string> ReadTextFile(const std::string& path, const TextLimits& limits) {
   uint64_t line = 1;
   uint64_t line_bytes = 0;
   const auto fail = [&](std::string_view why) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(path == "-" ? "stdin" : Printable(path), ": line ", line, ": ", why));
+    return absl::InvalidArgumentError(absl::StrCat(InputName(path), ": line ", line, ": ", why));
   };
   const auto check = [&](std::string_view piece) {
     for (const char byte : piece) {

@@ -156,7 +156,7 @@ class BatchReader {
 absl::StatusOr<Workload> ReadBatchFile(const std::string& path, const v1::Launch& defaults) {
   ABSL_RETURN_IF_ERROR(ParseOpenLaunch(defaults).status());
   ABSL_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kRecordLines));
-  const std::string name = path == "-" ? "stdin" : Printable(path);
+  const std::string name = InputName(path);
   BatchReader reader(std::filesystem::path(path).parent_path());
   size_t number = 0;
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
