@@ -9,6 +9,9 @@
 
 namespace launchgate {
 
+// How often a wait looks whether it is still wanted.
+inline constexpr std::chrono::milliseconds kCancelCheckInterval{50};
+
 // Who makes a request, and on what kind of thread.
 struct Caller {
   // CANCELLED if the answer is no longer wanted.

@@ -20,7 +20,6 @@ constexpr size_t kQuickHashBytes = 256 << 10;
 constexpr size_t kDigestLength = 64;
 // A caller that was told to send a module, and has not begun in this time, may never do so.
 constexpr Seconds kTimeToBeginUpload{2};
-constexpr std::chrono::milliseconds kCancelCheckInterval{50};
 
 SharedFacts NoFacts(std::string_view reason) {
   return std::make_shared<IndexedFacts>(absl::UnavailableError(reason));

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "absl/functional/function_ref.h"
+#include "lib/admission/caller.h"
 #include "lib/base/mutex.h"
 #include "lib/base/time.h"
 
@@ -41,8 +42,6 @@ class ABSL_LOCKABLE TurnQueue {
   }
 
  private:
-  static constexpr Seconds kCancelCheckInterval{0.05};
-
   Mutex mutex_;
   CondVar changed_;
   std::deque<uint64_t> waiting_ ABSL_GUARDED_BY(mutex_);
