@@ -115,7 +115,7 @@ class Listeners final : public RpcServer {
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     const ServerOptions& options, const std::vector<std::unique_ptr<SocketLock>>& sockets,
     Admission& admission, RpcStats& stats) {
-  Transport transport{stats.uploads, MaxRequestBytes(options), options.upload_timeout};
+  TransportOptions transport{stats.uploads, MaxRequestBytes(options), options.upload_timeout};
   if (!options.tls_cert.empty()) {
     ABSL_ASSIGN_OR_RETURN(
         transport.tls, TlsContext::Load({options.tls_cert, options.tls_key, options.tls_client_ca,

@@ -29,7 +29,7 @@ void Append(std::string_view text, SliceBuffer& buffer) {
 // The socket does the same, so it can be called with the mutex held.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(std::unique_ptr<Endpoint> socket, Transport transport,
+  Connection(std::unique_ptr<Endpoint> socket, TransportOptions transport,
              std::shared_ptr<EventEngine> engine)
       : transport_(std::move(transport)),
         engine_(std::move(engine)),
@@ -188,7 +188,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     WatchProgress();
   }
 
-  const Transport transport_;
+  const TransportOptions transport_;
   const std::shared_ptr<EventEngine> engine_;
 
   Mutex mutex_;
@@ -213,7 +213,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 // gRPC's handle on a Connection, which lives on until the socket has made its last callback.
 class ConnectionEndpoint final : public Endpoint {
  public:
-  ConnectionEndpoint(std::unique_ptr<Endpoint> socket, const Transport& transport,
+  ConnectionEndpoint(std::unique_ptr<Endpoint> socket, const TransportOptions& transport,
                      std::shared_ptr<EventEngine> engine)
       : peer_(socket->GetPeerAddress()),
         local_(socket->GetLocalAddress()),
@@ -240,7 +240,7 @@ class ConnectionEndpoint final : public Endpoint {
 }  // namespace
 
 std::unique_ptr<Endpoint> WrapConnection(std::unique_ptr<Endpoint> socket,
-                                         const Transport& transport,
+                                         const TransportOptions& transport,
                                          std::shared_ptr<EventEngine> engine) {
   return std::make_unique<ConnectionEndpoint>(std::move(socket), transport, std::move(engine));
 }

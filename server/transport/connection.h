@@ -12,7 +12,7 @@ namespace launchgate {
 using grpc_event_engine::experimental::EventEngine;
 
 // What all connections share.
-struct Transport {
+struct TransportOptions {
   std::shared_ptr<UploadBudget> budget;
   uint64_t max_request_bytes = 0;
   // A client that sends less than 1 MiB of its upload in this time, while others wait, is dropped.
@@ -23,7 +23,7 @@ struct Transport {
 
 // An accepted socket as gRPC is to see it: decrypted, and with its uploads kept within the budget.
 std::unique_ptr<EventEngine::Endpoint> WrapConnection(std::unique_ptr<EventEngine::Endpoint> socket,
-                                                      const Transport& transport,
+                                                      const TransportOptions& transport,
                                                       std::shared_ptr<EventEngine> engine);
 
 }  // namespace launchgate

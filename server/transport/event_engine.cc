@@ -13,7 +13,7 @@ std::atomic<size_t> listeners_made = 0;
 // gRPC's own engine, but for what its listeners accept.
 class WrappingEngine final : public EventEngine {
  public:
-  explicit WrappingEngine(Transport transport) : transport_(std::move(transport)) {}
+  explicit WrappingEngine(TransportOptions transport) : transport_(std::move(transport)) {}
 
   absl::StatusOr<std::unique_ptr<Listener>> CreateListener(
       Listener::AcceptCallback on_accept, absl::AnyInvocable<void(absl::Status)> on_shutdown,
@@ -48,13 +48,13 @@ class WrappingEngine final : public EventEngine {
   bool Cancel(TaskHandle handle) override { return base_->Cancel(handle); }
 
  private:
-  const Transport transport_;
+  const TransportOptions transport_;
   const std::shared_ptr<EventEngine> base_ = engine::CreateEventEngine();
 };
 
 }  // namespace
 
-void InstallTransport(Transport transport) {
+void InstallTransport(TransportOptions transport) {
   // One of gRPC's experiments has it listen without the engine.
   unsetenv("GRPC_EXPERIMENTS");
   engine::SetDefaultEventEngine(std::make_shared<WrappingEngine>(std::move(transport)));
