@@ -241,10 +241,15 @@ class Evaluator {
     ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response, backend_.Plan(module, launch, devices));
     if (!options_.assume_idle) return response;
     // A plan is judged by the memory that is free now, and a reject for that hides any unknown.
+    // Each answer covers all the devices, and those of one kind plan the same launch.
+    std::map<std::string, v1::PlanResponse> idle_by_launch;
     for (int i = 0; i < response.plans_size(); ++i) {
       v1::Plan& plan = *response.mutable_plans(i);
       if (plan.launch().block().empty() || !MayRestOnFreeMemory(plan.verdict())) continue;
-      ABSL_ASSIGN_OR_RETURN(const v1::PlanResponse idle, Admit(module, devices, plan.launch()));
+      v1::PlanResponse& idle = idle_by_launch[plan.launch().SerializeAsString()];
+      if (idle.plans().empty()) {
+        ABSL_ASSIGN_OR_RETURN(idle, Admit(module, devices, plan.launch()));
+      }
       if (idle.plans_size() != response.plans_size()) return DevicesChanged();
       *plan.mutable_verdict() = idle.plans(i).verdict();
     }

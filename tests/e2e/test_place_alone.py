@@ -82,6 +82,12 @@ def test_a_busy_nodes_reject_hides_no_unknown_from_the_others(fleet, tmp_path):
     assert decision_of(fleet, ["idle", "busy"], *job) == ["UNKNOWN", "REJECT"]
 
 
+def test_a_busy_node_is_asked_once_about_an_idle_gpu_of_each_kind(start_daemon, fake_gpus):
+    daemon = start_daemon(env=fake_gpus(*(gpu(free_memory=GIB) for _ in range(3))).env)
+    assert cli("place", MODULES / "edge_global_2gib.ptx", "--node", daemon.address).returncode == 1
+    assert daemon.metric("rpc_duration_seconds_count", method="AdmitBatch") == 1
+
+
 def test_memory_for_a_share_of_the_sms_alone_is_unknown_as_in_a_verdict(fleet, tmp_path):
     text = (MODULES / "edge_local_400000.ptx").read_text().replace("400000", "16000")
     (tmp_path / "k.ptx").write_text(text)
