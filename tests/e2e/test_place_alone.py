@@ -136,6 +136,8 @@ def test_a_node_that_refuses_is_kept_out_when_an_unknown_twin_is_let_in(fleet, t
     job = (tmp_path / "k.ptx", "--grid", 1, "--block", 32, "--allow-unknown")
     assert decision_of(fleet, ["strict", "idle"], *job) == ["UNKNOWN", "REJECT"]
     assert place(fleet, ["strict", "idle"], *job, "--affinity").returncode != 0
+    hinted = place(fleet, ["strict", "idle"], *job[:-1], "--affinity")
+    assert "strict" in hinted.stderr and "--allow-unknown" not in hinted.stderr
     (tmp_path / "k.ptx").write_bytes(ptx() + GLOBALS)
     job = (tmp_path / "k.ptx", "--cooperative", "--cluster", 2, "--sm-count", 16, "--allow-unknown")
     text = selected(fleet, ["busy", "idle"], *job)

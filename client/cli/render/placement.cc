@@ -58,11 +58,7 @@ std::string LeftOutText(const std::vector<Placement>& placements, const NodeChoi
   std::vector<std::string> names;
   size_t count = 0;
   for (const Placement& placement : placements) {
-    // Nothing is known of a node that did not answer, so its labels alone decide.
-    if (placement.decision != v1::DECISION_UNKNOWN || placement.node.devices().empty() ||
-        choice.Takes(placement)) {
-      continue;
-    }
+    if (choice.Takes(placement) || !NodeChoice{.allow_unknown = true}.Takes(placement)) continue;
     if (++count <= kMostNames) names.push_back(Printable(NodeName(placement)));
   }
   if (count == 0) return "";
