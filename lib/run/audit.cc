@@ -15,7 +15,7 @@ namespace {
 using Basis = TracedKernel::Basis;
 using trace::Event;
 
-// The monitor explains nothing else meanwhile.
+// Kept short, since the monitor explains no other failure while it waits for a compile.
 constexpr Seconds kLongestCompile{10};
 
 bool IsOneOf(CUresult result, std::initializer_list<CUresult> results) {
@@ -35,7 +35,7 @@ bool IsShapeError(CUresult result) {
                   CUDA_ERROR_INVALID_CLUSTER_SIZE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE});
 }
 
-// These stick to the context.
+// Sticky errors: once a kernel has faulted, every later call in its context returns the error.
 bool IsEarlierFault(CUresult result) {
   return IsOneOf(result, {CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_LAUNCH_TIMEOUT, CUDA_ERROR_ASSERT,
                           CUDA_ERROR_HARDWARE_STACK_ERROR, CUDA_ERROR_ILLEGAL_INSTRUCTION,
@@ -54,7 +54,7 @@ std::string_view WhyNotOurs(CUresult result) {
   return "this error is not about the code or the launch's shape";
 }
 
-// Why a call that the rules admit may yet have failed; empty if they should have known.
+// Returns why a call that the rules admit may still have failed; empty if the rules are at fault.
 std::string_view WhyUnforeseen(const Call& call) {
   const trace::Record& record = call.record;
   if (IsLoadError(record.result)) {
@@ -85,7 +85,7 @@ v1::Verdict Unknown(const TracedKernel& kernel, std::string_view reason) {
   return verdict;
 }
 
-// Of the launch that stands for the call, only what is said of the attribute counts.
+// Judges a failed attribute call as a launch, keeping only the shared memory violations.
 v1::Verdict OnFailedAttribute(const TracedKernel& kernel, const v1::Launch& launch) {
   if (!launch.has_shared_limit_bytes() && !launch.has_shared_carveout_percent()) {
     return Unknown(kernel, "the driver does not take this attribute, or this value of it");
@@ -118,7 +118,7 @@ v1::Verdict OnCall(const Call& call, const v1::Launch& launch) {
   }
   if (event == Event::kSetAttribute) return OnFailedAttribute(kernel, launch);
   v1::Verdict verdict = VerdictOn(kernel, launch);
-  // Most people who meet this did not write the launch.
+  // Most users with too large a grid did not write the launch, so add a fix that they can apply.
   for (v1::Violation& violation : *verdict.mutable_violations()) {
     if (violation.code() != v1::CODE_GRID_DIM || violation.requested() == 0) continue;
     absl::StrAppend(violation.mutable_fix(), "; in a framework, pass the input in ",
@@ -135,7 +135,7 @@ v1::Launch LaunchOfCall(const Call& call) {
   if (IsLoadError(record.result)) return {};
   if (trace::HasShape(record.event)) {
     v1::Launch launch = call.kernel->LaunchOf(record.shape, record.kernel);
-    // Unlike a launch, a graph's node is taken and run without the cluster that its kernel needs.
+    // The driver runs a graph node, unlike a launch, without the cluster that its kernel requires.
     const v1::KernelFacts& facts = call.kernel->facts;
     if (record.event != Event::kLaunch && facts.explicit_cluster() &&
         facts.required_cluster().empty() && launch.cluster().empty()) {
@@ -149,7 +149,7 @@ v1::Launch LaunchOfCall(const Call& call) {
     return launch;
   }
   if (record.event != Event::kSetAttribute) return {};
-  // The smallest launch that has the attribute.
+  // An attribute call is judged as the smallest launch that sets the attribute.
   v1::Launch launch;
   launch.add_grid(1);
   launch.add_block(1);
@@ -213,7 +213,7 @@ v1::Verdict Auditor::OnFailedLoad(const Call& call) {
     kernel.module.clear_kernels();
     kernel.module.clear_kernels_in_other_images();
   }
-  // The driver takes only an entry name.
+  // The driver looks a kernel up by its exact entry name, never by a demangled one.
   const std::string& name = kernel.facts.name();
   const bool missing =
       !name.empty() && std::ranges::count(module.kernels(), name, &v1::KernelFacts::name) == 0;

@@ -68,7 +68,7 @@ Code::Code(std::shared_ptr<const CodeFile> file, bool made_at_run_time, std::str
   if (IsFatbin(*bytes_)) {
     SetIndex(IndexFatbin(*bytes_));
   } else if (IsCubin(*bytes_)) {
-    // Only reading it tells its target.
+    // A bare cubin's target is known only once the cubin has been read.
     kinds_ = {{v1::MODULE_FORMAT_CUBIN}};
     images_.resize(1);
     kinds_[0] = image(0).kind;

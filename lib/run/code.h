@@ -15,33 +15,33 @@ namespace launchgate {
 
 // A program, a library or a module's file that a job's code came from.
 struct CodeFile {
-  // Only of a program or a library.
+  // Open only for a program or a library.
   Fd fd;
-  // With its path and the facts of its host code, and no fatbins.
+  // The file's path and the facts of its host code. It lists no fatbins.
   v1::Part part;
 };
 
 // One cubin or piece of PTX.
 struct CodeImage {
-  // Null if there is none of this entry name.
+  // Returns the kernel with this entry name, or null.
   const v1::KernelFacts* Find(std::string_view name) const;
 
   ImageKind kind;
   uint64_t bytes = 0;
-  // Why it could not be read. It then has no kernels.
+  // Why the image could not be read, in which case `kernels` is empty.
   absl::Status error;
-  // Without the kernels.
+  // The module's facts, except for its kernels, which are in `kernels`.
   v1::ModuleFacts module;
-  // In the order of their names. Those of PTX have only their directives and effects.
+  // Sorted by name. A PTX kernel has only its directives, `stub` and `syncs_grid`.
   std::vector<v1::KernelFacts> kernels;
 };
 
-// A fatbin, a cubin or PTX. For one thread at a time.
+// A fatbin, a cubin or PTX. Not thread-safe, even through its const methods.
 class Code {
  public:
-  // A fatbin that lies in a program or a library.
+  // Refers to the fatbin at `offset` in a program or a library, and reads it on demand.
   Code(std::shared_ptr<const CodeFile> file, uint64_t offset);
-  // Any other. It keeps `*held_bytes` up to date while it holds the bytes.
+  // Holds a copy of the code. Its size is counted in `*held_bytes` until the copy is dropped.
   Code(std::shared_ptr<const CodeFile> file, bool made_at_run_time, std::string bytes,
        uint64_t* held_bytes);
   Code(const Code&) = delete;
@@ -53,17 +53,17 @@ class Code {
   v1::CodeSource source() const;
   bool is_nvidia() const;
 
-  // Empty for bytes that are no module.
+  // The format and target of each image. Empty if the bytes are not a module.
   const std::vector<ImageKind>& kinds() const { return kinds_; }
-  // The image that a GPU's driver takes.
+  // Returns the index of the image that the driver would load on such a GPU, if there is one.
   std::optional<size_t> Choose(int compute_capability, bool forces_jit) const;
   const CodeImage& image(size_t index) const;
-  // The same image's size, for which it is not read.
+  // Returns an image's unpacked size, without reading the image.
   uint64_t ImageBytes(size_t index) const;
 
-  // What a load of it is given.
+  // Returns the whole fatbin, cubin or PTX, as it would be passed to the driver.
   absl::StatusOr<std::string> Bytes() const;
-  // Returns false if every image has been read.
+  // Reads one unread image. Returns false if there was none left.
   bool ReadNextImage() const;
   void ReadAllImages() const;
   void ReadAllAndDropBytes();
@@ -78,7 +78,7 @@ class Code {
   const uint64_t offset_ = 0;
   std::optional<std::string> bytes_;
   uint64_t* const held_bytes_ = nullptr;
-  // It has no entries for a bare image.
+  // Has no entries for a bare cubin or PTX.
   FatbinIndex index_;
   std::vector<ImageKind> kinds_;
   mutable std::vector<std::optional<CodeImage>> images_;

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Past this, new code is read at once and only its facts are kept.
+// Once more bytes of code than this are held, new code is read at once and only its facts are kept.
 constexpr uint64_t kMostHeldBytes = 256 << 20;
 
 void DescribeBinary(int fd, v1::Part* part) {

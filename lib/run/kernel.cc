@@ -56,7 +56,7 @@ void TracedKernel::Resolve(const trace::KernelState& state) {
     listed->set_format(image->kind.format);
     listed->set_target(TargetName(image->kind));
     listed->set_chosen(true);
-    // More images make a limit of this one's a limit of this GPU only.
+    // A blank second image tells the rules that another GPU may load an image with other limits.
     if (code->kinds().size() > 1) module.add_images();
     if (image->kind.format == v1::MODULE_FORMAT_CUBIN) {
       basis = Basis::kCubin;
@@ -67,7 +67,7 @@ void TracedKernel::Resolve(const trace::KernelState& state) {
   } else if (state.known) {
     basis = Basis::kDriver;
     facts.MergeFrom(by_driver);
-    // What the registers do not account for must be launch bounds.
+    // A thread limit lower than the registers explain must come from launch bounds.
     const ResolvedKernel resolved(gpu->device, module, &facts, "");
     if (facts.driver_max_threads() < resolved.model.max_threads_by_registers) {
       facts.set_launch_bound_threads(facts.driver_max_threads());
@@ -87,14 +87,15 @@ v1::Launch TracedKernel::LaunchOf(const trace::Shape& shape,
   }
   launch.set_dynamic_shared_bytes(shape.shared_bytes);
   launch.set_cooperative(shape.cooperative);
-  // Libraries set it on every kernel that may ever have a cluster.
+  // Ignore the non-portable flag with no cluster: libraries set it on any kernel that may get one.
   launch.set_non_portable_cluster(state.non_portable_cluster != 0 &&
                                   (!launch.cluster().empty() || !facts.required_cluster().empty()));
   if (const int carveout = shape.carveout != -1 ? shape.carveout : state.carveout; carveout != -1) {
     launch.set_shared_carveout_percent(carveout);
   }
   if (!state.known || gpu == nullptr) return launch;
-  // A limit of just the launch's size, or of all that the GPU has, would be the like on any GPU.
+  // A shared memory limit of exactly the launch's size, or of the GPU's maximum, is recorded as an
+  // opt-in and not as a number, since the job would choose it the same way on another GPU.
   const v1::CudaDeviceCaps& caps = gpu->device.caps();
   const int64_t with_static = int64_t{state.shared_limit_bytes} + state.static_shared_bytes;
   if (with_static == caps.shared_bytes_per_block()) return launch;

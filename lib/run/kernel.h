@@ -19,18 +19,18 @@ struct TracedGpu {
 
   int compute_capability() const;
 
-  // It is not live, so that the rules are those that `check` applies.
+  // Marked as recorded, not live, so that the rules are those that `check` applies.
   v1::Device device;
   bool forces_jit = false;
 };
 
-// Equal calls of one kernel.
+// A distinct call with one kernel, and how often the job made it.
 struct TracedLaunch {
   v1::CallKind kind{};
   std::string function;
-  // Without the kernel's name. A load has none.
+  // The shape and attributes, without the kernel's name. Empty for a load.
   v1::Launch launch;
-  // Empty for success.
+  // The name of the call's error. Empty for success.
   std::string error;
   uint32_t pid = 0;
   uint64_t count = 0;
@@ -41,7 +41,7 @@ struct TracedKernel {
   // Where the kernel's figures come from.
   enum class Basis : uint8_t {
     kNothing,
-    // Its code was not seen or cannot be read, so its directives are not known.
+    // Only the driver's figures: the code was not seen or is unreadable, so directives are unknown.
     kDriver,
     // The driver's figures and the PTX's directives. Only the barriers are not known.
     kPtx,
@@ -51,12 +51,12 @@ struct TracedKernel {
   // `code` and `gpu` may be null. `name` is empty for a whole module.
   TracedKernel(std::shared_ptr<Code> code, const TracedGpu* gpu, std::string name);
 
-  // Reads the kernel's figures, unless they are known.
+  // Sets `basis`, `module` and `facts` from the code or the driver's `state`, unless already set.
   void Resolve(const trace::KernelState& state);
 
   v1::Launch LaunchOf(const trace::Shape& shape, const trace::KernelState& state) const;
 
-  // With no verdict.
+  // Returns the report's entry for `launch`, with the verdict left unset.
   v1::TracedCall Describe(const TracedLaunch& launch) const;
 
   // Calls visit(const TracedLaunch&) for each launch that is kept.
@@ -73,17 +73,17 @@ struct TracedKernel {
   const TracedGpu* const gpu;
   Basis basis = Basis::kNothing;
   v1::ModuleFacts module;
-  // It always has the name.
+  // The figures that the rules use. The name is set even if `basis` is kNothing.
   v1::KernelFacts facts;
   v1::KernelFacts by_driver;
 
-  // The job holds it to the end, and not only for one call.
+  // Whether the ledger keeps this kernel to the job's end, rather than for one call.
   bool is_kept = false;
-  // Its first distinct calls. Of the rest, the largest by each of trace::Measures().
+  // The kernel's first distinct calls. Of later ones, `largest` keeps the largest by each measure.
   std::map<std::string, TracedLaunch> launches;
   std::array<std::shared_ptr<const TracedLaunch>, trace::kMeasures> largest;
   std::array<double, trace::kMeasures> largest_measures{};
-  // All that the driver took, and the graph nodes.
+  // How many launches and new graph nodes of this kernel the driver accepted.
   uint64_t launch_count = 0;
 };
 

@@ -15,9 +15,9 @@ constexpr size_t kMostKernels = 20'000;
 constexpr size_t kMostLaunches = 50'000;
 constexpr size_t kMostFindings = 200;
 constexpr size_t kMostJitSources = 1000;
-// cuDNN and cuFFT compile a few lines of PTX in every job.
+// Shorter JIT work of NVIDIA's libraries is not reported: cuDNN and cuFFT do some in every job.
 constexpr double kNoticeableSeconds = 0.1;
-// So many shapes are explained for one kernel and cause, and for so many of those.
+// How many failing shapes are explained for each kernel and cause, and for how many such pairs.
 constexpr int kShapesOfCause = 3;
 constexpr size_t kMostCauses = 20;
 
@@ -54,7 +54,7 @@ TracedLaunch TracedLaunchOf(const Call& call) {
   return launch;
 }
 
-// Equal for the calls of one kernel that count as one.
+// Returns a key that is equal for the calls of one kernel that count as repeats of each other.
 std::string KeyOf(const TracedLaunch& launch) {
   return absl::StrCat(launch.kind, launch.error, " ", launch.launch.SerializeAsString());
 }
@@ -92,7 +92,7 @@ std::shared_ptr<TracedKernel> Ledger::FindKernel(const std::shared_ptr<Code>& co
 }
 
 bool Ledger::ShouldExplain(const v1::TracedCall& call) {
-  // That is how a job asks whether there is a GPU.
+  // A failed cuInit is routine: jobs call it to learn whether there is a GPU.
   if (call.kind() == v1::CALL_KIND_INIT) return false;
   std::string cause = absl::StrCat(call.launch().kernel(), " ", call.source().path(), " ",
                                    call.kind(), call.driver_error());

@@ -1,4 +1,4 @@
-// What all of a job's processes did, in bounded memory.
+// Accumulates the calls of all of a job's processes, in bounded memory.
 #pragma once
 
 #include <deque>
@@ -34,7 +34,7 @@ class Ledger {
     uint64_t failed_calls = 0;
     uint64_t not_compared = 0;
     uint32_t processes = 0;
-    // By Agreement.
+    // Counts of verdicts, indexed by Agreement.
     std::array<uint64_t, 3> agreements{};
   };
 
@@ -43,24 +43,24 @@ class Ledger {
   CodeStore& codes() { return codes_; }
   Totals& totals() { return totals_; }
 
-  // The one entry for this model.
+  // Returns the ledger's entry for this model of GPU, and adds one if the model is new.
   const TracedGpu* AddGpu(TracedGpu gpu);
   std::shared_ptr<TracedKernel> FindKernel(const std::shared_ptr<Code>& code, const TracedGpu* gpu,
                                            const std::string& name);
 
-  // Judges a call if it is new, and gives its counts. The caller adds to them.
+  // Judges `call` if it is new. Returns the counts that the caller must increment for it.
   Counts Add(const Call& call);
-  // The counts of launches like this call's but for their shapes.
+  // Returns the counts that `call` adds to whatever its shape: the job's totals and its kernel's.
   Counts CountsOfKernel(const Call& call);
-  // Keeps and explains a failure that the job may have died of, whatever the bounds.
+  // Keeps and explains a failure that may have ended the job, even past the ledger's size limits.
   void MarkFatal(const Call& call);
 
   void AddJit(const v1::CodeSource& source, uint64_t new_ptx_bytes, uint64_t nanoseconds);
   void AddStaticRuntime(const std::string& path) { static_runtimes_.insert(path); }
-  // Says why the ledger is not whole.
+  // Notes a reason why some of the job's calls are missing from the ledger.
   void AddGap(std::string why) { gaps_.insert(std::move(why)); }
 
-  // In the order of their first use.
+  // The kept kernels, in the order of their first use.
   const std::vector<std::shared_ptr<TracedKernel>>& kernels() const { return kernel_list_; }
   const std::set<std::string>& gaps() const { return gaps_; }
   // Adds the totals, the failures, the disagreements, the JIT's work and what was not seen.
@@ -73,12 +73,12 @@ class Ledger {
     bool is_explained = false;
   };
 
-  // Null if it is neither a failure nor a disagreement, or there is no room for it.
+  // Returns the call's finding; null if it neither failed nor disagreed, or there is no room.
   Finding* Judge(const Call& call, const TracedLaunch& launch, const std::string& key, bool is_new);
   bool ShouldExplain(const v1::TracedCall& call);
 
   const Listeners listeners_;
-  // Before all that holds code.
+  // Declared before the members that hold a Code, so that it outlives them.
   CodeStore codes_;
   Auditor auditor_;
   Totals totals_;
@@ -88,7 +88,7 @@ class Ledger {
   std::vector<std::shared_ptr<TracedKernel>> kernel_list_;
   size_t kept_launches_ = 0;
   std::deque<Finding> findings_;
-  // By the kernel and the call.
+  // Points into `findings_`. Keyed by the kernel and the distinct call.
   std::map<std::string, Finding*> findings_by_key_;
   // How many failures of each kernel and cause have been explained.
   std::map<std::string, int> explained_;

@@ -14,12 +14,12 @@
 namespace launchgate {
 namespace {
 
-// The search for untraced processes slows down from the first of these to the second.
+// The pause between searches for untraced processes grows from kFirstPause to kLongestPause.
 constexpr Seconds kFirstPause{0.05};
 constexpr Seconds kLongestPause{2};
 constexpr size_t kMostLastFailures = 16;
 
-// It holds two descriptors for each process, and one for each library.
+// The monitor holds two descriptors for each traced process, and one for each library.
 void AllowManyDescriptors() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -110,11 +110,11 @@ class Monitor {
   const MonitorOptions& options_;
   Ledger ledger_;
   UntracedSearch untraced_;
-  // By connection.
+  // The connected processes, keyed by Message::connection.
   std::map<uint64_t, TracedProcess> processes_;
-  // By process id, until they have ended. One that closes its socket goes on counting.
+  // Keyed by pid. A process that closes its socket still counts launches, so it is kept until exit.
   std::map<pid_t, TracedProcess> disconnected_;
-  // Of the processes that ended last.
+  // The last failed call of each process, for the processes that ended most recently.
   std::deque<Call> last_failures_;
   size_t kernels_read_ = 0;
 };

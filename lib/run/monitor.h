@@ -15,7 +15,7 @@ struct MonitorOptions {
 
 struct MonitorResult {
   v1::RunReport report;
-  // Only if it was asked for.
+  // Set only with MonitorOptions::makes_recording.
   absl::StatusOr<v1::Workload> recording;
 };
 

@@ -11,7 +11,7 @@ namespace launchgate {
 namespace {
 
 constexpr size_t kMostQueuedBytes = 256 << 20;
-// A descriptor counts as this much, which keeps them to 512.
+// A queued descriptor counts as this many bytes, which limits the queue to about 512 of them.
 constexpr size_t kDescriptorCost = 512 << 10;
 constexpr uint64_t kLongestTail = uint64_t{1} << 30;
 
@@ -19,7 +19,7 @@ size_t CostOf(const Message& message) {
   return sizeof message + message.tail.size() + (message.fd.valid() ? kDescriptorCost : 0);
 }
 
-// As recv. A descriptor that comes with the bytes goes into `fd`.
+// Like a non-blocking recv(), but also stores in `fd` a descriptor that comes with the bytes.
 ssize_t Receive(int socket, std::span<char> buffer, Fd* fd) {
   iovec piece{buffer.data(), buffer.size()};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -51,7 +51,7 @@ void Receiver::Run() {
     if (stopping || waited[1].revents != 0) Accept();
     size_t next = 2;
     connections_.remove_if([&](Connection& connection) {
-      // A process that outlives the job can then send no more.
+      // Stop further sends, so that a process that outlives the job cannot keep this loop reading.
       if (stopping) shutdown(connection.socket.get(), SHUT_RD);
       const size_t place = next++;
       const bool ready = stopping || place >= waited.size() || waited[place].revents != 0;

@@ -16,10 +16,10 @@
 namespace launchgate {
 
 struct Message {
-  // A process has one connection for each program that it runs.
+  // Identifies the connection. A process makes a new one after each exec.
   uint64_t connection = 0;
   pid_t pid = 0;
-  // The connection has ended, and the rest is empty.
+  // Marks the end of the connection. The fields below are then empty.
   bool is_last = false;
   trace::Record record;
   std::string tail;
@@ -28,11 +28,11 @@ struct Message {
 
 class Receiver {
  public:
-  // Once `stop` is readable, it reads what has been sent and ends every connection. `stop` must
-  // outlive it.
+  // Once `stop` is readable, the receiver reads what has been sent and ends every connection.
+  // `stop` must outlive the receiver.
   Receiver(Fd listener, const Fd& stop);
 
-  // Absent at the deadline, and after the last message.
+  // Waits for the next message. Returns nullopt at the deadline, or after the last message.
   std::optional<Message> Take(Clock::time_point deadline);
   // Whether the last message has been taken.
   bool done();
@@ -47,7 +47,7 @@ class Receiver {
 
   void Run();
   void Accept();
-  // Reads at most so many pieces. Returns false once the connection has ended.
+  // Reads from the socket at most `most_pieces` times. Returns false once the connection has ended.
   bool Read(Connection& connection, int most_pieces);
   void End(const Connection& connection);
   void Put(Message message);

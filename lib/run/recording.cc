@@ -18,7 +18,7 @@ using Kernels = std::vector<const TracedKernel*>;
 constexpr std::string_view kRunTimeName = "(made at run time)";
 constexpr std::string_view kUnseenName = "(not seen)";
 
-// A kernel that did not load, in a job that got over it, is none that the job needs.
+// Whether the recording needs `kernel`. One that failed to load is left out if the job went on.
 bool IsNeeded(const TracedKernel& kernel) {
   return std::ranges::any_of(kernel.launches, [&](const auto& entry) {
     const TracedLaunch& launch = entry.second;
@@ -45,7 +45,7 @@ void AddLaunches(const TracedKernel& kernel, v1::FatbinFacts* fatbin) {
 
 class RecordingMaker {
  public:
-  // The kernels have one Code and one GPU.
+  // Adds the fatbin that holds `kernels`, which must all have the same Code and the same GPU.
   void AddFatbin(const Kernels& kernels) {
     const Code& code = *kernels[0]->code;
     const TracedGpu& gpu = *kernels[0]->gpu;
@@ -100,7 +100,7 @@ class RecordingMaker {
     facts->set_bytes(image.bytes);
     *facts->mutable_module() = image.module;
     v1::ModuleFacts used;
-    // A module that did not load has not shown which of its kernels the job wanted.
+    // If the module failed to load, the kernels that the job wanted are unknown, so keep them all.
     if (std::ranges::any_of(kernels, [](auto* kernel) { return kernel->facts.name().empty(); })) {
       used.mutable_kernels()->Assign(image.kernels.begin(), image.kernels.end());
     } else {
@@ -111,7 +111,7 @@ class RecordingMaker {
     table_.Add(&used, facts);
   }
 
-  // What the job's own driver made of PTX.
+  // Adds to a PTX `image` the kernels' figures as the job's own driver compiled them.
   void AddCompiled(const Kernels& kernels, v1::ImageFacts* image) {
     v1::ImageFacts* compiled = image->add_compiled();
     compiled->set_compiled_for(kernels[0]->gpu->compute_capability());
@@ -135,7 +135,7 @@ class RecordingMaker {
 }  // namespace
 
 absl::StatusOr<v1::Workload> MakeRecording(const Ledger& ledger) {
-  // By their code and GPU, in the order of first use.
+  // The kernels, grouped by code and GPU, in the order of first use.
   std::vector<Kernels> groups;
   std::map<std::pair<const Code*, const TracedGpu*>, size_t> positions;
   std::set<const Code*> codes;

@@ -5,9 +5,9 @@
 
 namespace launchgate {
 
-// The parts and kernels that a job used, with their distinct launches and no code. What was not
-// seen is a part with an error, so that no check admits on half of a job. It is an error if the job
-// used no kernel.
+// Returns the parts and kernels that a job used, with their distinct launches and no code. Each gap
+// in the trace becomes a part with an error, so that no check admits a partly seen job. Fails if
+// the job used no kernel.
 absl::StatusOr<v1::Workload> MakeRecording(const Ledger& ledger);
 
 }  // namespace launchgate

@@ -37,7 +37,7 @@ void FindHazards(const TracedKernel& kernel, const Launches& launches, v1::RunRe
   const v1::Stub stub = kernel.facts.stub();
   const bool is_stub = stub != v1::STUB_UNSPECIFIED &&
                        !(stub == v1::STUB_RETURNS && MayBeEmptyOnPurpose(kernel.facts.name()));
-  // A graph's node is made cooperative only after it is added.
+  // A graph node is made cooperative only after it is added, so its first record is no hazard.
   const bool has_cooperative_node = std::ranges::any_of(launches, [](const TracedLaunch* each) {
     return each->kind == v1::CALL_KIND_GRAPH_NODE && each->launch.cooperative();
   });
@@ -67,7 +67,7 @@ void FindNearLimits(const TracedKernel& kernel, const Launches& launches, v1::Ru
     add(launch, absl::StrCat("grid.", AxisName(axis)), extent(launch),
         kernel.gpu->device.caps().max_grid(axis), kNearGridLimit);
   }
-  // A size that never changes was chosen for the GPU, and does not grow with the input.
+  // A shared memory size that never changes was chosen for the GPU, and will not grow with input.
   const auto shared = [](const TracedLaunch& each) { return each.launch.dynamic_shared_bytes(); };
   const TracedLaunch& launch = Largest(launches, shared);
   if (std::ranges::all_of(launches, [&](auto* each) { return shared(*each) == shared(launch); })) {

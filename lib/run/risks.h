@@ -1,4 +1,4 @@
-// What is worth saying of the launches that the driver took.
+// Finds the successful launches that do no work, are near a limit, or are worth tuning.
 #pragma once
 
 #include "lib/run/ledger.h"

@@ -12,7 +12,7 @@
 namespace launchgate {
 namespace {
 
-// How long a signal to a group may take to reach all of it, and the witness to answer.
+// How long a signal may take to reach a whole process group, and the witness to answer.
 constexpr timespec kDeliveryTime{.tv_nsec = 20'000'000};
 constexpr int kAnswerMilliseconds = 1000;
 
@@ -22,9 +22,9 @@ bool WentToGroup(const siginfo_t& signal, const Fd& witness) {
                         IsReadable(witness.get(), kAnswerMilliseconds) &&
                         read(witness.get(), &number, 1) == 1;
   if (answered) return number != 0;
-  // A late answer would be taken for the next one's.
+  // Stop using the witness: its late answer would be mistaken for the answer to the next question.
   shutdown(witness.get(), SHUT_RDWR);
-  // A terminal's signals go to the group.
+  // With no answer, guess: the kernel sends a terminal's signals, and those go to the whole group.
   return signal.si_code == SI_KERNEL;
 }
 
@@ -33,7 +33,7 @@ bool WentToGroup(const siginfo_t& signal, const Fd& witness) {
 sigset_t RelayedSignals() {
   sigset_t signals;
   sigfillset(&signals);
-  // These are a process's own faults, or stop it so that the shell sees it stopped.
+  // Not relayed: a process's own faults, and stop signals, whose effect the shell must see.
   for (const int own : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTSTP, SIGTTIN, SIGTTOU}) {
     sigdelset(&signals, own);
   }
@@ -42,7 +42,7 @@ sigset_t RelayedSignals() {
 
 void RenameProcess(const char* name) {
   prctl(PR_SET_NAME, name);
-  // The arguments lie end to end, from the first on.
+  // Overwrite the whole command line: the arguments are contiguous in memory, from argv[0] on.
   const size_t room = ReadFile("/proc/self/cmdline").value_or("").size();
   if (room > 0) std::strncpy(program_invocation_name, name, room - 1);
 }

@@ -1,7 +1,7 @@
-// Passes on to the job the signals that only the supervisor got. One that was sent to the whole
-// process group, as by Ctrl-C or `timeout`, has reached the job already, and a second can cut its
-// clean-up short. To tell the two apart, the supervisor asks a witness in the group whether it got
-// one too.
+// Passes on to the job the signals that only the supervisor got. A signal sent to the whole process
+// group, as by Ctrl-C or `timeout`, has reached the job already, and a second copy can cut its
+// clean-up short. To tell the two apart, the supervisor asks the witness, an idle helper process in
+// the same group, whether it got the signal too.
 #pragma once
 
 #include <csignal>
@@ -10,16 +10,16 @@
 
 namespace launchgate {
 
-// The supervisor blocks these, and so do the helpers that it forks.
+// Returns the signals to relay. The supervisor blocks them, and so do the helpers that it forks.
 sigset_t RelayedSignals();
 
 // Gives a forked helper another name, so that `pkill` with the command's words does not reach it.
 void RenameProcess(const char* name);
 
-// The witness's work: it answers on `socket` until that closes.
+// The witness's main loop: for each signal number read from `socket`, replies whether it got one.
 void Witness(const Fd& socket);
 
-// In the supervisor.
+// Sends `signal` from the supervisor to `job`, unless the job got it through the process group.
 void Relay(const siginfo_t& signal, pid_t job, const Fd& witness);
 
 }  // namespace launchgate

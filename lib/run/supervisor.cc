@@ -19,7 +19,7 @@
 namespace launchgate {
 namespace {
 
-// As a shell and `env` have them.
+// The exit statuses that shells and `env` use.
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 constexpr int kSignalBase = 128;
@@ -34,7 +34,7 @@ std::optional<int> ReceiveNumber(const Fd& socket) {
   return size == sizeof number ? std::optional(number) : std::nullopt;
 }
 
-// The kernel picks an abstract name, which needs no disk and leaves nothing behind.
+// Listens on an abstract socket, which needs no disk and leaves nothing behind. Linux picks `name`.
 absl::StatusOr<Fd> Listen(std::string* name) {
   Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -63,13 +63,13 @@ void Prepend(const char* variable, std::string value) {
   setenv(variable, value.c_str(), 1);
 }
 
-// What this process inherited, and the job must too.
+// The signal settings that this process inherited, which the job must inherit unchanged.
 struct InheritedSignals {
   sigset_t mask;
   sighandler_t on_child;
 };
 
-// Sends errno if the command cannot be run.
+// Execs `command` with the tracer preloaded. If that fails, sends errno on `errors` and exits.
 [[noreturn]] void BecomeJob(std::vector<std::string> command, const std::string& tracer,
                             const std::string& socket_name, const InheritedSignals& signals,
                             const Fd& errors) {
@@ -94,7 +94,8 @@ void ReleaseStandardInput() {
   dup2(null.get(), STDIN_FILENO);
 }
 
-// Fills the places of closed standard streams, which no socket must take. The job gets them closed.
+// Opens /dev/null on each closed standard stream, so that no socket takes its number. The job still
+// finds the stream closed, through O_CLOEXEC.
 void HoldStandardStreams() {
   int fd = 0;
   do {
@@ -103,7 +104,7 @@ void HoldStandardStreams() {
   close(fd);
 }
 
-// It must be there before the job, whose first act may be to signal its group.
+// Forks the witness (signal_relay.h). It must start before the job, which may signal its group.
 void StartWitness(SocketPair* socket) {
   if (fork() == 0) {
     RenameProcess("lg-witness");
@@ -115,7 +116,7 @@ void StartWitness(SocketPair* socket) {
   socket->far = Fd();
 }
 
-// Relays signals until both have ended. As a container's first process, it also reaps orphans.
+// Relays signals until the job and the monitor have ended. As PID 1, it also reaps orphans.
 JobEnd Wait(pid_t job, pid_t monitor, const Fd& witness, const Fd& job_ended) {
   const sigset_t signals = RelayedSignals();
   JobEnd end;
@@ -183,9 +184,9 @@ absl::StatusOr<JobEnd> Supervise(std::vector<std::string> command,
   }
   const absl::Status forked =
       absl::ErrnoToStatus(watcher < 0 ? errno : 0, "cannot start the monitor");
-  // In a group of its own it outlives a SIGKILL of the job's, and still saves what was recorded.
+  // In its own process group, the monitor survives a SIGKILL of the job's group and can still save.
   if (watcher > 0) setpgid(watcher, watcher);
-  // With no monitor, a tracer must be refused and not kept waiting.
+  // Only the monitor keeps the listener, so that if it dies a tracer is refused, not kept waiting.
   listener = Fd();
   job_ended.far = Fd();
   JobEnd end = Wait(job, watcher, witness.near, job_ended.near);

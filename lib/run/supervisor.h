@@ -1,5 +1,5 @@
-// Runs a job's command so that its signals, streams and exit status are its own. The monitor is a
-// process apart, so that nothing which befalls it can change them.
+// Runs a job's command with the signals, streams and exit status that it would have alone. The
+// monitor is a separate process, so that a crash of the monitor cannot change them.
 #pragma once
 
 #include <string>
@@ -13,18 +13,18 @@ namespace launchgate {
 
 // What the monitor's process is given.
 struct MonitorLink {
-  // The tracers connect to it.
+  // The socket to which the tracers connect.
   Fd listener;
   // Becomes readable when the job has ended. ReadExitStatus reads it.
   Fd job_ended;
   pid_t job = 0;
 };
 
-// As a shell gives it. Absent if the supervisor was killed first.
+// Returns the job's exit status as a shell reports it, or nullopt if the supervisor died first.
 std::optional<int> ReadExitStatus(const Fd& job_ended);
 
 struct JobEnd {
-  // As waitpid gives it.
+  // The job's status from waitpid().
   int wait_status = 0;
   // Why the command could not be started, or why the monitor did not finish.
   absl::Status problem;

@@ -95,7 +95,7 @@ void TracedProcess::OnLoad(Message& message) {
   const auto loaded =
       std::make_shared<Loaded>(ledger_.codes().Add(message), record.through_runtime);
   if (record.result != CUDA_SUCCESS) return AddCall(record, loaded->code, "");
-  // The end of a context frees its modules with no call that names them.
+  // The handle may be reused: destroying a context frees its modules with no unload call.
   OnUnload(record.handle);
   loaded->handles.push_back(record.handle);
   handles_[record.handle] = {loaded};
@@ -130,7 +130,8 @@ void TracedProcess::OnLookup(const Message& message) {
 
 void TracedProcess::OnKernelCall(const Message& message) {
   const trace::Record& record = message.record;
-  // The driver's own answers go first. An old one gives none, and an enumeration makes no look-up.
+  // Prefer the owner and name that the driver gave, since an enumerated kernel has no look-up. An
+  // old driver gives neither, so fall back on the look-up.
   const Handle looked_up = Find(record.handle);
   std::shared_ptr<Loaded> loaded = Find(record.owner).loaded;
   if (loaded == nullptr) loaded = looked_up.loaded;
@@ -164,7 +165,7 @@ void TracedProcess::AddOverflow(const trace::Overflow& overflow, Call call) {
     if (trace::Measures(shape)[i] == 0 || earliest != &shape) continue;
     call.record.shape = shape;
     trace::KernelState& state = call.record.kernel = first;
-    // The attributes are those of an earlier launch. If this one worked, they had been raised.
+    // `state` is from an earlier launch. If this launch worked, the job had raised the limits.
     if (call.record.result == CUDA_SUCCESS) {
       state.shared_limit_bytes = std::max<int64_t>(first.shared_limit_bytes, shape.shared_bytes);
       state.non_portable_cluster |=
@@ -197,7 +198,7 @@ void TracedProcess::ReadCounters() {
   const auto& calls = failure.is_overflow ? overflows : failed_repeats;
   if (failure.is_last && calls.contains(failure.slot)) {
     trace::Shape& shape = (last_failure_ = calls.at(failure.slot))->record.shape = failure.shape;
-    // The attributes are those of an earlier launch.
+    // An overflow has the function attributes of an earlier launch, which may since have changed.
     shape.has_other_risks |= failure.is_overflow;
   }
 }

@@ -1,4 +1,4 @@
-// Follows the records of one process, in which handles and counters have their meaning.
+// Interprets the records of one process. Handles and counter slots are valid only per process.
 #pragma once
 
 #include <map>
@@ -16,7 +16,7 @@ class TracedProcess {
   TracedProcess(Ledger& ledger, uint32_t pid) : ledger_(ledger), pid_(pid) {}
 
   void Take(Message message);
-  // Once no more will come. It returns the last call that failed.
+  // Call this after the last message. Adds up the counters, and returns the last call that failed.
   std::optional<Call> Finish();
 
  private:
@@ -24,16 +24,16 @@ class TracedProcess {
   struct Loaded {
     std::shared_ptr<Code> code;
     bool through_runtime = false;
-    // Its own and those of its kernels, which end with it.
+    // The module's or library's handle, then those looked up in it. An unload invalidates them all.
     std::vector<uint64_t> handles;
-    // A library is compiled only at its first look-up.
+    // A library's load time, held until its first look-up, since the JIT runs only then.
     uint64_t load_nanoseconds = 0;
     bool jit_is_counted = false;
   };
 
   struct Handle {
     std::shared_ptr<Loaded> loaded;
-    // Of a kernel.
+    // The kernel's name. Empty for a module or a library.
     std::string name;
   };
 
@@ -49,7 +49,7 @@ class TracedProcess {
   void OnKernelCall(const Message& message);
 
   Handle Find(uint64_t handle) const;
-  // For the load of a module, and for each look-up.
+  // Notes JIT work and a static CUDA runtime in the ledger, on a module's load and on each look-up.
   void NoteUse(const trace::Record& record, Loaded* loaded);
   void AddCall(const trace::Record& record, const std::shared_ptr<Code>& code,
                const std::string& name);
@@ -63,7 +63,7 @@ class TracedProcess {
   std::optional<Call> last_failure_;
 
   Fd counters_;
-  // By their slots in the counters.
+  // What each slot of trace::Counters counts, keyed by the slot.
   std::map<uint32_t, Ledger::Counts> repeats_;
   std::map<uint32_t, Call> failed_repeats_;
   std::map<uint32_t, Call> overflows_;

@@ -13,13 +13,13 @@ class UntracedSearch {
  public:
   explicit UntracedSearch(pid_t job) : job_(job) {}
 
-  // Spares a process that is known to be traced the reading of its memory map.
+  // Marks a process as traced, so that Look() does not read its memory map.
   void MarkTraced(pid_t pid) { traced_.insert(pid); }
   void Forget(pid_t pid) { traced_.erase(pid); }
 
   void Look() { Look(job_); }
 
-  // The names of the first few that were found.
+  // The names of the first few untraced programs that were found.
   const std::set<std::string>& programs() const { return programs_; }
 
  private:
