@@ -29,7 +29,7 @@ bool Channel::Connect() {
   ReadEnvironment();
   if (address_.sun_family != AF_UNIX) return false;
   const int made = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  // It must not take the place of a standard stream that the job has closed.
+  // The socket must not take the number of a standard stream that the job has closed.
   socket_ = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   close(made);
   struct stat status{};
@@ -39,7 +39,7 @@ bool Channel::Connect() {
   const socklen_t size = offsetof(sockaddr_un, sun_path) + 1 + std::strlen(address_.sun_path + 1);
   ucred peer{};
   socklen_t peer_size = sizeof peer;
-  // Once the monitor has gone, any user can take its name.
+  // Check the peer's user: once the monitor has gone, any user can bind its socket's name.
   return TEMP_FAILURE_RETRY(connect(socket_, reinterpret_cast<sockaddr*>(&address_), size)) == 0 &&
          getsockopt(socket_, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0 &&
          (peer.uid == geteuid() || peer.uid == 0);

@@ -1,4 +1,4 @@
-// This process's connection to the monitor. It is made for the first record.
+// This process's connection to the monitor. It connects when the first record is sent.
 #pragma once
 
 #include <sys/types.h>
@@ -11,7 +11,7 @@
 
 namespace launchgate::trace {
 
-// Sends are made under the caller's lock.
+// Not thread-safe: the caller must hold a lock around Send().
 class Channel {
  public:
   // Notes the monitor's address, before the job can change its environment.
@@ -20,11 +20,11 @@ class Channel {
   // Whether nothing more can be sent. It needs no lock.
   bool closed() const { return closed_.load(std::memory_order_relaxed); }
 
-  // Closes the channel for good if the monitor has gone, or takes nothing for a few seconds. Where
-  // the memory of `tail` ends early, zeros are sent for the rest.
+  // Sends a record, its tail and `fd`. If the monitor has gone or reads nothing for a few seconds,
+  // returns false and closes for good. If `tail` runs into unreadable memory, zeros fill the rest.
   bool Send(Record record, std::string_view tail = {}, int fd = -1);
 
-  // In a forked child, which makes a connection of its own.
+  // Drops the parent's connection in a forked child, which then makes its own.
   void Forget();
 
  private:

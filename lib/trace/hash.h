@@ -6,7 +6,7 @@
 
 namespace launchgate::trace {
 
-// The words are multiplied side by side, since this is most of what a traced launch costs.
+// Hashes `value`'s bytes. The multiplies are independent, as hashing dominates a launch's overhead.
 template <typename Value>
 uint64_t HashOf(const Value& value) {
   static_assert(std::has_unique_object_representations_v<Value> && sizeof(Value) % 8 == 0);

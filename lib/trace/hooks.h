@@ -22,7 +22,7 @@ inline uint64_t Nanoseconds() {
   return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
 }
 
-// For a call that can run the JIT. Returns the handle that it gave, or null.
+// Calls and times `real`, which may run the JIT. Returns the handle that it gave, or null.
 template <typename Handle, typename... Arguments>
 Handle GetHandle(Call& call, Real<Handle*, Arguments...> real, Handle* handle,
                  Arguments... arguments) {
@@ -37,7 +37,7 @@ inline void Init(Call& call, Real<unsigned> real, unsigned flags) {
   RecordCall(call, Event::kInit);
 }
 
-// Loads. `Options` are those for the JIT, and for a library.
+// Loads. `Options` are the trailing arguments: JIT options and library options.
 
 template <typename... Options>
 void LoadData(Call& call, Real<void**, const void*, Options...> real, void** handle,
@@ -54,7 +54,7 @@ void LoadFile(Call& call, Real<void**, const char*, Options...> real, void** han
 }
 
 inline void Unload(Call& call, Real<void*> real, void* handle) {
-  // First, since another thread's load can get the same handle as soon as it is free.
+  // Record before unloading: another thread's load can get the same handle as soon as it is free.
   RecordUnload(call, handle);
   call.result = real(handle);
 }
@@ -67,14 +67,14 @@ void GetByName(Call& call, Real<void**, void*, const char*> real, void** handle,
   RecordLookup(call, found, owner, name);
 }
 
-// A library's module, or a kernel's function.
+// Hooks the calls that get a CUlibrary's CUmodule or a CUkernel's CUfunction.
 inline void GetInContext(Call& call, Real<void**, void*> real, void** handle, void* owner) {
   const void* found = GetHandle(call, real, handle, owner);
   NoteHandle(found, /*is_kernel=*/false);
   RecordLookup(call, found, owner, nullptr);
 }
 
-// Attributes. Those that were set are read back from the driver for each new launch.
+// Attributes. Only failures are recorded: each new launch reads the values back from the driver.
 
 inline void SetFunctionAttribute(Call& call, Real<CUfunction, CUfunction_attribute, int> real,
                                  CUfunction function, CUfunction_attribute attribute, int value) {
@@ -92,12 +92,12 @@ inline void SetKernelAttribute(Call& call,
 
 // Launches.
 
-// The driver checks the arguments that come in one buffer, and that there are any.
+// Whether the kernel's arguments may explain a failure: they are missing, or packed in `extra`.
 inline bool ArgumentsMayBeWrong(const Call& call, void** arguments, void** extra = nullptr) {
   return call.result != CUDA_SUCCESS && (arguments == nullptr || extra != nullptr);
 }
 
-// Only a launch that is not cooperative has `extra`.
+// Hooks cuLaunchKernel, and cuLaunchCooperativeKernel, which is the one with no `extra`.
 template <typename... Extra>
 void Launch(Call& call,
             Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
@@ -117,7 +117,7 @@ void Launch(Call& call,
                stream);
 }
 
-// Returns whether the rules know what the attribute does to a launch.
+// Applies a launch attribute to `shape`. Returns false if the rules do not model the attribute.
 inline bool Apply(CUlaunchAttributeID id, const CUlaunchAttributeValue& value, Shape* shape) {
   if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
     shape->cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
@@ -145,9 +145,9 @@ inline void LaunchEx(Call& call, Real<const CUlaunchConfig*, CUfunction, void**,
   RecordLaunch(call, Event::kLaunch, kernel, shape, config->hStream);
 }
 
-// Graphs. A launch into a capturing stream needs nothing more than any other.
+// Graphs. Stream capture needs no hook: a captured launch is recorded like any other.
 
-// `node` is null for a new one.
+// Records a kernel node that was added, in which case `node` is null, or changed.
 template <typename Params>
 void RecordNode(const Call& call, CUgraphNode node, const Params* params) {
   if (params == nullptr) return;
@@ -155,7 +155,7 @@ void RecordNode(const Call& call, CUgraphNode node, const Params* params) {
     if (params->type == CU_GRAPH_NODE_TYPE_KERNEL) RecordNode(call, node, &params->kernel);
   } else {
     Shape shape = ShapeOfNode(*params);
-    // So may the graph, the node or its dependencies be.
+    // The call may have failed on a bad graph, node or dependency rather than on the shape.
     shape.has_other_risks = call.result != CUDA_SUCCESS;
     if (node != nullptr && call.result == CUDA_SUCCESS) QueryNodeAttributes(node, &shape);
     RecordLaunch(call, node == nullptr ? Event::kAddNode : Event::kChangeNode,

@@ -27,12 +27,12 @@ Value At(const char* bytes, size_t offset) {
   return value;
 }
 
-// It reads no further than the first byte that differs.
+// Stops at the first byte that differs, so it does not read past the end of a short string.
 bool StartsWith(const char* bytes, uint32_t magic) {
   return std::strncmp(bytes, reinterpret_cast<const char*>(&magic), sizeof magic) == 0;
 }
 
-// The tables of an ELF file that the driver refused may be anywhere, so they are not followed.
+// Returns an ELF image's size. Its sections are read only if it loaded: a bad offset could crash.
 size_t SizeOfElf(const char* bytes, bool loaded) {
   const auto header = At<Elf64_Ehdr>(bytes, 0);
   const auto section = [&](size_t i) {
@@ -51,7 +51,7 @@ size_t SizeOfElf(const char* bytes, bool loaded) {
 size_t SizeOf(const char* bytes, CUresult result) {
   if (StartsWith(bytes, kFatbinMagic)) return At<uint16_t>(bytes, 6) + At<uint64_t>(bytes, 8);
   if (std::strncmp(bytes, ELFMAG, SELFMAG) == 0) return SizeOfElf(bytes, result == CUDA_SUCCESS);
-  // What is no image at all may have no NUL.
+  // PTX ends at a NUL. An invalid image may have none, so stop at the end of its page.
   return strnlen(bytes, result == CUDA_ERROR_INVALID_IMAGE
                             ? kSmallestPage - reinterpret_cast<uintptr_t>(bytes) % kSmallestPage
                             : kLargestImage);
@@ -88,7 +88,7 @@ int Open(const char* path) {
   return path != nullptr ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
 }
 
-// A library may have been replaced since it was loaded.
+// Whether the file has the start of `bytes` at `offset`. It may have been replaced since its load.
 bool FileHolds(int fd, uint64_t offset, std::string_view bytes) {
   std::array<char, 512> head{};
   const size_t size = std::min(head.size(), bytes.size());

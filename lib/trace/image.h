@@ -1,4 +1,4 @@
-// Finds where the image of a load lies, so that the monitor can read it.
+// Locates the image that a job passed to a load, so that the monitor can read it.
 #pragma once
 
 #include <cuda.h>
@@ -9,10 +9,10 @@
 
 namespace launchgate::trace {
 
-// Owns its descriptor, and the mapping of a named file.
+// The location or bytes of a loaded image. Owns `fd`, and the mapping of a file loaded by path.
 class Image {
  public:
-  // `address` is what a load took, and `caller` is an address in the code that called it.
+  // `address` is the load's image argument, and `caller` is an address in the code that called it.
   Image(const void* address, const void* caller, CUresult result);
   explicit Image(const char* path);
   Image(const Image&) = delete;
@@ -23,7 +23,7 @@ class Image {
   bool through_runtime = false;
   int fd = -1;
   uint64_t file_offset = 0;
-  // Empty for Origin::kBinary, which costs the job no copy.
+  // The bytes to send. Empty for Origin::kBinary, where the monitor reads them from `fd`.
   std::string_view bytes;
 };
 

@@ -15,8 +15,8 @@
 namespace launchgate::trace {
 namespace {
 
-// Set while this thread is in a hook. Another preloaded library may call back into a wrapper, and
-// that is the same call.
+// Set while this thread is in a hook. Another preloaded library may call back into a wrapper, which
+// must not record the same call twice.
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool in_hook = false;
 
 template <size_t kSize>
@@ -35,15 +35,15 @@ class Wrapper<kName, kHook> {
   template <size_t kIndex>
   using Argument = std::tuple_element_t<kIndex, std::tuple<Arguments...>>;
 
-  // For a job that links the function.
+  // Runs the hook for a job that links the function, and so calls the tracer's export.
   static CUresult CallNext(const void* caller, Arguments... arguments) {
     static std::atomic<void*> next;
     if (next == nullptr) next = FindNext(kName.text);
     return next != nullptr ? Run(next, caller, arguments...) : CUDA_ERROR_NOT_FOUND;
   }
 
-  // A function that stands for `real`. One name can have several: for each kind of default stream,
-  // and from each library that wraps it.
+  // Returns a wrapper that runs the hook on `real`. One name can have several real functions: one
+  // for each kind of default stream, and one from each other library that wraps it.
   static void* Wrap(void* real) {
     static constexpr std::array kSlots = {&CallSlot<0>, &CallSlot<1>, &CallSlot<2>,
                                           &CallSlot<3>, &CallSlot<4>, &CallSlot<5>};
@@ -95,7 +95,7 @@ void GetProcAddress(Call& call, Real<const char*, void**, int, cuuint64_t, Statu
   if (call.result != CUDA_SUCCESS || *address == nullptr) return;
   const Function* function = FindForVersion(name, version);
   if (function == nullptr) return;
-  // A release after that of cuda.h may have changed the signature, and has then another function.
+  // A CUDA newer than our cuda.h may give a function with a new signature, which cannot be wrapped.
   void* known = *address;
   if (version > CUDA_VERSION) real(name, &known, CUDA_VERSION, flags, Status{}...);
   if (known != *address) return RecordGap();
@@ -131,18 +131,18 @@ bool IsInTracer(void* address) {
 [[gnu::noinline]] void* FindWrapped(void* handle, const char* name, const Function& function) {
   void* found = NextDlsym()(handle, name);
   if (found != nullptr && IsInTracer(found)) {
-    // The tracer's own export must not make it seem that there is a driver. If there is none, the
-    // last search fails as the job's would have.
+    // The tracer's own export must not make it seem that there is a driver. With no driver, the
+    // last search fails and sets dlerror(), as the job's own search would have.
     found = FindNext(name);
     if (found == nullptr) found = NextDlsym()(RTLD_NEXT, name);
   }
   return found != nullptr ? function.wrap(found) : nullptr;
 }
 
-// Null for a search that is passed on. What RTLD_NEXT finds is the tracer's export or else lies
-// behind it, so that needs no wrapper.
+// Returns the function to wrap, or null to pass the dlsym call on. RTLD_NEXT needs no wrapper: it
+// finds the tracer's export, or else its caller comes after the tracer in the search order.
 [[gnu::noinline]] const Function* FunctionToWrap(void* handle, const char* name) {
-  // A sanitizer that is still starting cannot take a call of strlen.
+  // Check the prefix by hand: a sanitizer calls dlsym while it starts, before its strlen works.
   const bool of_cuda = handle != RTLD_NEXT && name[0] == 'c' && name[1] == 'u';
   return of_cuda ? FindExported(name) : nullptr;
 }
@@ -162,7 +162,7 @@ bool IsInTracer(void* address) {
 #define PARAMETER(W, index) W::Argument<index> argument##index
 #define ARGUMENT(W, index) argument##index
 
-// The exports. Each gets its name from an assembler label, since cuda.h has macros of some names.
+// The exports. Assembler labels name them, since cuda.h defines some of the names as macros.
 #define WRAP(name, count, since, ...)                                                      \
   using name##Wrapper = Wrapper<#name, __VA_ARGS__>;                                       \
   [[gnu::visibility("default")]] CUresult name##Export(                                    \

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kMostShapes = std::tuple_size_v<decltype(Counters::repeats)>;
 constexpr size_t kMostOverflows = std::tuple_size_v<decltype(Counters::overflows)>;
 
-// Zeroed memory, which costs nothing until it is written. Null on failure.
+// Maps `fd`, or anonymous memory if it is -1. Pages cost nothing until written. Null on failure.
 template <typename Value>
 Value* Map(int fd) {
   void* memory = mmap(nullptr, sizeof(Value), PROT_READ | PROT_WRITE,
@@ -29,17 +29,17 @@ int MakeSharedFile(size_t bytes) {
   return -1;
 }
 
-// Numbers its keys in the order of their adding. All zeros is an empty one. The keys lie together,
-// so that a loop of launches touches few pages.
+// A hash table that numbers its keys in the order of insertion. Zeroed memory is an empty table.
+// The keys are contiguous, so that a loop of launches touches few pages.
 template <typename Key, size_t kMost>
 class Numbering {
  public:
   bool full() const { return size_ == kMost; }
 
-  // kNoSlot for a key that was not added.
+  // Returns the key's number, or kNoSlot if the key was never added.
   uint32_t Find(const Key& key) { return PlaceOf(key) - 1U; }
 
-  // The key is new, and there is room.
+  // Adds `key` and returns its number. The key must be new, and the table must not be full.
   uint32_t Add(const Key& key) {
     PlaceOf(key) = size_ + 1;
     keys_[size_] = key;
@@ -55,7 +55,7 @@ class Numbering {
   }
 
   uint32_t size_;
-  // One more than a key's number, or 0. Probed linearly, and never over half full.
+  // Each bucket holds a key's number plus 1, or 0 if empty. Probed linearly; at most half full.
   std::array<uint16_t, 2 * kMost> places_;
   std::array<Key, kMost> keys_;
 };
@@ -69,7 +69,7 @@ struct LaunchKey {
 }  // namespace
 
 struct LaunchTable::Entries {
-  // Their numbers are the slots of the counters.
+  // A key's number in these two is its index in Counters::repeats or Counters::overflows.
   Numbering<LaunchKey, kMostShapes> launches;
   Numbering<KernelKey, kMostOverflows> overflows;
   // The measures of each overflow's largest shapes.
@@ -114,7 +114,7 @@ bool LaunchTable::Count(const KernelKey& kernel, const Shape& shape) {
 
 void LaunchTable::Add(const KernelKey& kernel, Record* record) {
   const LaunchKey launch{kernel, record->shape};
-  // Another thread may have added it meanwhile.
+  // Another thread may have added the launch since Count() missed it.
   if (entries_->launches.Find(launch) != kNoSlot || entries_->overflows.Find(kernel) != kNoSlot) {
     return;
   }

@@ -7,7 +7,7 @@
 
 namespace launchgate::trace {
 
-// All of a launch but its shape.
+// Identifies a launch, apart from its shape.
 struct KernelKey {
   uint64_t handle = 0;
   uint64_t context = 0;
@@ -15,7 +15,7 @@ struct KernelKey {
   uint32_t result = 0;
 };
 
-// Of a fixed size, and for one thread at a time.
+// A fixed-size table of launches and their shared counters. Not thread-safe.
 class LaunchTable {
  public:
   // Makes an empty table with new counters. Returns their descriptor, which the caller closes, or
@@ -27,11 +27,11 @@ class LaunchTable {
   Counters* counters() const { return counters_; }
   bool full() const;
 
-  // Counts a launch, unless the monitor needs a record of it.
+  // Counts a launch that the table covers. Returns false if the caller must send a record instead.
   bool Count(const KernelKey& kernel, const Shape& shape);
 
-  // Has later launches like the record's counted, and sets its slots. The table is open and not
-  // full.
+  // Adds the record's launch, so that Count() counts its repeats, and sets the record's slots. The
+  // table must be open and not full.
   void Add(const KernelKey& kernel, Record* record);
 
  private:

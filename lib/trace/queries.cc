@@ -7,7 +7,7 @@
 #include "lib/trace/hash.h"
 #include "lib/trace/symbols.h"
 
-// Calls a function of the driver, and gives whether it is there and succeeded.
+// Calls a driver function. Evaluates to true if the function exists and succeeds.
 #define DRIVER_CALL(function, ...)                                              \
   [&] {                                                                         \
     static std::atomic<decltype(&::function)> found;                            \
@@ -20,13 +20,13 @@
 namespace launchgate::trace {
 namespace {
 
-// A cache of the handles that are CUkernels.
+// Returns the entry for `handle` in a lossy cache of the handles that are CUkernels.
 std::atomic<const void*>& KernelHint(const void* handle) {
   static std::array<std::atomic<const void*>, 1 << 14> hints;
   return hints[HashOf(handle) % hints.size()];
 }
 
-// Null if the handle is no CUkernel, or does not load in the current context.
+// Returns a CUkernel's function; null if it is no CUkernel or does not load in the current context.
 CUfunction FunctionOfKernel(CUfunction handle, Record* record, const char** name) {
   auto* const kernel = reinterpret_cast<CUkernel>(handle);
   CUlibrary library = nullptr;
@@ -72,7 +72,7 @@ int CurrentDevice() {
 
 bool QueryDevice(int device, DeviceInfo* info) {
   for (size_t i = 0; i < kDeviceAttributes.size(); ++i) {
-    // An attribute that an old driver lacks is a feature that it lacks.
+    // Ignore a failure: an attribute that an old driver lacks stays 0, which means unsupported.
     DRIVER_CALL(cuDeviceGetAttribute, &info->attributes[i], kDeviceAttributes[i], device);
   }
   const char* force = std::getenv("CUDA_FORCE_PTX_JIT");
@@ -96,7 +96,7 @@ const char* QueryKernel(CUfunction handle, Record* record) {
       record->owner = reinterpret_cast<uint64_t>(module);
     }
   } else if (CUfunction function = FunctionOfKernel(handle, record, &name)) {
-    // What was set on the function outranks what was set on its kernel.
+    // Query the CUfunction, since its attributes override those set on its CUkernel.
     QueryState(function, &record->kernel);
   }
   return name != nullptr ? name : "";
@@ -123,7 +123,7 @@ CUfunction QueryNode(CUgraphNode node, Shape* shape) {
 
 uint32_t SmCountOf(CUstream stream) {
   CUcontext context = nullptr;
-  // A later driver's structure may be longer.
+  // Leave spare room, since a newer driver's CUdevResource may be larger.
   std::array<CUdevResource, 4> resource{};
   return DRIVER_CALL(cuStreamGetCtx, stream, &context) &&
                  DRIVER_CALL(cuCtxGetDevResource, context, resource.data(), CU_DEV_RESOURCE_TYPE_SM)

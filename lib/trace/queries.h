@@ -8,31 +8,31 @@
 
 namespace launchgate::trace {
 
-// Null if there is none.
+// Returns this thread's current context, or null.
 CUcontext CurrentContext();
-// The current context's GPU, or else the first. -1 if there is none.
+// Returns the current context's GPU, or the first GPU if there is no context. -1 on failure.
 int CurrentDevice();
 
 bool QueryDevice(int device, DeviceInfo* info);
 
-// Notes that a handle is a CUkernel or a CUfunction, which spares the driver a failed call.
+// Notes whether a handle is a CUkernel or a CUfunction, so that QueryKernel avoids a failing call.
 void NoteHandle(const void* handle, bool is_kernel);
 
-// Sets the record's `owner` and `kernel`, and returns the name. A driver before CUDA 12.3 gives
-// none.
+// Sets the record's `owner` and `kernel`. Returns the kernel's name, which is empty with a driver
+// older than CUDA 12.3.
 const char* QueryKernel(CUfunction handle, Record* record);
 
-// The node's kernel. It also sets `shape`, but for the carveout.
+// Returns a graph node's kernel, or null. Also sets `shape`, except for the carveout.
 CUfunction QueryNode(CUgraphNode node, Shape* shape);
-// Sets the cluster and whether it is cooperative.
+// Sets `shape`'s `cluster` and `cooperative` from a graph node's attributes.
 void QueryNodeAttributes(CUgraphNode node, Shape* shape);
 
-// 0 where the driver cannot say.
+// Returns how many SMs the stream's context has, or 0 if the driver cannot say.
 uint32_t SmCountOf(CUstream stream);
 
 const char* ErrorName(CUresult error);
 
-// The shape of any version of a kernel node's parameters.
+// Returns the shape in a CUlaunchConfig, or in any version of a kernel node's parameters.
 template <typename Params>
 Shape ShapeOfNode(const Params& params) {
   return {.grid = {params.gridDimX, params.gridDimY, params.gridDimZ},

@@ -30,14 +30,13 @@ constinit struct {
 
   std::array<std::atomic<bool>, kMostDevices> device_sent{};
   std::atomic<uint64_t> loads = 0;
-  // A cache of the hashes of look-ups that have been sent, since some jobs repeat one for each
-  // launch.
+  // Hashes of the look-ups already sent, since some jobs repeat a look-up for each launch.
   std::array<std::atomic<uint64_t>, 1 << 12> lookups{};
 } state;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local uint32_t launches_of_thread = 0;
 
-// Keeps errno, and keeps the thread from being cancelled in one of the tracer's system calls.
+// For a scope, preserves errno and keeps the thread from being cancelled in the tracer's syscalls.
 class Undisturbed {
  public:
   Undisturbed() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
@@ -66,7 +65,7 @@ void ResetInChild() {
   pthread_atfork(nullptr, nullptr, ResetInChild);
 }
 
-// This and the next need the mutex.
+// The caller must hold `state.mutex`.
 void SendLocked(const Record& record, std::string_view tail = {}, int fd = -1) {
   const bool sent = state.channel.Send(record, tail, fd);
   if (Counters* counters = state.table.counters()) {
@@ -75,7 +74,7 @@ void SendLocked(const Record& record, std::string_view tail = {}, int fd = -1) {
   }
 }
 
-// Starts a new table if need be. Returns whether there is one.
+// Opens a new table if it is missing, stale or full. Returns whether one is open. Needs the mutex.
 bool ReadyTable() {
   if (state.table.counters() != nullptr && !state.table_is_stale && !state.table.full())
     return true;
@@ -92,7 +91,7 @@ void Send(const Record& record, std::string_view tail = {}, int fd = -1) {
   SendLocked(record, tail, fd);
 }
 
-// Returns the ordinal, or -1 if the monitor cannot be told of that GPU.
+// Describes a GPU to the monitor, once. Returns `device`, or -1 if it cannot be described.
 int SendDevice(int device) {
   if (device < 0 || device >= kMostDevices) return -1;
   if (state.device_sent[device]) return device;
@@ -128,7 +127,7 @@ void SendLoad(const Call& call, const void* handle, const Image& image) {
   ++state.loads;
 }
 
-// After any other error the handle may be a stray pointer, which the driver would follow.
+// Whether `result` shows that the handle is safe to query. The driver would follow a stray pointer.
 bool HandleWasValid(CUresult result) {
   constexpr std::array kResults = {CUDA_SUCCESS,
                                    CUDA_ERROR_INVALID_VALUE,

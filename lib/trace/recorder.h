@@ -13,18 +13,18 @@ namespace launchgate::trace {
 // One call of the driver.
 struct Call {
   const char* name;
-  // An address in the code that made it.
+  // An address in the code that made the call.
   const void* caller;
   CUresult result = CUDA_SUCCESS;
   uint64_t nanoseconds = 0;
-  // The name of an error that is not the driver's.
+  // The error's name if the CUDA runtime, not the driver, refused the call. Otherwise null.
   const char* error = nullptr;
 };
 
 // False once the monitor cannot be reached.
 bool IsRecording();
 
-// For kInit and kInstantiate.
+// Records a call that has no handle or shape: Event::kInit or Event::kInstantiate.
 void RecordCall(const Call& call, Event event);
 
 // `handle` is null for a load or a look-up that failed.
@@ -33,7 +33,7 @@ void RecordLoadOfFile(const Call& call, const void* handle, const char* path);
 void RecordUnload(const Call& call, const void* handle);
 void RecordLookup(const Call& call, const void* handle, const void* owner, const char* name);
 
-// `device` is -1 for the current context's.
+// A `device` of -1 means the current context's GPU.
 void RecordFailedAttribute(const Call& call, CUfunction kernel, CUfunction_attribute attribute,
                            int value, int device);
 
@@ -43,7 +43,7 @@ void RecordLaunch(const Call& call, Event event, CUfunction kernel, const Shape&
 uint32_t LaunchesOfThread();
 void CountGraphLaunch();
 
-// Tells the monitor that some calls go past the tracer.
+// Tells the monitor that some calls bypass the tracer.
 void RecordGap();
 
 }  // namespace launchgate::trace

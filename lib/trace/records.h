@@ -1,5 +1,5 @@
 // What the tracer in a job's process hands to the monitor of `launchgate run`: a stream of records
-// on a Unix socket, and counters in shared memory. Both ends are of one build.
+// on a Unix socket, and counters in shared memory. Both ends come from the same build.
 #pragma once
 
 #include <cuda.h>
@@ -15,24 +15,24 @@ inline constexpr char kTracerFile[] = "liblaunchgate_trace.so";
 // The environment variable that holds the name of the monitor's abstract socket.
 inline constexpr char kSocketVariable[] = "LAUNCHGATE_TRACE_SOCKET";
 
-// What a record is about, and what its tail holds.
+// What a record is about. A record may come with a descriptor, and be followed by bytes: its tail.
 enum class Event : uint8_t {
-  // Has the descriptor of new Counters. Those before them will not change again.
+  // Comes with the descriptor of new Counters. The previous Counters will not change again.
   kCounters,
-  // A DeviceInfo.
+  // The tail is a DeviceInfo.
   kDevice,
   kInit,
-  // The image, unless it is in the file. May have a file's descriptor.
+  // The tail is the image, except for Origin::kBinary. May come with a file's descriptor.
   kLoad,
   kUnload,
-  // A handle was got from `owner`. The kernel's name, if one was asked for.
+  // `handle` was looked up in `owner`. The tail is the kernel's name, if the call took one.
   kLookup,
-  // These have the kernel's name, if the driver gives it.
+  // For these four, the tail is the kernel's name, if the driver gives it.
   kSetAttribute,
   kLaunch,
   kAddNode,
   kChangeNode,
-  // Only when it fails.
+  // A graph's instantiation. Sent only on failure.
   kInstantiate,
 };
 
@@ -44,7 +44,7 @@ inline bool HasShape(Event event) {
 enum class Origin : uint8_t {
   // In the program or library of the descriptor, at `file_offset`.
   kBinary,
-  // In its writable data, which may differ from the file.
+  // In that binary too, but sent as bytes: the image is writable, not a fatbin, or not in the file.
   kBinaryData,
   // On the heap. The descriptor is of the binary that made the call.
   kHeap,
@@ -54,23 +54,23 @@ enum class Origin : uint8_t {
 
 using Axes = std::array<uint32_t, 3>;
 
-// It has no padding, so that it can be hashed as bytes.
+// A launch's configuration. It has no padding, so that it can be hashed as bytes.
 struct Shape {
   bool operator==(const Shape&) const = default;
 
   Axes grid{};
   Axes block{};
-  // Zeros for none.
+  // All zeros if the launch sets no cluster.
   Axes cluster{};
   uint32_t shared_bytes = 0;
-  // The launch's own, or -1.
+  // The shared memory carveout that the launch itself sets, in percent, or -1 for none.
   int16_t carveout = -1;
   bool cooperative = false;
-  // Its arguments or other attributes may be why it fails.
+  // The call failed, and the cause may lie outside the shape, such as in the kernel's arguments.
   bool has_other_risks = false;
 };
 
-// The ways in which a shape can be the largest of its kernel's.
+// The measures by which a kernel's largest shapes are chosen: axes, shared memory and volumes.
 inline constexpr size_t kMeasures = 11;
 inline std::array<double, kMeasures> Measures(const Shape& shape) {
   const auto volume = [](const Axes& axes) { return 1.0 * axes[0] * axes[1] * axes[2]; };
@@ -87,7 +87,7 @@ inline std::array<double, kMeasures> Measures(const Shape& shape) {
           shape.cooperative ? volume(shape.grid) : 0};
 }
 
-// Calls on_raised(index) for each of `largest` that a shape raises.
+// Raises each entry of `largest` that `shape` exceeds, and calls on_raised(index) for it.
 template <typename OnRaised>
 void RaiseMeasures(const Shape& shape, std::array<double, kMeasures>* largest, OnRaised on_raised) {
   const std::array<double, kMeasures> measures = Measures(shape);
@@ -98,7 +98,7 @@ void RaiseMeasures(const Shape& shape, std::array<double, kMeasures>* largest, O
   }
 }
 
-// Past so many shapes, a kernel's launches are only counted, and the largest kept.
+// Once a kernel has this many shapes, its new ones are only counted, and the largest are kept.
 inline constexpr uint32_t kShapesOfKernel = 256;
 
 // A kernel's function attributes, as the job's own driver gives them after the call.
@@ -118,9 +118,9 @@ struct DeviceInfo {
   std::array<char, 256> name{};
   CUuuid uuid{};
   size_t memory_bytes = 0;
-  // Such as 13000.
+  // The driver's CUDA version, such as 13000 for 13.0.
   int driver_version = 0;
-  // CUDA_FORCE_PTX_JIT is set.
+  // Whether the job has CUDA_FORCE_PTX_JIT=1.
   bool forces_jit = false;
   AttributeValues attributes{};
 };
@@ -129,55 +129,55 @@ inline constexpr uint32_t kNoSlot = UINT32_MAX;
 
 struct Record {
   Event event{};
-  // Of a load.
+  // For kLoad: where the image lay, and whether cuLibrary* or the CUDA runtime loaded it.
   Origin origin = Origin::kHeap;
   bool is_library = false;
   bool through_runtime = false;
   CUresult result = CUDA_SUCCESS;
-  // The driver's function, and the name of its error.
+  // The name of the function that was called, and the name of its error.
   std::array<char, 40> call{};
   std::array<char, 56> error{};
-  // The ordinal of a kDevice that was sent before, or -1.
+  // The GPU's ordinal, which a kDevice record has described, or -1.
   int device = -1;
-  // Of a module, library, function or kernel, and of the one that holds it.
+  // The call's module, library, function or kernel, and the handle that contains it.
   uint64_t handle = 0;
   uint64_t owner = 0;
   // How long a load or a look-up took.
   uint64_t nanoseconds = 0;
   uint64_t file_offset = 0;
-  // Of kSetAttribute.
+  // For kSetAttribute: the attribute and the value that the driver refused.
   CUfunction_attribute attribute{};
   int value = 0;
   Shape shape;
   KernelState kernel;
-  // The SMs of the stream's context, where a launch may have failed for want of them.
+  // The SM count of the stream's context, if a launch may have failed for lack of SMs, or else 0.
   uint32_t sm_count = 0;
   // Where later launches like this one are counted: an index into one of the Counters' arrays.
   uint32_t repeats_slot = kNoSlot;
   uint32_t overflow_slot = kNoSlot;
-  // How many bytes follow.
+  // The size of the tail that follows the record.
   uint64_t tail_bytes = 0;
 };
 
 // A kernel's launches once it has had too many shapes to send each.
 struct Overflow {
   uint64_t count;
-  // In step with Measures().
+  // The largest shape by each of Measures().
   std::array<Shape, kMeasures> largest;
 };
 
 // A launch that failed, and was counted in place of being sent.
 struct CountedFailure {
-  // False until there is one, and again once a later failure has been sent.
+  // Whether this is the process's latest failure. Cleared when a later failure is sent.
   bool is_last;
   bool is_overflow;
   uint32_t slot;
   Shape shape;
 };
 
-// The monitor reads them when the process has ended, however it ended.
+// A process's counts. They are in shared memory, so the monitor gets them however the process ends.
 struct Counters {
-  // The tracer had to stop, and later calls were not recorded.
+  // Some calls were not recorded: a send failed, or a function could not be wrapped.
   bool gave_up;
   uint64_t graph_launches;
   CountedFailure failure;

@@ -14,19 +14,19 @@ namespace {
 constexpr int kInvalidConfiguration = 9;
 constexpr int kSymbolNotFound = 500;
 
-// As dim3.
+// Has the layout of dim3.
 struct Dimensions {
   uint32_t x, y, z;
 };
 
-// As the start of cudaLaunchConfig_t.
+// Has the layout of the first fields of cudaLaunchConfig_t.
 struct Configuration {
   Dimensions grid;
   Dimensions block;
   size_t shared_bytes;
 };
 
-// One function of the runtime, for each kernel, since a process can hold several runtimes.
+// Forwards one launch function to each kernel's own runtime, since a process can hold several.
 class RuntimeFunction {
  public:
   template <typename... Arguments>
@@ -44,7 +44,7 @@ class RuntimeFunction {
   }
 
  private:
-  // An entry of the cache is a kernel's address, with the place of its function in the top byte.
+  // An entry of `cache_` is a kernel's address, with an index into `reals_` in the top byte.
   static constexpr int kPlaceShift = 56;
 
   void* Find(const char* name, const void* kernel, const void* caller) {
@@ -88,7 +88,7 @@ class RuntimeFunction {
 
 }  // namespace
 
-// runtime.map defines these versions. Neither is a default, so that dlsym finds neither.
+// runtime.map defines these symbol versions. Neither is a default, so dlsym skips these exports.
 #define EXPORT_AS(name)                                          \
   __asm__(".symver " #name "Export, " #name                      \
           "@libcudart.so.11.0\n"                                 \

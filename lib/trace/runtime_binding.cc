@@ -12,7 +12,7 @@
 namespace launchgate::trace {
 namespace {
 
-// Each file with kernels calls it as it is loaded, so it is bound before any launch.
+// Each binary with kernels calls this function as it loads, so it is bound before any launch.
 constexpr char kRegister[] = "__cudaRegisterFatBinary";
 
 const link_map* FileOf(const void* address) {
@@ -23,13 +23,13 @@ const link_map* FileOf(const void* address) {
 }
 
 // NOLINTBEGIN(performance-no-int-to-ptr): the loader's tables hold addresses as numbers.
-// What the loader has put into a file's offset table for a symbol; null if the file has no entry.
+// Returns the address that the loader bound `symbol` to in `file`; null if the file has no entry.
 const void* BoundTo(const link_map& file, const char* symbol) {
   std::array<uintptr_t, DT_JMPREL + 1> tags{};
   for (const Elf64_Dyn* entry = file.l_ld; entry->d_tag != DT_NULL; ++entry) {
     if (static_cast<size_t>(entry->d_tag) < tags.size()) tags[entry->d_tag] = entry->d_un.d_ptr;
   }
-  // The loader makes these absolute, unless the dynamic section is read-only.
+  // The loader makes the tables' addresses absolute, unless the dynamic section is read-only.
   const auto table = [&](int tag) {
     return tags[tag] + (tags[tag] < file.l_addr ? file.l_addr : 0);
   };
@@ -51,7 +51,7 @@ void* FindIn(const link_map* file, const char* name) {
   return file != nullptr && *file->l_name != '\0' ? FindInLibrary(file->l_name, name) : nullptr;
 }
 
-// Another preloaded library that wraps the function must still be called.
+// Whether `function` is another preloaded library's wrapper, which the tracer must not bypass.
 bool IsWrapper(const void* function) {
   const link_map* file = FileOf(function);
   return file != nullptr && FileOf(FindIn(file, "cudaGetLastError")) != file;

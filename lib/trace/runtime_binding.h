@@ -4,10 +4,10 @@
 
 namespace launchgate::trace {
 
-// `kernel` is the host's stub of the kernel, or a handle. Null if there is no runtime.
+// Returns the function `name` of the kernel's runtime, or null. `kernel` is a host stub or handle.
 void* FindInRuntime(const char* name, const void* kernel, const void* caller);
 
-// A function of the library that holds `address`, or of those that it links. Null if there is none.
+// Returns the function `name` from the library that holds `address` or its dependencies, or null.
 void* FindBeside(const void* address, const char* name);
 
 }  // namespace launchgate::trace

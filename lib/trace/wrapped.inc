@@ -3,8 +3,8 @@
 //
 //   WRAP(name, how many arguments it has, since, hook)
 //
-// since   For a name that ends in _v2: the CUDA version from which cuGetProcAddress gives it for
-//         the name without that ending. A _ptsz variant has the signature of its plain name.
+// since   For NAME_v2, the first CUDA version for which cuGetProcAddress("NAME") returns NAME_v2.
+//         Otherwise 0, even for NAME_ptsz, which has the same signature as NAME.
 
 WRAP(cuGetProcAddress, 4, 0, GetProcAddress<>)
 WRAP(cuGetProcAddress_v2, 5, 12000, GetProcAddress<CUdriverProcAddressQueryResult*>)
