@@ -1,9 +1,10 @@
 from __future__ import annotations
 
 import hashlib
+import numbers
 import os
-from pathlib import Path
 
+from launchgate._arguments import read_file
 from launchgate._triton import TritonKernel, code_of
 
 
@@ -11,12 +12,21 @@ class Module:
     """PTX, a cubin or a fatbin. Keep one to have its bytes read and hashed only once."""
 
     def __init__(self, data: bytes | bytearray | memoryview) -> None:
-        self.data = bytes(data)
+        try:
+            # bytes() would give a path's own name, and for a number that many zeros.
+            if isinstance(data, os.PathLike | numbers.Integral):
+                raise TypeError
+            self.data = bytes(data)
+        except TypeError:
+            raise TypeError(
+                f"Module takes the module's bytes, not {type(data).__name__}; use "
+                "Module.from_file(path) for a path, or Module(text.encode()) for PTX in a str"
+            ) from None
         self.digest = hashlib.sha256(self.data).hexdigest()
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Module:
-        return cls(Path(path).read_bytes())
+        return cls(read_file("Module.from_file", path, "a path (Module takes the bytes)"))
 
     def __repr__(self) -> str:
         return f"<Module of {len(self.data)} bytes, {self.digest[:12]}>"
