@@ -89,3 +89,27 @@ def test_a_type_checker_sees_the_installed_packages_types(sources, bare, tmp_pat
     done = attempt(python, "-m", "mypy", "--strict", "user.py", cwd=tmp_path)
     wrong = [line.split(":")[1] for line in done.stdout.splitlines() if ": error:" in line]
     assert wrong == ["5", "6"], done.stdout
+
+
+def test_the_readmes_command_installs_the_whole_package(sources, daemon, tmp_path):
+    """With build isolation and nothing installed, so this test asks pip's index."""
+    command = "pip install ./client/python"
+    assert command in (ROOT / "README.md").read_text()
+    venv = tmp_path / "venv"
+    run(sys.executable, "-m", "venv", venv)
+    run(venv / "bin/python", "-m", *command.split(), cwd=sources["folder"].parents[1])
+
+    (record,) = venv.glob("lib/python3.??/site-packages/launchgate-*.dist-info/RECORD")
+    installed = {line.partition(",")[0].rpartition("/")[2] for line in record.read_text().split()}
+    stubs = {stub.name for stub in ROOT.glob("client/python/src/launchgate/v1/*.pyi")}
+    assert stubs and installed >= {"py.typed", "LICENSE", *stubs}
+
+    ask = (
+        "import asyncio, sys, launchgate\n"
+        "ptx = sys.argv[1]\n"
+        "print(launchgate.Client().admit(ptx, grid=1, block=32).decision)\n"
+        "print(asyncio.run(launchgate.AsyncClient().admit(ptx, grid=1, block=2048)).decision)"
+    )
+    env = {"LAUNCHGATE_SERVER": daemon.address}
+    output = run(venv / "bin/python", "-c", ask, ptx().decode(), env=env, cwd=tmp_path)
+    assert output.split() == ["ADMIT", "REJECT"]
