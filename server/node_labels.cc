@@ -26,7 +26,7 @@ std::string LabelValue(std::string text) {
   return text;
 }
 
-std::string Labels(const google::protobuf::RepeatedPtrField<v1::Device>& devices) {
+std::string LabelLines(const google::protobuf::RepeatedPtrField<v1::Device>& devices) {
   using Caps = const v1::CudaDeviceCaps&;
   const auto caps =
       devices | std::views::transform([](const v1::Device& d) -> Caps { return d.caps(); });
@@ -72,7 +72,7 @@ std::string Labels(const google::protobuf::RepeatedPtrField<v1::Device>& devices
 }  // namespace
 
 absl::Status NodeLabelFile::Refresh(const Snapshot& snapshot) {
-  std::string labels = Labels(snapshot.CopyDevices());
+  std::string labels = LabelLines(snapshot.CopyDevices());
   const absl::Time now = absl::Now();
   if (labels == labels_ && now < written_ + kRefreshAfter) return absl::OkStatus();
   const std::string expiry =

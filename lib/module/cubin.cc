@@ -52,7 +52,7 @@ constexpr uint64_t kReservedSharedBytes = 1024;
 // The marks add up to the spill stores of ptxas's own log. CUDA 12.4 leaves none.
 constexpr int kFirstCudaToMarkSpills = 126;
 
-absl::Status Damaged(std::string_view what) {
+absl::Status DamagedCubin(std::string_view what) {
   return absl::DataLossError(absl::StrCat("the cubin is damaged: ", what));
 }
 
@@ -62,7 +62,7 @@ absl::Status ForEachAttribute(std::string_view records,
   while (!records.empty()) {
     const bool sized = records[0] == 4;
     const size_t length = 4 + (sized ? NumberAt<uint16_t>(records, 2) : 0);
-    if (length > records.size()) return Damaged("an attribute runs past its section");
+    if (length > records.size()) return DamagedCubin("an attribute runs past its section");
     visit(records[1], sized ? records.substr(4, length - 4) : records.substr(2, 2));
     records.remove_prefix(length);
   }
@@ -90,10 +90,10 @@ bool DriverProvides(std::string_view function) {
          function.starts_with("cnp");
 }
 
-class Reader {
+class CubinReader {
  public:
-  Reader(std::string_view bytes, const ElfFile& elf, std::vector<ElfSymbol> symbols,
-         bool find_grid_syncs)
+  CubinReader(std::string_view bytes, const ElfFile& elf, std::vector<ElfSymbol> symbols,
+              bool find_grid_syncs)
       : bytes_(bytes),
         sections_(elf.sections()),
         symbols_(std::move(symbols)),
@@ -116,14 +116,14 @@ class Reader {
   // real cubin touches at most a few times its size.
   absl::Status CountBytesRead(uint64_t bytes) {
     bytes_read_ += bytes;
-    return bytes_read_ <= 8 * bytes_.size() ? absl::OkStatus() : Damaged("its tables overlap");
+    return bytes_read_ <= 8 * bytes_.size() ? absl::OkStatus() : DamagedCubin("its tables overlap");
   }
 
   absl::Status IndexSections() {
     for (const ElfSection& section : sections_) {
       if (std::ranges::find(kTypesWithNoData, section.type) == kTypesWithNoData.end() &&
           SaturatingSum(section.range.offset, section.range.bytes) > bytes_.size()) {
-        return Damaged(absl::StrCat("section ", Printable(section.name, 80), " is cut short"));
+        return DamagedCubin(absl::StrCat("section ", Printable(section.name, 80), " is cut short"));
       }
       ABSL_RETURN_IF_ERROR(CountBytesRead(section.name.size()));
       by_name_.emplace(section.name, &section);
@@ -198,7 +198,7 @@ class Reader {
         kernel.set_spill_bytes(0);
       }
       if (kernel.registers_per_thread() == 0) {
-        return Damaged(absl::StrCat(Printable(kernel.name(), 80), " has no register count"));
+        return DamagedCubin(absl::StrCat(Printable(kernel.name(), 80), " has no register count"));
       }
     }
     return absl::OkStatus();
@@ -207,7 +207,7 @@ class Reader {
   absl::Status ReadKernel(std::string_view name, v1::KernelFacts* kernel) {
     kernel->set_name(Printable(name));
     const ElfSection& text = Section(".text.", name);
-    if (text.name.empty()) return Damaged(absl::StrCat(Printable(name, 80), " has no code"));
+    if (text.name.empty()) return DamagedCubin(absl::StrCat(Printable(name, 80), " has no code"));
     // Older toolkits keep these two only in the header of the code's section.
     kernel->set_registers_per_thread(text.info >> 24);
     if (old_layout_) kernel->set_barriers(text.flags >> 20 & 0x7f);
@@ -342,7 +342,7 @@ bool NeedsDeviceHeap(std::string_view function) {
 absl::StatusOr<Cubin> ReadCubin(std::string_view bytes, bool find_grid_syncs) {
   if (!IsCubin(bytes) || bytes.size() < sizeof(Elf64_Ehdr) || bytes[EI_CLASS] != ELFCLASS64 ||
       bytes[EI_DATA] != ELFDATA2LSB) {
-    return Damaged("it has no 64-bit CUDA ELF header");
+    return DamagedCubin("it has no 64-bit CUDA ELF header");
   }
   if (const int layout = NumberAt<uint8_t>(bytes, EI_ABIVERSION); layout > 8) {
     return CannotJudge(
@@ -351,10 +351,10 @@ absl::StatusOr<Cubin> ReadCubin(std::string_view bytes, bool find_grid_syncs) {
   const auto programs_end =
       SaturatingSum(NumberAt<uint64_t>(bytes, offsetof(Elf64_Ehdr, e_phoff)),
                     NumberAt<uint16_t>(bytes, offsetof(Elf64_Ehdr, e_phnum)) * sizeof(Elf64_Phdr));
-  if (programs_end > bytes.size()) return Damaged("it is cut short");
+  if (programs_end > bytes.size()) return DamagedCubin("it is cut short");
   ABSL_ASSIGN_OR_RETURN(const ElfFile elf, ElfFile::Open(bytes));
   ABSL_ASSIGN_OR_RETURN(std::vector<ElfSymbol> symbols, elf.Symbols());
-  return Reader(bytes, elf, std::move(symbols), find_grid_syncs).Read();
+  return CubinReader(bytes, elf, std::move(symbols), find_grid_syncs).Read();
 }
 
 }  // namespace launchgate

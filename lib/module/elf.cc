@@ -11,7 +11,7 @@
 namespace launchgate {
 namespace {
 
-absl::Status Damaged(std::string_view what) {
+absl::Status DamagedElf(std::string_view what) {
   return absl::DataLossError(absl::StrCat("the ELF file is damaged or cut short: ", what));
 }
 
@@ -74,7 +74,7 @@ absl::StatusOr<ElfFile> ElfFile::Read(Elf* elf) {
   size_t count = 0;
   size_t names = 0;
   if (elf_getshdrnum(elf, &count) != 0 || count == 0 || elf_getshdrstrndx(elf, &names) != 0) {
-    return Damaged("it has no section table");
+    return DamagedElf("it has no section table");
   }
   StringTable table(elf, names);
   for (size_t i = 0; i < count; ++i) {
@@ -82,7 +82,7 @@ absl::StatusOr<ElfFile> ElfFile::Read(Elf* elf) {
     const auto name = gelf_getshdr(elf_getscn(elf, i), &header) != nullptr
                           ? table.At(header.sh_name)
                           : std::nullopt;
-    if (!name.has_value()) return Damaged(absl::StrCat("section ", i, " cannot be read"));
+    if (!name.has_value()) return DamagedElf(absl::StrCat("section ", i, " cannot be read"));
     file.sections_.push_back({*name, header.sh_type, header.sh_flags, header.sh_link,
                               header.sh_info, FileRange{header.sh_offset, header.sh_size}});
   }
@@ -100,7 +100,7 @@ absl::StatusOr<std::vector<ElfSymbol>> ElfFile::Symbols() const {
   const auto [table, names] = data_of(SHT_SYMTAB);
   // Section numbers from 65,280 on, which a cubin of many thousand kernels reaches.
   Elf_Data* large_indices = data_of(SHT_SYMTAB_SHNDX).first;
-  if (table == nullptr) return Damaged("it has no symbol table");
+  if (table == nullptr) return DamagedElf("it has no symbol table");
   StringTable strings(elf_.get(), names);
   std::vector<ElfSymbol> symbols;
   GElf_Sym symbol;
@@ -108,7 +108,7 @@ absl::StatusOr<std::vector<ElfSymbol>> ElfFile::Symbols() const {
   for (int i = 0; gelf_getsymshndx(table, large_indices, i, &symbol, &large_index) != nullptr;
        ++i) {
     const std::optional<std::string_view> name = strings.At(symbol.st_name);
-    if (!name.has_value()) return Damaged(absl::StrCat("symbol ", i, " has no name"));
+    if (!name.has_value()) return DamagedElf(absl::StrCat("symbol ", i, " has no name"));
     symbols.push_back({*name, static_cast<uint8_t>(GELF_ST_TYPE(symbol.st_info)),
                        static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)), symbol.st_other,
                        symbol.st_shndx == SHN_XINDEX ? large_index : symbol.st_shndx,

@@ -34,7 +34,7 @@ constexpr uint64_t kFamilyFlag = 0x200000;
 constexpr size_t kMaxEntries = 4096;
 constexpr uint32_t kMaxEntryHeaderBytes = 1 << 16;
 
-absl::Status Damaged(std::string_view what) {
+absl::Status DamagedFatbin(std::string_view what) {
   return absl::DataLossError(absl::StrCat("the fatbin is damaged: ", what));
 }
 
@@ -82,7 +82,7 @@ void PutNumber(uint64_t value, size_t offset, std::string* bytes) {
 
 absl::StatusOr<std::string> ReadExactly(ByteReader read, uint64_t offset, uint64_t size) {
   ABSL_ASSIGN_OR_RETURN(std::string bytes, read(offset, size));
-  if (bytes.size() != size) return Damaged("it is cut short");
+  if (bytes.size() != size) return DamagedFatbin("it is cut short");
   return bytes;
 }
 
@@ -99,7 +99,8 @@ absl::StatusOr<size_t> Decompress(std::string_view payload, const FatbinEntry& e
                                     payload.data(), image, static_cast<int>(payload.size()),
                                     static_cast<int>(entry.unpacked_bytes)));
   if (unpacked <= entry.unpacked_bytes) return unpacked;
-  return Damaged(absl::StrCat("the image for ", TargetName(entry.kind), " does not decompress"));
+  return DamagedFatbin(
+      absl::StrCat("the image for ", TargetName(entry.kind), " does not decompress"));
 }
 
 }  // namespace
@@ -117,18 +118,19 @@ absl::StatusOr<FatbinIndex> IndexFatbin(ByteReader read, uint64_t available) {
   ABSL_ASSIGN_OR_RETURN(const std::string header, ReadExactly(read, 0, kHeaderBytes));
   uint64_t offset = NumberAt<uint16_t>(header, 6);
   const auto body_bytes = NumberAt<uint64_t>(header, kBodyBytesAt);
-  if (!IsFatbin(header) || offset < kHeaderBytes) return Damaged("its header is wrong");
-  if (offset > available || body_bytes > available - offset) return Damaged("it is cut short");
+  if (!IsFatbin(header) || offset < kHeaderBytes) return DamagedFatbin("its header is wrong");
+  if (offset > available || body_bytes > available - offset)
+    return DamagedFatbin("it is cut short");
   FatbinIndex index;
   index.bytes = offset + body_bytes;
   while (offset < index.bytes) {
-    if (index.entries.size() == kMaxEntries) return Damaged("it has too many entries");
+    if (index.entries.size() == kMaxEntries) return DamagedFatbin("it has too many entries");
     ABSL_ASSIGN_OR_RETURN(std::string bytes, ReadExactly(read, offset, kEntryBytes));
     const auto header_bytes = NumberAt<uint32_t>(bytes, kEntryHeaderBytesAt);
     const uint64_t left = index.bytes - offset;
     if (header_bytes < kEntryBytes || header_bytes > kMaxEntryHeaderBytes || header_bytes > left ||
         NumberAt<uint64_t>(bytes, kPayloadBytesAt) > left - header_bytes) {
-      return Damaged(absl::StrCat("the entry at byte ", offset, " does not fit in it"));
+      return DamagedFatbin(absl::StrCat("the entry at byte ", offset, " does not fit in it"));
     }
     ABSL_ASSIGN_OR_RETURN(bytes, ReadExactly(read, offset, header_bytes));
     index.entries.push_back(ReadEntry(bytes, offset));
@@ -172,7 +174,7 @@ absl::StatusOr<std::string_view> UnpackImage(int fd, uint64_t fatbin_offset,
                                 entry.payload_bytes);
   ABSL_ASSIGN_OR_RETURN(size_t size,
                         ReadInto(fd, fatbin_offset + entry.offset + entry.header_bytes, payload));
-  if (size != payload.size()) return Damaged("it is cut short");
+  if (size != payload.size()) return DamagedFatbin("it is cut short");
   if (entry.compression != Compression::kNone) {
     ABSL_ASSIGN_OR_RETURN(size, Decompress({payload.data(), size}, entry, buffer));
   }

@@ -36,10 +36,10 @@ Effects EffectsOfOpcode(std::string_view opcode) {
   return own_memory || std::ranges::binary_search(kHarmless, name) ? 0 : kDoesWork;
 }
 
-class Reader {
+class EffectsReader {
  public:
   // With `stubs_only`, the rest of a function that is seen to do work is not read.
-  Reader(std::string_view text, bool stubs_only) : tokens_(text), stubs_only_(stubs_only) {}
+  EffectsReader(std::string_view text, bool stubs_only) : tokens_(text), stubs_only_(stubs_only) {}
 
   // Each function's own effects, and who calls it.
   Functions Read() {
@@ -160,7 +160,7 @@ void PassEffectsToCallers(Functions& functions) {
 }  // namespace
 
 void ListPtxKernels(std::string_view text, v1::ModuleFacts* module) {
-  Functions functions = Reader(text, /*stubs_only=*/true).Read();
+  Functions functions = EffectsReader(text, /*stubs_only=*/true).Read();
   PassEffectsToCallers(functions);
   std::vector<std::string_view> names;
   for (const auto& [name, function] : functions) {
@@ -176,7 +176,7 @@ void ListPtxKernels(std::string_view text, v1::ModuleFacts* module) {
 }
 
 void MarkEffectsFromPtx(std::string_view text, v1::ModuleFacts* module) {
-  Functions functions = Reader(text, /*stubs_only=*/false).Read();
+  Functions functions = EffectsReader(text, /*stubs_only=*/false).Read();
   PassEffectsToCallers(functions);
   for (v1::KernelFacts& kernel : *module->mutable_kernels()) {
     const Function& entry = functions[kernel.name()];

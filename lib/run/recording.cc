@@ -13,7 +13,7 @@ namespace launchgate {
 namespace {
 
 using Basis = TracedKernel::Basis;
-using Kernels = std::vector<const TracedKernel*>;
+using TracedKernels = std::vector<const TracedKernel*>;
 
 constexpr std::string_view kRunTimeName = "(made at run time)";
 constexpr std::string_view kUnseenName = "(not seen)";
@@ -46,7 +46,7 @@ void AddLaunches(const TracedKernel& kernel, v1::FatbinFacts* fatbin) {
 class RecordingMaker {
  public:
   // Adds the fatbin that holds `kernels`, which must all have the same Code and the same GPU.
-  void AddFatbin(const Kernels& kernels) {
+  void AddFatbin(const TracedKernels& kernels) {
     const Code& code = *kernels[0]->code;
     const TracedGpu& gpu = *kernels[0]->gpu;
     const std::optional<size_t> chosen = code.Choose(gpu.compute_capability(), gpu.forces_jit);
@@ -95,7 +95,7 @@ class RecordingMaker {
     return part;
   }
 
-  void AddImage(const CodeImage& image, const Kernels& kernels, v1::ImageFacts* facts) {
+  void AddImage(const CodeImage& image, const TracedKernels& kernels, v1::ImageFacts* facts) {
     SetKind(image.kind, facts);
     facts->set_bytes(image.bytes);
     *facts->mutable_module() = image.module;
@@ -112,7 +112,7 @@ class RecordingMaker {
   }
 
   // Adds to a PTX `image` the kernels' figures as the job's own driver compiled them.
-  void AddCompiled(const Kernels& kernels, v1::ImageFacts* image) {
+  void AddCompiled(const TracedKernels& kernels, v1::ImageFacts* image) {
     v1::ImageFacts* compiled = image->add_compiled();
     compiled->set_compiled_for(kernels[0]->gpu->compute_capability());
     *compiled->mutable_module() = image->module();
@@ -136,7 +136,7 @@ class RecordingMaker {
 
 absl::StatusOr<v1::Workload> MakeRecording(const Ledger& ledger) {
   // The kernels, grouped by code and GPU, in the order of first use.
-  std::vector<Kernels> groups;
+  std::vector<TracedKernels> groups;
   std::map<std::pair<const Code*, const TracedGpu*>, size_t> positions;
   std::set<const Code*> codes;
   size_t unseen = 0;
@@ -158,7 +158,7 @@ absl::StatusOr<v1::Workload> MakeRecording(const Ledger& ledger) {
   const std::vector<const Code*> to_read(codes.begin(), codes.end());
   ParallelFor(to_read.size(), UsableCpus(), [&](size_t i) { to_read[i]->ReadAllImages(); });
   RecordingMaker maker;
-  for (const Kernels& kernels : groups) maker.AddFatbin(kernels);
+  for (const TracedKernels& kernels : groups) maker.AddFatbin(kernels);
   const std::string unseen_path(kUnseenName);
   if (unseen != 0) {
     maker.AddUnknown(unseen_path,

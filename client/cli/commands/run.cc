@@ -20,7 +20,7 @@ void Complain(std::string_view about, const absl::Status& status) {
 }
 
 // A mistake must show now, and not when the job has run for hours.
-absl::Status CheckUsage(const Options& options) {
+absl::Status CheckRunUsage(const Options& options) {
   if (!options.profiles.empty() || !options.device.empty() || options.json) {
     return absl::InvalidArgumentError(
         "run takes no --profile, --device or --json: it judges on the job's own GPUs, and "
@@ -67,7 +67,7 @@ void Monitor(Options options, MonitorLink link) {
 }  // namespace
 
 absl::StatusOr<int> RunJob(const Options& options) {
-  ABSL_RETURN_IF_ERROR(CheckUsage(options));
+  ABSL_RETURN_IF_ERROR(CheckRunUsage(options));
   ABSL_ASSIGN_OR_RETURN(const JobEnd end, Supervise(options.command, [&](MonitorLink link) {
                           Monitor(options, std::move(link));
                         }));

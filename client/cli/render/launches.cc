@@ -19,7 +19,7 @@ std::string Title(const v1::LaunchResult& result) {
   return result.label().empty() ? kernel : StrCat(Printable(result.label()), " ", kernel);
 }
 
-std::string Cell(const v1::Verdict& verdict) {
+std::string MatrixCell(const v1::Verdict& verdict) {
   if (verdict.decision() != v1::DECISION_ADMIT || SpoilingWarning(verdict) != nullptr) {
     return DecisionWord(verdict);
   }
@@ -46,7 +46,7 @@ void Matrix::Add(const v1::LaunchResult& result) {
   const v1::Verdict& verdict = result.verdict();
   const std::string& gpu = notes_.name(result.device());
   if (result.device() == 0) cells_.push_back({Title(result)});
-  cells_.back().push_back(Cell(verdict));
+  cells_.back().push_back(MatrixCell(verdict));
   const size_t row = cells_.size() - 1;
   if (row == 0) {
     const bool admitted = verdict.decision() == v1::DECISION_ADMIT;

@@ -18,8 +18,8 @@ using absl::StrCat;
 
 constexpr int kRowsOfKind = 5;
 constexpr int kDisagreementsShown = 3;
-constexpr size_t kLongestTitle = 300;
-constexpr size_t kLongestTitleInSummary = 70;
+constexpr size_t kLongestKernelTitle = 300;
+constexpr size_t kLongestKernelTitleInSummary = 70;
 
 std::string Times(uint64_t count) { return count == 1 ? "once" : StrCat(count, " times"); }
 
@@ -52,7 +52,7 @@ std::string Subject(const v1::TracedCall& call) {
   if (call.kernel_title().empty()) {
     return call.has_source() ? SourceText(call.source(), false) : call.function();
   }
-  return StrCat(Printable(call.kernel_title(), kLongestTitleInSummary), " (",
+  return StrCat(Printable(call.kernel_title(), kLongestKernelTitleInSummary), " (",
                 SourceText(call.source(), false), ")");
 }
 
@@ -157,7 +157,7 @@ std::string DisagreementsText(const v1::RunReport& report) {
 std::string FailureText(const v1::TracedCall& call) {
   Table rows;
   if (!call.kernel_title().empty()) {
-    rows.push_back({"kernel", Printable(call.kernel_title(), kLongestTitle)});
+    rows.push_back({"kernel", Printable(call.kernel_title(), kLongestKernelTitle)});
   }
   if (call.has_source()) rows.push_back({"from", SourceText(call.source(), true)});
   v1::Verdict verdict = call.verdict();

@@ -3,7 +3,7 @@
 namespace launchgate {
 namespace {
 
-constexpr size_t kChunkBytes = 1 << 20;
+constexpr size_t kReadAheadBytes = 1 << 20;
 constexpr size_t kChunksAhead = 4;
 
 }  // namespace
@@ -15,7 +15,7 @@ ReadAhead::~ReadAhead() {
 }
 
 absl::StatusOr<std::string_view> ReadAhead::Next() {
-  if (given_directly_ < kChunkBytes) {
+  if (given_directly_ < kReadAheadBytes) {
     absl::StatusOr<std::string_view> bytes = source_();
     given_directly_ += bytes.value_or("").size();
     return bytes;
@@ -36,12 +36,12 @@ absl::StatusOr<std::string_view> ReadAhead::Next() {
 void ReadAhead::Produce() {
   for (std::string chunk;;) {
     chunk.clear();
-    chunk.reserve(2 * kChunkBytes);
+    chunk.reserve(2 * kReadAheadBytes);
     absl::StatusOr<std::string_view> bytes;
     do {
       bytes = source_();
       chunk += bytes.value_or("");
-    } while (bytes.ok() && !bytes->empty() && chunk.size() < kChunkBytes);
+    } while (bytes.ok() && !bytes->empty() && chunk.size() < kReadAheadBytes);
     const MutexLock lock(mutex_);
     if (!chunk.empty()) full_.push_back(std::move(chunk));
     if (!bytes.ok() || bytes->empty()) outcome_ = bytes.status();

@@ -48,9 +48,9 @@ absl::Status WhyNotRead(std::string_view head) {
              ExplainNotAModule(head).message()));
 }
 
-class Scanner {
+class PathScanner {
  public:
-  explicit Scanner(const ScanOptions& options) : context_(options) {}
+  explicit PathScanner(const ScanOptions& options) : context_(options) {}
 
   absl::StatusOr<v1::Workload> Scan(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) {
@@ -176,7 +176,7 @@ class Scanner {
 absl::StatusOr<v1::Workload> ScanWorkload(const std::vector<std::string>& paths,
                                           const ScanOptions& options) {
   if (paths.empty()) return absl::InvalidArgumentError("give a path");
-  return Scanner(options).Scan(paths);
+  return PathScanner(options).Scan(paths);
 }
 
 }  // namespace launchgate
