@@ -1,5 +1,5 @@
-# Nearly half of a build would go into the headers of Protobuf, Abseil and the standard library, so
-# they are parsed once. scripts/lint does the same for clang-tidy.
+# Most of a plain build goes into the templates of Protobuf, Abseil and the standard library, again
+# for each file. So their headers are precompiled, and a target's files are compiled as one unit.
 
 file(CONFIGURE OUTPUT precompiled.cc CONTENT "")
 add_library(launchgate_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cc)
@@ -11,7 +11,8 @@ target_precompile_headers(launchgate_precompiled PRIVATE
   <google/protobuf/generated_enum_reflection.h> <google/protobuf/generated_message_bases.h>
   <google/protobuf/map_field.h> <google/protobuf/message.h>)
 
-function(launchgate_use_precompiled_headers name)
+function(launchgate_compile_templates_once name)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${LAUNCHGATE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_precompile_headers(${name} REUSE_FROM launchgate_precompiled)
   # GCC does not take a header made with -fPIC for code with -fPIE.
   target_compile_options(${name} PRIVATE -fPIC)

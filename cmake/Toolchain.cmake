@@ -1,4 +1,4 @@
-# Compiler settings, and the two kinds of target that the project has.
+# Compiler settings.
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -36,34 +36,3 @@ if(sanitize)
   add_compile_options(${sanitize} -DNDEBUG_SANITIZER)
   add_link_options(${sanitize})
 endif()
-
-function(launchgate_target_defaults name)
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_definitions(${name} PRIVATE LAUNCHGATE_VERSION="${PROJECT_VERSION}")
-  target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
-  set_target_properties(${name} PROPERTIES COMPILE_WARNING_AS_ERROR ${PROJECT_IS_TOP_LEVEL})
-endfunction()
-
-# launchgate_library(NAME [NO_PROTOBUF] SOURCES ... LINKS ...) makes launchgate_NAME, alias
-# launchgate::NAME.
-function(launchgate_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_PROTOBUF" "" "SOURCES;LINKS")
-  add_library(launchgate_${name} STATIC ${arg_SOURCES})
-  add_library(launchgate::${name} ALIAS launchgate_${name})
-  set_target_properties(launchgate_${name} PROPERTIES EXPORT_NAME ${name})
-  target_link_libraries(launchgate_${name} PUBLIC ${arg_LINKS})
-  launchgate_target_defaults(launchgate_${name})
-  if(NOT arg_NO_PROTOBUF)
-    launchgate_use_precompiled_headers(launchgate_${name})
-  endif()
-endfunction()
-
-function(launchgate_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_PROTOBUF" "" "SOURCES;LINKS")
-  add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE ${arg_LINKS})
-  launchgate_target_defaults(${name})
-  if(NOT arg_NO_PROTOBUF)
-    launchgate_use_precompiled_headers(${name})
-  endif()
-endfunction()

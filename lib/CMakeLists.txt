@@ -17,6 +17,7 @@ launchgate_library(assess NO_PROTOBUF
   SOURCES policy/assess/assess.cc policy/assess/blob.cc policy/assess/contract.cc
           policy/assess/loading.cc policy/assess/model.cc policy/assess/occupancy.cc
           policy/assess/occupancy_table.cc policy/assess/prepared_model.cc policy/assess/scope.cc
+  HEADERS lib/base/architectures.h lib/base/arithmetic.h
   LINKS $<BUILD_LOCAL_INTERFACE:launchgate_cuda_headers>)
 target_include_directories(launchgate_assess
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/policy/include>)
@@ -102,6 +103,7 @@ launchgate_library(run
   SOURCES run/audit.cc run/code.cc run/code_store.cc run/kernel.cc run/ledger.cc run/monitor.cc
           run/receiver.cc run/recording.cc run/risks.cc run/signal_relay.cc run/supervisor.cc
           run/traced_process.cc run/untraced.cc
+  HEADERS lib/admission/compile_task.h lib/admission/options.h lib/trace/records.h
   LINKS launchgate::workload launchgate::cuda launchgate::worker)
 
 launchgate_program(launchgate-worker
@@ -112,7 +114,7 @@ launchgate_program(launchgate-worker
 add_library(launchgate_trace MODULE trace/channel.cc trace/image.cc trace/interpose.cc
             trace/launch_table.cc trace/queries.cc trace/recorder.cc trace/runtime.cc
             trace/runtime_binding.cc trace/symbols.cc)
-launchgate_target_defaults(launchgate_trace)
+launchgate_target_defaults(launchgate_trace HEADERS lib/cuda/attributes.h)
 target_link_libraries(launchgate_trace PRIVATE launchgate_cuda_headers)
 target_compile_options(launchgate_trace PRIVATE -O2 -fno-exceptions -fno-rtti -fno-sanitize=all)
 target_link_options(launchgate_trace PRIVATE -nostdlib++ -static-libgcc -fno-sanitize=all

@@ -18,7 +18,15 @@ function(generate name)
   set_target_properties(launchgate_${name} PROPERTIES EXPORT_NAME ${name})
   target_include_directories(launchgate_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_compile_features(launchgate_${name} PUBLIC cxx_std_20)
-  launchgate_use_precompiled_headers(launchgate_${name})
+  launchgate_compile_templates_once(launchgate_${name})
+  # Every generated file has these three static variables, which one unit must tell apart.
+  set_target_properties(launchgate_${name} PROPERTIES
+    UNITY_BUILD_UNIQUE_ID FILE_ID UNITY_BUILD_CODE_BEFORE_INCLUDE "
+    #define JOIN_NOW(a, b) a##b
+    #define JOIN(a, b) JOIN_NOW(a, b)
+    #define schemas JOIN(schemas_, FILE_ID)
+    #define file_message_globals JOIN(file_message_globals_, FILE_ID)
+    #define _static_init2_ JOIN(static_init_, FILE_ID)")
 endfunction()
 
 # The messages build without gRPC.

@@ -3,12 +3,14 @@ add_subdirectory(jobs)
 
 launchgate_program(launchgate_bench
   SOURCES bench/live.cc bench/main.cc bench/rig.cc bench/traced.cc bench/warm.cc
+  HEADERS tests/c_library.h
   LINKS launchgate::client launchgate::check launchgate::cuda)
 add_dependencies(launchgate_bench launchgate launchgated)
 
 find_package(GTest CONFIG REQUIRED)
 function(launchgate_test name)
-  launchgate_program(${name} ${ARGN} GTest::gmock GTest::gtest_main)
+  launchgate_program(${name} ${ARGN} GTest::gmock GTest::gtest_main
+    HEADERS tests/*.h tests/fuzz/*.h server/grpc_status.h)
   target_compile_definitions(${name} PRIVATE LAUNCHGATE_TESTDATA="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
   add_dependencies(${name} launchgate-worker)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)

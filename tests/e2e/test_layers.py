@@ -4,6 +4,9 @@ import json
 import re
 import shlex
 import subprocess
+from pathlib import Path
+
+import pytest
 
 from harness import BIN, BUILD, ROOT
 from tracing import TRACER
@@ -15,6 +18,15 @@ def output(*command, **options):
 
 def symbols(path, kind):
     return set(output("nm", kind, "--format=just-symbols", "--demangle", path).splitlines())
+
+
+def command_for(source):
+    """How the build compiles a file, which may be part of a unit that includes it."""
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        unit = Path(entry["file"])
+        if unit == ROOT / source or ("Unity" in unit.parts and f'/{source}"' in unit.read_text()):
+            return entry["command"]
+    raise LookupError(source)
 
 
 def test_the_rules_need_no_library_and_no_heap():
@@ -59,3 +71,34 @@ def test_the_tracer_needs_only_libc_and_exports_only_what_it_wraps():
     # With the names of the versions in runtime.map.
     of_runtime = r"(cudaLaunch\w+@)?libcudart\.so\.(11\.0|12)|launchgate"
     assert {name for name in listed if not re.fullmatch(of_runtime, name)} == {"dlsym", *wrapped}
+
+
+@pytest.mark.parametrize(
+    "source, allowed, forbidden",
+    [
+        ("lib/policy/verdict.cc", "lib/base/text.h", "lib/check/check.h"),
+        ("lib/policy/assess/assess.cc", "lib/base/arithmetic.h", "lib/base/text.h"),
+        ("lib/check/check.cc", "lib/policy/plan.h", "lib/module/cubin.h"),
+        ("lib/module/cubin.cc", "lib/policy/image.h", "lib/cuda/driver.h"),
+        ("lib/workload/evaluate.cc", "lib/module/cubin.h", "lib/admission/admission.h"),
+        ("lib/workload/evaluate.cc", "lib/check/check.h", "client/cli/options.h"),
+        ("lib/admission/admission.cc", "lib/check/check.h", "lib/module/cubin.h"),
+        ("lib/trace/recorder.cc", "lib/cuda/attributes.h", "lib/base/file.h"),
+        ("server/service.cc", "lib/admission/admission.h", "lib/cuda/driver.h"),
+        ("server/transport/tls.cc", "lib/base/file.h", "lib/admission/admission.h"),
+        ("client/fleet/place.cc", "lib/check/check.h", "client/cli/render/terminal.h"),
+        ("client/c/check.cc", "lib/policy/assess/blob.h", "lib/policy/verdict.h"),
+    ],
+)
+def test_a_header_of_a_forbidden_layer_does_not_compile(source, allowed, forbidden):
+    compiler, *flags = shlex.split(command_for(source))
+    flags = flags[: flags.index("-Winvalid-pch" if "-Winvalid-pch" in flags else "-o")]
+
+    def errors(header):
+        assert (ROOT / header).exists()
+        command = [compiler, *flags, "-E", "-o", "/dev/null", "-xc++", "-"]
+        text = f'#include "{header}"'
+        return subprocess.run(command, input=text, cwd=BUILD, capture_output=True, text=True).stderr
+
+    assert errors(allowed) == ""
+    assert f"{forbidden}: No such file" in errors(forbidden)
