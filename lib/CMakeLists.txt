@@ -30,9 +30,10 @@ launchgate_library(policy
   LINKS launchgate::assess launchgate::base)
 
 launchgate_library(module
-  SOURCES module/analyse.cc module/compiler_log.cc module/cubin.cc module/demangle.cc module/elf.cc
-          module/fatbin.cc module/file_kind.cc module/host_binary.cc module/machine_code.cc
-          module/not_a_module.cc module/other_images.cc module/ptx.cc module/ptx_effects.cc
+  SOURCES module/analyse.cc module/code_image.cc module/compiler_log.cc module/cubin.cc
+          module/demangle.cc module/elf.cc module/fatbin.cc module/file_kind.cc
+          module/host_binary.cc module/machine_code.cc module/not_a_module.cc
+          module/other_images.cc module/ptx.cc module/ptx_effects.cc
   LINKS launchgate::api launchgate::policy absl::flat_hash_map launchgate::elf launchgate::lz4
         launchgate::zstd)
 # GCC's demangler goes into the library, so that a program which links that needs no libiberty.
@@ -70,7 +71,7 @@ launchgate_library(workload
           workload/scan/archive_reader.cc workload/scan/budget.cc
           workload/scan/buffer_pool.cc workload/scan/code_reader.cc
           workload/scan/collector.cc workload/scan/container_image.cc workload/scan/file_reader.cc
-          workload/scan/folder_reader.cc workload/scan/image_reader.cc workload/scan/input.cc
+          workload/scan/folder_reader.cc workload/scan/code_image_facts.cc workload/scan/input.cc
           workload/scan/kernel_table.cc workload/scan/linked_libraries.cc workload/scan/read_ahead.cc
           workload/scan/registry.cc workload/scan/saved_workload.cc workload/scan/scan.cc
   LINKS launchgate::module launchgate::workload_rules launchgate::archive

@@ -72,7 +72,7 @@ class Analysis {
     if (IsFatbin(module_)) return ReadFatbin();
     if (IsCubin(module_)) {
       facts_.set_format(v1::MODULE_FORMAT_CUBIN);
-      ABSL_ASSIGN_OR_RETURN(const Cubin cubin, ReadCubin(module_));
+      ABSL_ASSIGN_OR_RETURN(const CodeImage cubin, ReadCubin(module_));
       ABSL_ASSIGN_OR_RETURN(const std::optional<size_t> chosen, Choose({&cubin.kind, 1}));
       return chosen.has_value() ? UseCubin(cubin) : absl::OkStatus();
     }
@@ -113,7 +113,7 @@ class Analysis {
     }
     ABSL_RETURN_IF_ERROR(image.status());
     if (entry.kind.format == v1::MODULE_FORMAT_CUBIN) {
-      ABSL_ASSIGN_OR_RETURN(const Cubin cubin, ReadCubin(*image));
+      ABSL_ASSIGN_OR_RETURN(const CodeImage cubin, ReadCubin(*image));
       return UseCubin(cubin);
     }
     ABSL_ASSIGN_OR_RETURN(std::vector<std::string> options, SplitOptions(entry.compiler_options));
@@ -165,7 +165,7 @@ class Analysis {
     return targets;
   }
 
-  absl::Status UseCubin(const Cubin& cubin) {
+  absl::Status UseCubin(const CodeImage& cubin) {
     facts_.MergeFrom(cubin.facts);
     facts_.set_compiler("binary");
     facts_.set_compiler_version(facts_.toolkit_version());

@@ -99,15 +99,11 @@ class CubinReader {
         symbols_(std::move(symbols)),
         find_grid_syncs_(find_grid_syncs) {}
 
-  absl::StatusOr<Cubin> Read() {
+  absl::StatusOr<CodeImage> Read() {
     ABSL_RETURN_IF_ERROR(IndexSections());
     ABSL_RETURN_IF_ERROR(ReadTarget());
     ABSL_RETURN_IF_ERROR(ReadKernels());
     ReadGlobals();
-    if (ParseVersion(cubin_.facts.toolkit_version()) < kFirstCudaToMarkSpills ||
-        cubin_.kind.sm < 70 || ArchitectureOf(cubin_.kind.sm).preliminary) {
-      cubin_.marked_spill_bytes.clear();
-    }
     return std::move(cubin_);
   }
 
@@ -194,7 +190,7 @@ class CubinReader {
       // The driver then goes by the context's stack size alone, whatever the kernel's own frame.
       if (kernel.unbounded_stack()) {
         kernel.clear_local_bytes_per_thread();
-      } else if (kernel.local_bytes_per_thread() == 0) {
+      } else if (kernel.local_bytes_per_thread() == 0 && !kernel.has_spill_bytes()) {
         kernel.set_spill_bytes(0);
       }
       if (kernel.registers_per_thread() == 0) {
@@ -216,11 +212,15 @@ class CubinReader {
       shared -= std::min(shared, kReservedSharedBytes);
     kernel->set_static_shared_bytes(std::min<uint64_t>(shared, UINT32_MAX));
     const ElfSection& info = Section(".nv.info.", name);
-    uint64_t& spill_bytes = cubin_.marked_spill_bytes.emplace_back();
+    uint64_t spill_bytes = 0;
     ABSL_RETURN_IF_ERROR(Visit(info, [&](uint8_t attribute, std::string_view value) {
       if (attribute == kAnnotations) spill_bytes += SpillStoreBytes(value, Contents(text));
       ReadAttribute(attribute, value, kernel);
     }));
+    if (ParseVersion(cubin_.facts.toolkit_version()) >= kFirstCudaToMarkSpills &&
+        cubin_.kind.sm >= 70 && !ArchitectureOf(cubin_.kind.sm).preliminary) {
+      kernel->set_spill_bytes(spill_bytes);
+    }
     // No stub is longer than this, and a grid sync has a barrier.
     constexpr uint64_t kLongestStubBytes = 4096;
     if (text.range.bytes > kLongestStubBytes && (kernel->barriers() == 0 || !find_grid_syncs_)) {
@@ -321,17 +321,10 @@ class CubinReader {
   absl::flat_hash_map<std::string_view, const ElfSection*> by_name_;
   bool old_layout_ = false;
   uint64_t bytes_read_ = 0;
-  Cubin cubin_;
+  CodeImage cubin_;
 };
 
 }  // namespace
-
-v1::ModuleFacts FactsWithSpills(Cubin cubin) {
-  for (size_t i = 0; i < cubin.marked_spill_bytes.size(); ++i) {
-    cubin.facts.mutable_kernels(i)->set_spill_bytes(cubin.marked_spill_bytes[i]);
-  }
-  return std::move(cubin.facts);
-}
 
 bool NeedsDeviceHeap(std::string_view function) {
   return function == "malloc" || function == "free" || function == "__nv_aligned_device_malloc" ||
@@ -339,7 +332,7 @@ bool NeedsDeviceHeap(std::string_view function) {
          function.starts_with("__cuda_syscall_cnp");
 }
 
-absl::StatusOr<Cubin> ReadCubin(std::string_view bytes, bool find_grid_syncs) {
+absl::StatusOr<CodeImage> ReadCubin(std::string_view bytes, bool find_grid_syncs) {
   if (!IsCubin(bytes) || bytes.size() < sizeof(Elf64_Ehdr) || bytes[EI_CLASS] != ELFCLASS64 ||
       bytes[EI_DATA] != ELFDATA2LSB) {
     return DamagedCubin("it has no 64-bit CUDA ELF header");

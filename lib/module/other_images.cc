@@ -5,26 +5,10 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "lib/module/cubin.h"
+#include "lib/module/code_image.h"
 #include "lib/module/demangle.h"
-#include "lib/module/ptx_effects.h"
 
 namespace launchgate {
-namespace {
-
-std::vector<std::string> KernelNames(v1::ModuleFormat format, std::string_view image) {
-  std::vector<std::string> names;
-  v1::ModuleFacts facts;
-  if (format == v1::MODULE_FORMAT_PTX) {
-    ListPtxKernels(image, &facts);
-  } else if (absl::StatusOr<Cubin> cubin = ReadCubin(image); cubin.ok()) {
-    facts = std::move(cubin->facts);
-  }
-  for (const v1::KernelFacts& kernel : facts.kernels()) names.push_back(kernel.name());
-  return names;
-}
-
-}  // namespace
 
 void ListKernelsInOtherImages(std::string_view fatbin, const FatbinIndex& index, uint64_t max_bytes,
                               v1::ModuleFacts* facts) {
@@ -37,9 +21,11 @@ void ListKernelsInOtherImages(std::string_view fatbin, const FatbinIndex& index,
     if (listed.chosen() || entry.payload_bytes == 0 || entry.unpacked_bytes > max_bytes) continue;
     const std::string image = UnpackImage(fatbin, entry, max_bytes).value_or("");
     max_bytes -= entry.unpacked_bytes;
-    for (const std::string& name : KernelNames(entry.kind.format, image)) {
-      if (chosen.contains(name)) continue;
-      std::vector<std::string>& targets = targets_by_kernel[name];
+    const auto other = ReadCodeImage(image, entry.kind.format, Detail::kFigures);
+    if (!other.ok()) continue;
+    for (const v1::KernelFacts& kernel : other->facts.kernels()) {
+      if (chosen.contains(kernel.name())) continue;
+      std::vector<std::string>& targets = targets_by_kernel[kernel.name()];
       if (std::ranges::find(targets, listed.target()) == targets.end())
         targets.push_back(listed.target());
     }

@@ -56,7 +56,7 @@ Ptxas::Result Ptxas::CompileWith(const std::string& program, const std::string& 
   ABSL_ASSIGN_OR_RETURN(const std::optional<std::string> bytes,
                         run.Compile(source.text, options, log));
   if (!bytes.has_value()) return std::nullopt;
-  absl::StatusOr<Cubin> cubin = ReadCubin(*bytes);
+  absl::StatusOr<CodeImage> cubin = ReadCubin(*bytes);
   if (!cubin.ok()) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the compiler's output is incomplete: ", cubin.status().message()));

@@ -4,48 +4,30 @@
 
 #include "lib/base/status.h"
 #include "lib/check/known_libraries.h"
-#include "lib/module/cubin.h"
+#include "lib/module/code_image.h"
 #include "lib/module/elf.h"
 #include "lib/module/ptx.h"
-#include "lib/module/ptx_effects.h"
 
 namespace launchgate {
 namespace {
 
 constexpr uint64_t kLargestImageBytes = uint64_t{1} << 30;
 
-v1::ModuleFacts ReadPtx(std::string_view text) {
-  const PtxDirectives directives = ReadPtxDirectives(text);
-  v1::ModuleFacts facts;
-  facts.set_ptx_version(directives.version);
-  facts.set_global_bytes(directives.declared_global_bytes);
-  for (const auto& [name, declared] : directives.entries) {
-    (*facts.add_kernels() = declared).set_name(name);
-  }
-  MarkEffectsFromPtx(text, &facts);
-  return facts;
-}
-
-absl::Status ReadFacts(std::string_view bytes, CodeImage* image) {
-  v1::ModuleFacts facts;
-  if (image->kind.format == v1::MODULE_FORMAT_CUBIN) {
-    ABSL_ASSIGN_OR_RETURN(Cubin cubin, ReadCubin(bytes));
-    if (image->kind.sm == 0) image->kind = cubin.kind;
-    facts = FactsWithSpills(std::move(cubin));
-  } else if (image->kind.format == v1::MODULE_FORMAT_PTX) {
-    facts = ReadPtx(UpToNul(bytes));
-  }
+absl::Status FillIn(std::string_view bytes, TracedImage* image) {
+  ABSL_ASSIGN_OR_RETURN(CodeImage read,
+                        ReadCodeImage(bytes, image->kind.format, Detail::kPtxDirectives));
+  if (image->kind.sm == 0) image->kind = read.kind;
   google::protobuf::RepeatedPtrField<v1::KernelFacts> kernels;
-  kernels.Swap(facts.mutable_kernels());
+  kernels.Swap(read.facts.mutable_kernels());
   image->kernels.assign(std::move_iterator(kernels.begin()), std::move_iterator(kernels.end()));
   std::ranges::sort(image->kernels, std::less(), &v1::KernelFacts::name);
-  image->module.MergeFrom(facts);
+  image->module.MergeFrom(read.facts);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-const v1::KernelFacts* CodeImage::Find(std::string_view name) const {
+const v1::KernelFacts* TracedImage::Find(std::string_view name) const {
   const auto found = std::ranges::lower_bound(kernels, name, std::less(), &v1::KernelFacts::name);
   return found != kernels.end() && found->name() == name ? &*found : nullptr;
 }
@@ -110,8 +92,8 @@ uint64_t Code::ImageBytes(size_t index) const {
   return bytes_.has_value() ? bytes_->size() : images_[index]->bytes;
 }
 
-const CodeImage& Code::image(size_t index) const {
-  std::optional<CodeImage>& image = images_[index];
+const TracedImage& Code::image(size_t index) const {
+  std::optional<TracedImage>& image = images_[index];
   if (!image.has_value()) {
     image = {kinds_[index], ImageBytes(index)};
     image->error = Read(index, &*image);
@@ -120,25 +102,25 @@ const CodeImage& Code::image(size_t index) const {
 }
 
 bool Code::ReadNextImage() const {
-  const auto next = std::ranges::find(images_, false, &std::optional<CodeImage>::has_value);
+  const auto next = std::ranges::find(images_, false, &std::optional<TracedImage>::has_value);
   if (next == images_.end()) return false;
   image(next - images_.begin());
   return true;
 }
 
-absl::Status Code::Read(size_t index, CodeImage* image) const {
-  if (index_.entries.empty()) return ReadFacts(*bytes_, image);
+absl::Status Code::Read(size_t index, TracedImage* image) const {
+  if (index_.entries.empty()) return FillIn(*bytes_, image);
   const FatbinEntry& entry = index_.entries[index];
   image->module.set_zstd_compressed(entry.compression == Compression::kZstd);
   if (!is_in_file()) {
     ABSL_ASSIGN_OR_RETURN(const std::string bytes, UnpackImage(*bytes_, entry, kLargestImageBytes));
-    return ReadFacts(bytes, image);
+    return FillIn(bytes, image);
   }
   if (entry.unpacked_bytes > kLargestImageBytes) return absl::OutOfRangeError("it is over 1 GiB");
   const auto buffer = std::make_unique_for_overwrite<char[]>(BytesToUnpack(entry));
   ABSL_ASSIGN_OR_RETURN(const std::string_view bytes,
                         UnpackImage(file_->fd.get(), offset_, entry, buffer.get()));
-  return ReadFacts(bytes, image);
+  return FillIn(bytes, image);
 }
 
 absl::StatusOr<std::string> Code::Bytes() const {

@@ -22,7 +22,7 @@ struct CodeFile {
 };
 
 // One cubin or piece of PTX.
-struct CodeImage {
+struct TracedImage {
   // Returns the kernel with this entry name, or null.
   const v1::KernelFacts* Find(std::string_view name) const;
 
@@ -57,7 +57,7 @@ class Code {
   const std::vector<ImageKind>& kinds() const { return kinds_; }
   // Returns the index of the image that the driver would load on such a GPU, if there is one.
   std::optional<size_t> Choose(int compute_capability, bool forces_jit) const;
-  const CodeImage& image(size_t index) const;
+  const TracedImage& image(size_t index) const;
   // Returns an image's unpacked size, without reading the image.
   uint64_t ImageBytes(size_t index) const;
 
@@ -70,7 +70,7 @@ class Code {
 
  private:
   void SetIndex(absl::StatusOr<FatbinIndex> index);
-  absl::Status Read(size_t index, CodeImage* image) const;
+  absl::Status Read(size_t index, TracedImage* image) const;
   void DropBytes();
 
   const std::shared_ptr<const CodeFile> file_;
@@ -81,7 +81,7 @@ class Code {
   // Has no entries for a bare cubin or PTX.
   FatbinIndex index_;
   std::vector<ImageKind> kinds_;
-  mutable std::vector<std::optional<CodeImage>> images_;
+  mutable std::vector<std::optional<TracedImage>> images_;
 };
 
 }  // namespace launchgate

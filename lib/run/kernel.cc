@@ -48,7 +48,7 @@ void TracedKernel::Resolve(const trace::KernelState& state) {
   if (basis != Basis::kNothing || gpu == nullptr) return;
   const std::optional<size_t> chosen =
       code != nullptr ? code->Choose(gpu->compute_capability(), gpu->forces_jit) : std::nullopt;
-  const CodeImage* image = chosen.has_value() ? &code->image(*chosen) : nullptr;
+  const TracedImage* image = chosen.has_value() ? &code->image(*chosen) : nullptr;
   if (const v1::KernelFacts* found = image != nullptr ? image->Find(facts.name()) : nullptr) {
     facts = *found;
     module = image->module;

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/parallel.h"
 #include "lib/base/text.h"
-#include "lib/workload/scan/image_reader.h"
+#include "lib/workload/scan/code_image_facts.h"
 #include "lib/workload/scan/kernel_table.h"
 
 namespace launchgate {
@@ -52,7 +52,7 @@ class RecordingMaker {
     const std::optional<size_t> chosen = code.Choose(gpu.compute_capability(), gpu.forces_jit);
     v1::FatbinFacts* fatbin = PartOf(code, gpu)->add_fatbins();
     for (size_t i = 0; i < code.kinds().size(); ++i) {
-      const CodeImage& image = code.image(i);
+      const TracedImage& image = code.image(i);
       if (!image.error.ok()) {
         AddUnknown(code.source().path(), Printable(image.error.message(), 500));
         continue;
@@ -95,7 +95,7 @@ class RecordingMaker {
     return part;
   }
 
-  void AddImage(const CodeImage& image, const TracedKernels& kernels, v1::ImageFacts* facts) {
+  void AddImage(const TracedImage& image, const TracedKernels& kernels, v1::ImageFacts* facts) {
     SetKind(image.kind, facts);
     facts->set_bytes(image.bytes);
     *facts->mutable_module() = image.module;

@@ -49,7 +49,7 @@ inline bool compiler_log(std::string_view input) {
 }
 
 inline bool cubin(std::string_view input) {
-  const absl::StatusOr<Cubin> read = ReadCubin(input);
+  const absl::StatusOr<CodeImage> read = ReadCubin(input);
   if (!read.ok()) return utf8_range::IsStructurallyValid(read.status().message());
   return std::ranges::all_of(read->facts.kernels(), [](const v1::KernelFacts& kernel) {
     return kernel.registers_per_thread() != 0 && utf8_range::IsStructurallyValid(kernel.name());

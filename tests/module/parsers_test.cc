@@ -133,7 +133,7 @@ TEST(Cubin, CutShortAnywhereIsDamaged) {
 
 // The driver gives 0 local bytes for a kernel that nvlink could give no stack bound.
 TEST(Cubin, AStackWithNoBoundTakesNoLocalBytes) {
-  const Cubin cubin = ReadCubin(ReadFile(kTestData / "fuzz/recursive.cubin").value()).value();
+  const CodeImage cubin = ReadCubin(ReadFile(kTestData / "fuzz/recursive.cubin").value()).value();
   EXPECT_TRUE(cubin.facts.kernels(0).unbounded_stack());
   EXPECT_EQ(cubin.facts.kernels(0).local_bytes_per_thread(), 0);
 }

@@ -6,7 +6,7 @@
 #include "lib/base/text.h"
 #include "lib/check/known_libraries.h"
 #include "lib/module/host_binary.h"
-#include "lib/workload/scan/image_reader.h"
+#include "lib/workload/scan/code_image_facts.h"
 
 namespace launchgate {
 namespace {
@@ -139,7 +139,7 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
                                     BytesToUnpack(entry), context_));
     ABSL_ASSIGN_OR_RETURN(const std::string_view bytes,
                           UnpackImage(input_->fd(), job.fatbin_offset, entry, buffer.get()));
-    return ReadImage(bytes, context_, job.image);
+    return AddImageFacts(bytes, context_, job.image);
   }
 
   absl::Status Read(const Job& job, bool compile) const {
@@ -173,7 +173,7 @@ absl::StatusOr<std::shared_ptr<PendingPart>> ReadBareImage(Input& input, v1::Mod
   pending->part.set_kind(v1::PART_KIND_MODULE);
   v1::ImageFacts* image = pending->part.add_fatbins()->add_images();
   image->set_format(format);
-  ABSL_RETURN_IF_ERROR(ReadImage(bytes, context, image));
+  ABSL_RETURN_IF_ERROR(AddImageFacts(bytes, context, image));
   const ImageKind kind = ParseTarget(format, image->target());
   const auto whole = [&](int) -> absl::StatusOr<std::string> { return std::string(bytes); };
   ABSL_RETURN_IF_ERROR(CompileImage({&kind, 1}, 0, whole, context, image));

@@ -62,9 +62,9 @@ const json& Member(const json& object, const char* key) {
 
 std::string Text(const json& value) { return value.is_string() ? value.get<std::string>() : ""; }
 
-class ImageReader {
+class ContainerImageReader {
  public:
-  ImageReader(const Files& files, std::string_view folder, std::string_view processor)
+  ContainerImageReader(const Files& files, std::string_view folder, std::string_view processor)
       : files_(files), folder_(folder), architecture_(OciArchitecture(processor)) {}
 
   bool IsDockerArchive() const {
@@ -204,7 +204,7 @@ std::vector<ImageFolder> TakeImages(Files* files, std::string_view processor) {
   std::set<std::string> folders;
   for (const auto& [path, content] : *files) {
     const auto [folder, name] = SplitPath(path);
-    const ImageReader reader(*files, folder, processor);
+    const ContainerImageReader reader(*files, folder, processor);
     if (name == "oci-layout" ||
         (name == "manifest.json" && (reader.IsDockerArchive() || reader.IsSkopeoFolder()))) {
       folders.emplace(folder);
@@ -213,7 +213,7 @@ std::vector<ImageFolder> TakeImages(Files* files, std::string_view processor) {
   std::vector<ImageFolder> found;
   found.reserve(folders.size());
   for (const std::string& folder : folders) {
-    found.push_back({folder, ImageReader(*files, folder, processor).Read()});
+    found.push_back({folder, ContainerImageReader(*files, folder, processor).Read()});
   }
   for (const std::string& folder : folders) EraseUnder(folder, files);
   return found;

@@ -1,12 +1,10 @@
-#include "lib/workload/scan/image_reader.h"
+#include "lib/workload/scan/code_image_facts.h"
 
 #include <set>
 
 #include "lib/base/capability.h"
 #include "lib/base/status.h"
-#include "lib/module/cubin.h"
-#include "lib/module/ptx.h"
-#include "lib/module/ptx_effects.h"
+#include "lib/module/code_image.h"
 #include "lib/workload/binary_scan.h"
 
 namespace launchgate {
@@ -25,23 +23,15 @@ void SetKind(const ImageKind& kind, v1::ImageFacts* image) {
   image->set_target(TargetName(kind));
 }
 
-absl::Status ReadImage(std::string_view bytes, ScanContext& context, v1::ImageFacts* image) {
+absl::Status AddImageFacts(std::string_view bytes, ScanContext& context, v1::ImageFacts* image) {
   image->set_bytes(bytes.size());
-  if (image->format() == v1::MODULE_FORMAT_CUBIN) {
-    // Only a listing and a Triton kernel's launch tell of grid syncs.
-    const bool is_bare = image->target().empty();
-    ABSL_ASSIGN_OR_RETURN(Cubin cubin, ReadCubin(bytes, is_bare || context.options.all_kernels));
-    if (is_bare) SetKind(cubin.kind, image);
-    return TakeFacts(FactsWithSpills(std::move(cubin)), context, image);
-  }
-  const std::string_view text = UpToNul(bytes);
-  const PtxDirectives header = ReadPtxHeader(text);
-  if (header.version.empty()) return absl::DataLossError("its PTX has no .version");
-  if (image->target().empty()) SetKind(header.target, image);
-  v1::ModuleFacts facts;
-  facts.set_ptx_version(header.version);
-  ListPtxKernels(text, &facts);
-  return TakeFacts(std::move(facts), context, image);
+  // Only a listing of kernels and a Triton kernel's launch tell of grid syncs.
+  const bool is_bare = image->target().empty();
+  const Detail detail =
+      is_bare || context.options.all_kernels ? Detail::kCubinGridSyncs : Detail::kFigures;
+  ABSL_ASSIGN_OR_RETURN(CodeImage read, ReadCodeImage(bytes, image->format(), detail));
+  if (is_bare) SetKind(read.kind, image);
+  return TakeFacts(std::move(read.facts), context, image);
 }
 
 absl::Status CompileImage(std::span<const ImageKind> kinds, size_t position,

@@ -1,4 +1,4 @@
-// Reads the facts of one cubin or piece of PTX.
+// Puts the facts of one cubin or piece of PTX into a scan's workload.
 #pragma once
 
 #include <span>
@@ -14,7 +14,7 @@ namespace launchgate {
 void SetKind(const ImageKind& kind, v1::ImageFacts* image);
 
 // Fills in an image whose format is set. A target that is not set is read from the bytes.
-absl::Status ReadImage(std::string_view bytes, ScanContext& context, v1::ImageFacts* image);
+absl::Status AddImageFacts(std::string_view bytes, ScanContext& context, v1::ImageFacts* image);
 
 // Has the scan's compiler, if there is one, compile `image` for each GPU that would take it.
 // `kinds[position]` is the image among its fatbin's, and `module` gives what to send for a
