@@ -12,32 +12,12 @@ class EmbeddedTransport final : public Transport {
   EmbeddedTransport(std::unique_ptr<Admission> core, LocalOptions options)
       : core_(std::move(core)), options_(std::move(options)) {}
 
-  absl::Status Call(const v1::ListDevicesRequest& in, v1::ListDevicesResponse* out) override {
-    return core_->ListDevices(in, {}, out);
+#define RPC(name, audience)                                                            \
+  absl::Status Call(const v1::name##Request& in, v1::name##Response* out) override {   \
+    return Audience::audience == Audience::kAnyone ? InTime(&Admission::name, in, out) \
+                                                   : NoDaemon();                       \
   }
-  absl::Status Call(const v1::InspectRequest& in, v1::InspectResponse* out) override {
-    return InTime(&Admission::Inspect, in, out);
-  }
-  absl::Status Call(const v1::AdmitRequest& in, v1::AdmitResponse* out) override {
-    return InTime(&Admission::Admit, in, out);
-  }
-  absl::Status Call(const v1::AdmitBatchRequest& in, v1::AdmitBatchResponse* out) override {
-    return InTime(&Admission::AdmitBatch, in, out);
-  }
-  absl::Status Call(const v1::PlanRequest& in, v1::PlanResponse* out) override {
-    return InTime(&Admission::Plan, in, out);
-  }
-  absl::Status Call(const v1::PrepareKernelRequest& in, v1::PrepareKernelResponse* out) override {
-    return InTime(&Admission::PrepareKernel, in, out);
-  }
-  absl::Status Call(const v1::CheckWorkloadRequest& in, v1::CheckWorkloadResponse* out) override {
-    return InTime(&Admission::CheckWorkload, in, out);
-  }
-  absl::Status Call(const v1::ReportCallsRequest&, v1::ReportCallsResponse*) override {
-    return NoDaemon();
-  }
-  absl::Status Call(const v1::DrainRequest&, v1::DrainResponse*) override { return NoDaemon(); }
-  absl::Status Call(const v1::ResumeRequest&, v1::ResumeResponse*) override { return NoDaemon(); }
+#include "lib/api/rpcs.inc"
   absl::StatusOr<bool> IsServing(std::string_view) override { return NoDaemon(); }
 
   // A profile never changes.
@@ -60,7 +40,9 @@ class EmbeddedTransport final : public Transport {
       caller.deadline = std::min(caller.deadline, Clock::now() + *options_.timeout);
     }
     caller.cancelled = [&caller] { return Clock::now() >= caller.deadline; };
-    absl::Status status = caller.CheckCancelled();
+    // Listing a profile's devices takes no time, and `place` needs the list to report a timeout.
+    absl::Status status;
+    if (!std::is_same_v<Request, v1::ListDevicesRequest>) status = caller.CheckCancelled();
     if (status.ok()) status = (*core_.*call)(request, caller, response);
     return absl::IsCancelled(status)
                ? absl::DeadlineExceededError("the profile gave no answer by the deadline")

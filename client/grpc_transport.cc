@@ -114,36 +114,12 @@ class GrpcTransport final : public Transport {
         stub_(channel_),
         health_stub_(channel_) {}
 
-  absl::Status Call(const v1::ListDevicesRequest& in, v1::ListDevicesResponse* out) override {
-    return Retry(stub_, &Stub::ListDevices, in, out);
+#define RPC(name, audience)                                                                        \
+  absl::Status Call(const v1::name##Request& in, v1::name##Response* out) override {               \
+    return Audience::audience == Audience::kAdministrators ? AsAdministrator(&Stub::name, in, out) \
+                                                           : Retry(stub_, &Stub::name, in, out);   \
   }
-  absl::Status Call(const v1::InspectRequest& in, v1::InspectResponse* out) override {
-    return Retry(stub_, &Stub::Inspect, in, out);
-  }
-  absl::Status Call(const v1::AdmitRequest& in, v1::AdmitResponse* out) override {
-    return Retry(stub_, &Stub::Admit, in, out);
-  }
-  absl::Status Call(const v1::AdmitBatchRequest& in, v1::AdmitBatchResponse* out) override {
-    return Retry(stub_, &Stub::AdmitBatch, in, out);
-  }
-  absl::Status Call(const v1::PlanRequest& in, v1::PlanResponse* out) override {
-    return Retry(stub_, &Stub::Plan, in, out);
-  }
-  absl::Status Call(const v1::PrepareKernelRequest& in, v1::PrepareKernelResponse* out) override {
-    return Retry(stub_, &Stub::PrepareKernel, in, out);
-  }
-  absl::Status Call(const v1::CheckWorkloadRequest& in, v1::CheckWorkloadResponse* out) override {
-    return Retry(stub_, &Stub::CheckWorkload, in, out);
-  }
-  absl::Status Call(const v1::ReportCallsRequest& in, v1::ReportCallsResponse* out) override {
-    return Retry(stub_, &Stub::ReportCalls, in, out);
-  }
-  absl::Status Call(const v1::DrainRequest& in, v1::DrainResponse* out) override {
-    return AsAdministrator(&Stub::Drain, in, out);
-  }
-  absl::Status Call(const v1::ResumeRequest& in, v1::ResumeResponse* out) override {
-    return AsAdministrator(&Stub::Resume, in, out);
-  }
+#include "lib/api/rpcs.inc"
 
   absl::StatusOr<bool> IsServing(std::string_view service) override {
     health::HealthCheckRequest request;

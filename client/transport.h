@@ -4,6 +4,7 @@
 
 #include "client/device_feed.h"
 #include "launchgate/client.h"
+#include "lib/api/rpcs.h"
 
 namespace launchgate {
 
@@ -12,21 +13,9 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  virtual absl::Status Call(const v1::ListDevicesRequest& request,
-                            v1::ListDevicesResponse* response) = 0;
-  virtual absl::Status Call(const v1::InspectRequest& request, v1::InspectResponse* response) = 0;
-  virtual absl::Status Call(const v1::AdmitRequest& request, v1::AdmitResponse* response) = 0;
-  virtual absl::Status Call(const v1::AdmitBatchRequest& request,
-                            v1::AdmitBatchResponse* response) = 0;
-  virtual absl::Status Call(const v1::PlanRequest& request, v1::PlanResponse* response) = 0;
-  virtual absl::Status Call(const v1::PrepareKernelRequest& request,
-                            v1::PrepareKernelResponse* response) = 0;
-  virtual absl::Status Call(const v1::CheckWorkloadRequest& request,
-                            v1::CheckWorkloadResponse* response) = 0;
-  virtual absl::Status Call(const v1::ReportCallsRequest& request,
-                            v1::ReportCallsResponse* response) = 0;
-  virtual absl::Status Call(const v1::DrainRequest& request, v1::DrainResponse* response) = 0;
-  virtual absl::Status Call(const v1::ResumeRequest& request, v1::ResumeResponse* response) = 0;
+#define RPC(name, audience) \
+  virtual absl::Status Call(const v1::name##Request& request, v1::name##Response* response) = 0;
+#include "lib/api/rpcs.inc"
   virtual absl::StatusOr<bool> IsServing(std::string_view service) = 0;
   virtual absl::StatusOr<std::shared_ptr<const DeviceFeed>> Watch() = 0;
 };

@@ -213,9 +213,9 @@ void TenantMetrics(Admission& admission, Scrape& scrape) {
 }
 
 void RpcMetrics(const RpcStats& rpcs, Scrape& scrape) {
-  for (size_t i = 0; i < RpcStats::kMethodNames.size(); ++i) {
+  for (size_t i = 0; i < kRpcs.size(); ++i) {
     scrape.Durations("rpc_duration_seconds", "From a parsed request to its answer.",
-                     rpcs.durations[i], {{"method", std::string(RpcStats::kMethodNames[i])}});
+                     rpcs.durations[i], {{"method", std::string(kRpcs[i].name)}});
   }
   for (size_t i = 1; i < rpcs.errors.size(); ++i) {
     scrape.Total("rpc_errors_total",

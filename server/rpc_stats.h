@@ -2,32 +2,16 @@
 
 #include <array>
 #include <memory>
-#include <string_view>
 
 #include "lib/admission/stats.h"
+#include "lib/api/rpcs.h"
 #include "server/transport/upload_budget.h"
 
 namespace launchgate {
 
 struct RpcStats {
-  enum Method : uint8_t {
-    kListDevices,
-    kGetDevice,
-    kInspect,
-    kAdmit,
-    kAdmitBatch,
-    kPlan,
-    kDrain,
-    kResume,
-    kCheckWorkload,
-    kReportCalls,
-    kPrepareKernel
-  };
-  static constexpr std::array<std::string_view, 11> kMethodNames = {
-      "ListDevices", "GetDevice", "Inspect",       "Admit",       "AdmitBatch",   "Plan",
-      "Drain",       "Resume",    "CheckWorkload", "ReportCalls", "PrepareKernel"};
-
-  std::array<Histogram, kMethodNames.size()> durations;
+  // By Rpc::Id.
+  std::array<Histogram, kRpcs.size()> durations;
   // By absl::StatusCode.
   std::array<Counter, 17> errors;
   Counter shed;

@@ -90,35 +90,23 @@ absl::Status Service::StartThread(const std::string& client, uint64_t bytes,
   return absl::OkStatus();
 }
 
-void Service::Finish(RpcStats::Method method, Clock::time_point start, const absl::Status& status,
+void Service::Finish(Rpc::Id rpc, Clock::time_point start, const absl::Status& status,
                      Reactor* reactor) {
-  stats_.durations[method].Observe(Seconds(Clock::now() - start).count());
+  stats_.durations[rpc].Observe(Seconds(Clock::now() - start).count());
   if (!status.ok()) stats_.errors[static_cast<size_t>(status.code())].Add();
   if (absl::IsUnavailable(status)) stats_.shed.Add();
   reactor->Finish(ToGrpcStatus(status));
 }
 
-template <typename Request, typename Response>
-Service::Reactor* Service::Serve(RpcStats::Method method,
-                                 absl::Status (Admission::*call)(const Request&, const Caller&,
-                                                                 Response*),
-                                 Context* context, const Request* request, Response* response) {
-  return Serve(method, context, *request, [=, this](const Caller& caller) {
-    response->Clear();
-    return (admission_.*call)(*request, caller, response);
-  });
-}
-
 template <typename Call>
-Service::Reactor* Service::Serve(RpcStats::Method method, Context* context,
+Service::Reactor* Service::Serve(Rpc::Id rpc, Context* context,
                                  const google::protobuf::MessageLite& request, const Call& call) {
   Reactor* reactor = context->DefaultReactor();
   const Clock::time_point start = Clock::now();
-  const bool administrative = method == RpcStats::kDrain || method == RpcStats::kResume;
   Caller caller{.may_wait = false,
                 .uploads_under_way = [this] { return stats_.uploads->usage().granted_bytes != 0; }};
   absl::Status status =
-      administrative && !for_administrators_
+      kRpcs[rpc].audience == Audience::kAdministrators && !for_administrators_
           ? absl::PermissionDeniedError(absl::StrCat(
                 "only an administrator may drain or resume: use the daemon's Unix socket with ",
                 kAdminSuffix, " added to its path"))
@@ -130,10 +118,10 @@ Service::Reactor* Service::Serve(RpcStats::Method method, Context* context,
     caller.deadline = DeadlineOf(context);
     status = StartThread(
         caller.client, request.ByteSizeLong(), [call, caller] { return call(caller); },
-        [=, this](const absl::Status& outcome) { Finish(method, start, outcome, reactor); });
+        [=, this](const absl::Status& outcome) { Finish(rpc, start, outcome, reactor); });
     if (status.ok()) return reactor;
   }
-  Finish(method, start, status, reactor);
+  Finish(rpc, start, status, reactor);
   return reactor;
 }
 
@@ -143,25 +131,16 @@ Service::Reactor* Service::Ping(Context* context, const v1::PingRequest*, v1::Pi
   return reactor;
 }
 
-Service::Reactor* Service::ListDevices(Context* context, const v1::ListDevicesRequest* in,
-                                       v1::ListDevicesResponse* out) {
-  return Serve(RpcStats::kListDevices, &Admission::ListDevices, context, in, out);
-}
-
-Service::Reactor* Service::GetDevice(Context* context, const v1::GetDeviceRequest* in,
-                                     v1::GetDeviceResponse* out) {
-  return Serve(RpcStats::kGetDevice, &Admission::GetDevice, context, in, out);
-}
-
-Service::Reactor* Service::Inspect(Context* context, const v1::InspectRequest* in,
-                                   v1::InspectResponse* out) {
-  return Serve(RpcStats::kInspect, &Admission::Inspect, context, in, out);
-}
-
-Service::Reactor* Service::Admit(Context* context, const v1::AdmitRequest* in,
-                                 v1::AdmitResponse* out) {
-  return Serve(RpcStats::kAdmit, &Admission::Admit, context, in, out);
-}
+#define RPC(name, audience)                                                      \
+  Service::Reactor* Service::name(Context* context, const v1::name##Request* in, \
+                                  v1::name##Response* out) {                     \
+    return Serve(Rpc::k##name, context, *in, [=, this](const Caller& caller) {   \
+      out->Clear();                                                              \
+      return admission_.name(*in, caller, out);                                  \
+    });                                                                          \
+  }
+#define ENCODED_RPC(name, audience)
+#include "lib/api/rpcs.inc"
 
 Service::Reactor* Service::AdmitBatch(Context* context, const grpc::ByteBuffer* in,
                                       grpc::ByteBuffer* out) {
@@ -171,7 +150,7 @@ Service::Reactor* Service::AdmitBatch(Context* context, const grpc::ByteBuffer* 
   const grpc::Status parsed = grpc::SerializationTraits<v1::AdmitBatchRequest>::Deserialize(
       const_cast<grpc::ByteBuffer*>(in), request);
   return Serve(
-      RpcStats::kAdmitBatch, context, *request,
+      Rpc::kAdmitBatch, context, *request,
       [this, arena, request, out, malformed = !parsed.ok()](const Caller& caller) -> absl::Status {
         if (malformed) return absl::InternalError("the request is no AdmitBatchRequest");
         EncodedMessage response;
@@ -179,36 +158,6 @@ Service::Reactor* Service::AdmitBatch(Context* context, const grpc::ByteBuffer* 
         *out = ToByteBuffer(std::move(response));
         return absl::OkStatus();
       });
-}
-
-Service::Reactor* Service::Plan(Context* context, const v1::PlanRequest* in,
-                                v1::PlanResponse* out) {
-  return Serve(RpcStats::kPlan, &Admission::Plan, context, in, out);
-}
-
-Service::Reactor* Service::PrepareKernel(Context* context, const v1::PrepareKernelRequest* in,
-                                         v1::PrepareKernelResponse* out) {
-  return Serve(RpcStats::kPrepareKernel, &Admission::PrepareKernel, context, in, out);
-}
-
-Service::Reactor* Service::CheckWorkload(Context* context, const v1::CheckWorkloadRequest* in,
-                                         v1::CheckWorkloadResponse* out) {
-  return Serve(RpcStats::kCheckWorkload, &Admission::CheckWorkload, context, in, out);
-}
-
-Service::Reactor* Service::ReportCalls(Context* context, const v1::ReportCallsRequest* in,
-                                       v1::ReportCallsResponse* out) {
-  return Serve(RpcStats::kReportCalls, &Admission::ReportCalls, context, in, out);
-}
-
-Service::Reactor* Service::Drain(Context* context, const v1::DrainRequest* in,
-                                 v1::DrainResponse* out) {
-  return Serve(RpcStats::kDrain, &Admission::Drain, context, in, out);
-}
-
-Service::Reactor* Service::Resume(Context* context, const v1::ResumeRequest* in,
-                                  v1::ResumeResponse* out) {
-  return Serve(RpcStats::kResume, &Admission::Resume, context, in, out);
 }
 
 }  // namespace launchgate

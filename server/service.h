@@ -21,17 +21,14 @@ struct Mixed<Base, First, Rest...> : Mixed<First<Base>, Rest...> {};
 using Rpcs = v1::LaunchGateService;
 // Like the generated CallbackService, except that AdmitBatch handles bytes. Overriding that one
 // method of CallbackService would have gRPC log a notice at every start.
-using ServiceBase =
-    Mixed<Rpcs::Service, Rpcs::WithCallbackMethod_Ping, Rpcs::WithCallbackMethod_ListDevices,
-          Rpcs::WithCallbackMethod_GetDevice, Rpcs::WithCallbackMethod_WatchDevices,
-          Rpcs::WithCallbackMethod_Inspect, Rpcs::WithCallbackMethod_Admit,
-          Rpcs::WithRawCallbackMethod_AdmitBatch, Rpcs::WithCallbackMethod_Plan,
-          Rpcs::WithCallbackMethod_PrepareKernel, Rpcs::WithCallbackMethod_CheckWorkload,
-          Rpcs::WithCallbackMethod_ReportCalls, Rpcs::WithCallbackMethod_Drain,
-          Rpcs::WithCallbackMethod_Resume>;
+using ServiceBase = Mixed<Rpcs::Service,
+#define RPC(name, audience) Rpcs::WithCallbackMethod_##name,
+#define ENCODED_RPC(name, audience) Rpcs::WithRawCallbackMethod_##name,
+#include "lib/api/rpcs.inc"
+                          Rpcs::WithCallbackMethod_Ping, Rpcs::WithCallbackMethod_WatchDevices>;
 
-// The RPCs over the core. A warm request is answered on gRPC's own thread; one that has to wait for
-// a worker gets a thread of its own, within a quota.
+// Serves the RPCs from the core. A warm request is answered on gRPC's own thread; a request that
+// has to wait for a worker gets a thread of its own, within a quota.
 class Service final : public ServiceBase {
  public:
   Service(Admission& admission, RpcStats& stats, uint64_t max_waiting, bool for_administrators);
@@ -42,41 +39,24 @@ class Service final : public ServiceBase {
   using Context = grpc::CallbackServerContext;
   using Reactor = grpc::ServerUnaryReactor;
   Reactor* Ping(Context* context, const v1::PingRequest*, v1::PingResponse*) override;
-  Reactor* ListDevices(Context* context, const v1::ListDevicesRequest* in,
-                       v1::ListDevicesResponse* out) override;
-  Reactor* GetDevice(Context* context, const v1::GetDeviceRequest* in,
-                     v1::GetDeviceResponse* out) override;
-  Reactor* Inspect(Context* context, const v1::InspectRequest* in,
-                   v1::InspectResponse* out) override;
-  Reactor* Admit(Context* context, const v1::AdmitRequest* in, v1::AdmitResponse* out) override;
-  Reactor* AdmitBatch(Context* context, const grpc::ByteBuffer* in, grpc::ByteBuffer* out) override;
-  Reactor* Plan(Context* context, const v1::PlanRequest* in, v1::PlanResponse* out) override;
-  Reactor* PrepareKernel(Context* context, const v1::PrepareKernelRequest* in,
-                         v1::PrepareKernelResponse* out) override;
-  Reactor* CheckWorkload(Context* context, const v1::CheckWorkloadRequest* in,
-                         v1::CheckWorkloadResponse* out) override;
-  Reactor* ReportCalls(Context* context, const v1::ReportCallsRequest* in,
-                       v1::ReportCallsResponse* out) override;
-  Reactor* Drain(Context* context, const v1::DrainRequest* in, v1::DrainResponse* out) override;
-  Reactor* Resume(Context* context, const v1::ResumeRequest* in, v1::ResumeResponse* out) override;
+#define RPC(name, audience) \
+  Reactor* name(Context* context, const v1::name##Request* in, v1::name##Response* out) override;
+#define ENCODED_RPC(name, audience) \
+  Reactor* name(Context* context, const grpc::ByteBuffer* in, grpc::ByteBuffer* out) override;
+#include "lib/api/rpcs.inc"
   grpc::ServerWriteReactor<v1::WatchDevicesResponse>* WatchDevices(
       Context*, const v1::WatchDevicesRequest*) override;
 
  private:
-  template <typename Request, typename Response>
-  Reactor* Serve(RpcStats::Method method,
-                 absl::Status (Admission::*call)(const Request&, const Caller&, Response*),
-                 Context* context, const Request* request, Response* response);
   // `call` may be made twice, the second time on another thread.
   template <typename Call>
-  Reactor* Serve(RpcStats::Method method, Context* context,
-                 const google::protobuf::MessageLite& request, const Call& call);
+  Reactor* Serve(Rpc::Id rpc, Context* context, const google::protobuf::MessageLite& request,
+                 const Call& call);
   // Runs `work` and then `finish` on a new thread, if the quota has room for the request.
   absl::Status StartThread(const std::string& client, uint64_t bytes,
                            std::function<absl::Status()> work,
                            std::function<void(const absl::Status&)> finish);
-  void Finish(RpcStats::Method method, Clock::time_point start, const absl::Status& status,
-              Reactor* reactor);
+  void Finish(Rpc::Id rpc, Clock::time_point start, const absl::Status& status, Reactor* reactor);
 
   Admission& admission_;
   RpcStats& stats_;
