@@ -57,8 +57,9 @@ target_include_directories(launchgate_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR}
 launchgate_library(workload_rules
   SOURCES check/brief.cc check/check.cc check/coverage.cc check/device_rules.cc
           check/driver_need.cc check/forward_compatibility.cc check/gaps.cc
-          check/known_libraries.cc check/part_check.cc check/part_index.cc
-          check/recorded_part.cc check/validate.cc
+          check/host_code.cc check/known_libraries.cc check/members.cc check/part_check.cc
+          check/part_index.cc check/recorded_part.cc check/roles.cc check/triton_launch.cc
+          check/validate.cc
   LINKS launchgate::policy launchgate::device absl::node_hash_map)
 
 # It reaches the core or a daemon through the Backend interface, and so links neither.

@@ -14,15 +14,15 @@ namespace {
 using YAML::Node;
 
 // Null where there is none.
-Node Member(const Node& map, const char* key) {
+Node MemberOf(const Node& map, const char* key) {
   return map.IsMap() && map[key].IsDefined() ? map[key] : Node();
 }
 
 // Through the device plugin, or through a DRA claim.
 bool AsksForGpu(const Node& container) {
-  const Node resources = Member(container, "resources");
+  const Node resources = MemberOf(container, "resources");
   for (const char* key : {"limits", "requests"}) {
-    const Node amounts = Member(resources, key);
+    const Node amounts = MemberOf(resources, key);
     if (!amounts.IsMap()) continue;
     for (const auto& amount : amounts) {
       const std::string& name = amount.first.Scalar();
@@ -32,13 +32,13 @@ bool AsksForGpu(const Node& container) {
       }
     }
   }
-  return Member(resources, "claims").size() != 0;
+  return MemberOf(resources, "claims").size() != 0;
 }
 
 std::vector<Node> Containers(const Node& pod_spec) {
   std::vector<Node> containers;
   for (const char* key : {"initContainers", "containers"}) {
-    const Node list = Member(pod_spec, key);
+    const Node list = MemberOf(pod_spec, key);
     if (!list.IsSequence()) continue;
     for (const Node& container : list) containers.push_back(container);
   }
@@ -51,7 +51,7 @@ void FindPodSpecs(const Node& node, std::vector<Node>* specs) {
     for (const Node& element : node) FindPodSpecs(element, specs);
   } else if (node.IsMap()) {
     for (const auto& pair : node) {
-      if (pair.first.Scalar() == "spec" && Member(pair.second, "containers").IsSequence()) {
+      if (pair.first.Scalar() == "spec" && MemberOf(pair.second, "containers").IsSequence()) {
         specs->push_back(pair.second);
       } else {
         FindPodSpecs(pair.second, specs);
@@ -79,7 +79,7 @@ std::vector<GpuPod> GpuPods(const std::vector<Node>& documents) {
     if (any_asks && !asks(spec)) continue;
     std::set<std::string> images;
     for (const Node& container : Containers(spec)) {
-      const std::string image = Member(container, "image").Scalar();
+      const std::string image = MemberOf(container, "image").Scalar();
       if (!image.empty() && (!any_asks || AsksForGpu(container)))
         images.insert("docker://" + image);
     }

@@ -195,8 +195,8 @@ absl::Status Admission::CheckWorkload(const v1::CheckWorkloadRequest& request, c
   ABSL_ASSIGN_OR_RETURN(const DeviceIndices indices, snapshot->Select(request.device()));
   std::vector<v1::Device> devices;
   for (const size_t index : indices) devices.push_back(snapshot->entries[index].device);
-  ABSL_ASSIGN_OR_RETURN(
-      *response, CheckFacts(request.workload(), request.options(), devices, kMostGapsInResponse));
+  ABSL_ASSIGN_OR_RETURN(*response, CheckFacts(request.workload(), request.options(), devices, {},
+                                              kMostGapsInResponse));
   VerdictRecorder recorder = Record("CheckWorkload", request);
   google::protobuf::RepeatedPtrField<v1::Verdict> verdicts;
   for (int i = 0; i < response->devices_size(); ++i) {

@@ -6,7 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "lib/base/text.h"
 #include "lib/check/decision.h"
-#include "lib/check/gaps.h"
+#include "lib/check/roles.h"
 
 namespace launchgate {
 namespace {
@@ -55,7 +55,7 @@ void WriteBrief(const v1::Workload& workload, KernelTitler title, v1::DeviceChec
                       gap.violation().message(), kernels.empty() ? "" : " (" + kernels + ")");
       };
       const bool decides = Decides(part, verdict);
-      const bool harmless = EffectOf(gap.kind()) == v1::DECISION_ADMIT;
+      const bool harmless = UsualDecisionOf(gap.kind()) == v1::DECISION_ADMIT;
       if (decides && verdict.decision() == v1::DECISION_REJECT &&
           gap.kind() != v1::GAP_KIND_NOT_KNOWN) {
         if (verdict.violations_size() == kMostLines) continue;

@@ -8,7 +8,7 @@
 
 namespace launchgate {
 
-// How to show the kernel of an entry name.
+// Turns a kernel's entry name into the text that a verdict shows.
 using KernelTitler = absl::FunctionRef<std::string(const std::string& entry_name)>;
 
 // Writes the verdict's reason, violations and warnings afresh, from the parts and the notes.

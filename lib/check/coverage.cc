@@ -23,7 +23,11 @@ v1::Support SupportOf(const v1::Workload& workload, const v1::DeviceCheck& check
   bool jit = false;
   for (const v1::PartCheck& part : check.parts()) {
     if (!part.counts() || !workload.parts(part.part()).error().empty()) continue;
-    all &= part.decision() == v1::DECISION_ADMIT;
+    // A launch can be unknown on a bare architecture, which has no SM count, though its code loads.
+    all &= part.fatbins_unknown() == 0 && std::ranges::all_of(part.gaps(), [](const v1::Gap& gap) {
+             return UsualDecisionOf(gap.kind()) == v1::DECISION_ADMIT ||
+                    (gap.kind() == v1::GAP_KIND_NOT_KNOWN && !gap.kernels().empty());
+           });
     any |= part.native() || part.jit_bytes() != 0;
     jit |= part.jit_bytes() != 0;
   }

@@ -8,7 +8,7 @@
 
 namespace launchgate {
 
-// `workload` is valid.
+// Counts a part's targets, images and kernels. `workload` must be valid.
 v1::PartSummary SummarisePart(const v1::Workload& workload, uint32_t part);
 
 struct Coverage {
@@ -17,7 +17,7 @@ struct Coverage {
   v1::DriverNeed oldest_driver;
 };
 
-// Takes the host to have the workload's own processor, unless the options name one.
+// Assumes a host with the processor of most parts, unless the options name a processor.
 absl::StatusOr<Coverage> FindCoverage(const v1::Workload& workload, v1::CheckOptions options);
 
 }  // namespace launchgate

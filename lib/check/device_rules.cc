@@ -1,6 +1,7 @@
 #include "lib/check/device_rules.h"
 
 #include "lib/base/text.h"
+#include "lib/check/triton_launch.h"
 #include "lib/policy/assess/assess.h"
 #include "lib/policy/plan.h"
 #include "lib/policy/verdict.h"
@@ -30,12 +31,13 @@ const v1::Verdict& DeviceRules::OpenLaunch(const v1::ModuleFacts& module, uint32
       launches_.try_emplace({figures, module.relocatable(), module.stand_in_target().empty()});
   v1::Verdict& verdict = entry->second;
   if (!is_new) return verdict;
-  // All that the key holds of the module.
+  // The verdict is cached, so it may depend only on the module's fields that are in the cache's
+  // key.
   v1::ModuleFacts loaded;
   loaded.set_relocatable(module.relocatable());
   loaded.set_stand_in_target(module.stand_in_target());
   v1::KernelFacts kernel = workload_.kernel_figures(figures);
-  // The device link is still to come, and may define it.
+  // A later device link may define the missing symbol.
   kernel.clear_unresolved_symbol();
   const ResolvedKernel resolved(untried_, loaded, &kernel, "");
   const LaunchSpec spec = CompleteLaunch(resolved.model, launch_, spec_);
@@ -53,7 +55,7 @@ v1::Verdict DeviceRules::Launch(const v1::ModuleFacts& module, const v1::KernelF
                                 v1::Launch launch) const {
   launch.set_driver_cuda_version(launch_.driver_cuda_version());
   v1::Verdict verdict;
-  // Both launches have been parsed before.
+  // The caller has validated both this launch and the open launch.
   WriteVerdict({untried_, module, &kernel, ""}, launch, *ParseLaunch(launch), conditions_,
                &verdict);
   verdict.mutable_basis()->clear_profile();
@@ -62,8 +64,8 @@ v1::Verdict DeviceRules::Launch(const v1::ModuleFacts& module, const v1::KernelF
 }
 
 v1::Verdict DeviceRules::ListedLaunch(const v1::ModuleFacts& module, uint32_t figures,
-                                      v1::Launch launch) const {
-  if (launch_.has_contract()) *launch.mutable_contract() = launch_.contract();
+                                      const v1::Launch& listed) const {
+  v1::Launch launch = TritonLaunchWith(listed, launch_);
   v1::KernelFacts kernel = workload_.kernel_figures(figures);
   kernel.set_name(Printable(launch.kernel()));
   return Launch(module, kernel, std::move(launch));

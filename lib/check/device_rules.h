@@ -11,7 +11,7 @@
 namespace launchgate {
 
 // Applies the rules for one launch to a workload's facts, on one device. Thousands of images and
-// kernels have equal figures, so each answer is worked out once. It points into its arguments.
+// kernels have equal figures, so each answer is cached. The arguments must outlive the object.
 class DeviceRules {
  public:
   // `spec` is ParseOpenLaunch(launch).
@@ -20,24 +20,24 @@ class DeviceRules {
 
   const v1::Device& device() const { return device_; }
 
-  // Whether an image loads. The result lives as long as this does.
+  // Whether an image loads. The verdict lives as long as the DeviceRules.
   const v1::Verdict& Load(const v1::ModuleFacts& module);
 
-  // The open launch, of a kernel in an image that loads, on an idle GPU. An admit has only its
-  // occupancy.
+  // Judges the constructor's launch on an idle GPU, for a kernel whose image loads. A shape that
+  // the launch leaves open is filled in. An admit has no field but the occupancy.
   const v1::Verdict& OpenLaunch(const v1::ModuleFacts& module, uint32_t figures);
 
-  // Any launch that has been validated, with the open launch's driver.
+  // Judges any valid launch, with the driver version of the open launch.
   v1::Verdict Launch(const v1::ModuleFacts& module, const v1::KernelFacts& kernel,
                      v1::Launch launch) const;
 
-  // A Triton kernel's launch, which also has the open launch's contract.
+  // Judges a Triton kernel's launch, with the open launch's grid and demands.
   v1::Verdict ListedLaunch(const v1::ModuleFacts& module, uint32_t figures,
-                           v1::Launch launch) const;
+                           const v1::Launch& listed) const;
 
  private:
   const v1::Device& device_;
-  // The same, but never live: no driver has tried this code, so the tables must decide.
+  // The device, not marked as live: no driver has tried this code, so version tables must decide.
   v1::Device untried_;
   const v1::Workload& workload_;
   const v1::Launch& launch_;

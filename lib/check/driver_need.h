@@ -1,4 +1,4 @@
-// The oldest driver that code loads with.
+// Works out the oldest driver that can load some code.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace launchgate {
 struct DriverNeed {
   enum Cause : uint8_t { kToolkit, kRuntime, kZstd, kPtx, kGpu };
 
-  // Takes the other need if it is of a newer driver.
+  // Becomes `other` if that needs a newer driver.
   void Raise(const DriverNeed& other) {
     if (other.cuda > cuda) *this = other;
   }
@@ -19,9 +19,9 @@ struct DriverNeed {
   // A CUDA release as major * 10 + minor; 0 where nothing is known.
   int cuda = 0;
   Cause cause = kToolkit;
-  // Of the toolkit, the runtime, the PTX or the GPU.
+  // The version of the toolkit, the runtime or the PTX, or the GPU's compute capability.
   int version = 0;
-  // Null for a GPU's own need.
+  // The part that needs this driver; null if the GPU does.
   const v1::Part* part = nullptr;
 };
 
@@ -31,7 +31,7 @@ DriverNeed NeedOfImage(const v1::Part& part, const v1::ImageFacts& image);
 DriverNeed NeedOfRuntime(const v1::Part& part);
 DriverNeed NeedOfGpu(int compute_capability);
 
-// Takes of each fatbin with kernels the image that asks least.
+// The oldest driver for a part on any GPU: from each fatbin, the least demanding image counts.
 DriverNeed LeastNeedOfPart(const v1::Part& part);
 
 }  // namespace launchgate

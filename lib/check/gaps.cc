@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
 #include "lib/check/decision.h"
+#include "lib/check/roles.h"
 #include "lib/policy/assess/rules.h"
 #include "lib/policy/fixes.h"
 #include "lib/policy/warnings.h"
@@ -24,7 +25,11 @@ v1::Gap* GapList::Violated(v1::GapKind kind, const v1::Violation& violation,
     v1::Violation& own = *gap.mutable_violation() = violation;
     own.set_message(Printable(violation.message(), 1000));
     own.set_fix(Printable(violation.fix(), 1000));
-    // A part has other images for other GPUs.
+    if (kind == v1::GAP_KIND_MAY_DIFFER) {
+      gap.set_missing_fact(v1::MISSING_FACT_RECORDING);
+      own.set_fix("the job may choose otherwise on this GPU: record it there");
+    }
+    // The part may have other images for other GPUs.
     if (own.scope() != v1::SCOPE_NOW) own.set_scope(v1::SCOPE_THIS_GPU);
   }
   return &gap;
@@ -63,8 +68,7 @@ v1::Gap* GapList::NotChosen() {
 
 v1::Gap* GapList::MayNotBeChosen() {
   return Worded(v1::GAP_KIND_MAY_DIFFER, v1::CODE_UNSPECIFIED,
-                StrCat("the job used variants for another GPU, which do not run on ", gpu()),
-                kRecordThere);
+                StrCat("the job used variants for another GPU, which do not run on ", gpu()), "");
 }
 
 v1::Gap* GapList::Stub(v1::Stub stub, const ImageKind& image) {
@@ -76,8 +80,10 @@ v1::Gap* GapList::Stub(v1::Stub stub, const ImageKind& image) {
                     : StrCat("an __CUDA_ARCH__ guard cut it out: ", RebuildWith(best)));
 }
 
-v1::Gap* GapList::NotKnown(std::string_view why) {
-  return Worded(v1::GAP_KIND_NOT_KNOWN, v1::CODE_UNSPECIFIED, why, "");
+v1::Gap* GapList::NotKnown(std::string_view why, v1::MissingFact missing) {
+  v1::Gap* gap = Worded(v1::GAP_KIND_NOT_KNOWN, v1::CODE_UNSPECIFIED, why, "");
+  gap->set_missing_fact(missing);
+  return gap;
 }
 
 v1::Gap* GapList::KernelNotFound(std::string_view name) {
@@ -87,10 +93,9 @@ v1::Gap* GapList::KernelNotFound(std::string_view name) {
                 kRules[RowOf(v1::CODE_KERNEL_NOT_FOUND)].fault.error);
 }
 
-v1::Gap* GapList::OtherProcessor(std::string_view processor) {
-  return Worded(v1::GAP_KIND_PROCESSOR, v1::CODE_UNSPECIFIED,
-                StrCat("built for ", index_.part->processor(), ", and the host is ", processor),
-                StrCat("install the build for ", processor));
+v1::Gap* GapList::NoKernel() {
+  return Worded(v1::GAP_KIND_CANNOT_LAUNCH, v1::CODE_KERNEL_NOT_FOUND, "the module has no kernel",
+                "", kRules[RowOf(v1::CODE_KERNEL_NOT_FOUND)].fault.error);
 }
 
 void GapList::MoveTo(v1::PartCheck* check) {
@@ -98,27 +103,19 @@ void GapList::MoveTo(v1::PartCheck* check) {
     auto& kernels = *gap.mutable_kernels();
     std::ranges::sort(kernels);
     kernels.erase(std::unique(kernels.begin(), kernels.end()), kernels.end());
-    // Only some of its kernels are known.
+    // A list of the few kernels that were read would mislead.
     if (!index_.all_kernels_read) kernels.Clear();
     *check->add_gaps() = std::move(gap);
   }
   const auto order = [](const v1::Gap* gap) {
     const v1::Violation& violation = gap->violation();
-    return std::tuple(-Severity(EffectOf(gap->kind())), gap->kind(), violation.code(),
+    return std::tuple(-Severity(UsualDecisionOf(gap->kind())), gap->kind(), violation.code(),
                       -std::abs(static_cast<double>(violation.requested()) -
                                 static_cast<double>(violation.limit())),
                       -gap->kernels_size());
   };
   std::stable_sort(check->mutable_gaps()->pointer_begin(), check->mutable_gaps()->pointer_end(),
                    [&](const v1::Gap* a, const v1::Gap* b) { return order(a) < order(b); });
-}
-
-v1::Decision EffectOf(v1::GapKind kind) {
-  if (kind == v1::GAP_KIND_FOR_OTHER_GPUS || kind == v1::GAP_KIND_JOB_ADAPTS) {
-    return v1::DECISION_ADMIT;
-  }
-  return kind == v1::GAP_KIND_LAUNCH || kind == v1::GAP_KIND_PROCESSOR ? v1::DECISION_REJECT
-                                                                       : v1::DECISION_UNKNOWN;
 }
 
 }  // namespace launchgate

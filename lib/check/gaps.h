@@ -1,8 +1,7 @@
-// Collects a part's gaps on one GPU, and words them.
+// Collects and words the gaps of one part on one GPU. A gap is a reason why kernels may not work.
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,26 +10,23 @@
 
 namespace launchgate {
 
-inline constexpr std::string_view kRecordThere =
-    "the job may choose otherwise on this GPU: record it there with `launchgate run --save`";
-
 class GapList {
  public:
   GapList(const PartIndex& index, const v1::Device& device) : index_(index), device_(device) {}
 
-  // Each gives the gap with these words, which is made if it is new. The caller adds its kernels.
+  // Each method returns the gap with its wording, made on first use. The caller adds the kernels.
   v1::Gap* NoCode(PartIndex::TargetSet held_in);
   v1::Gap* ForOtherGpus(PartIndex::TargetSet works_in);
   v1::Gap* NotChosen();
   v1::Gap* MayNotBeChosen();
   v1::Gap* Stub(v1::Stub stub, const ImageKind& image);
-  v1::Gap* NotKnown(std::string_view why);
+  v1::Gap* NotKnown(std::string_view why, v1::MissingFact missing = {});
   v1::Gap* KernelNotFound(std::string_view name);
-  v1::Gap* OtherProcessor(std::string_view processor);
+  v1::Gap* NoKernel();
   v1::Gap* Violated(v1::GapKind kind, const v1::Violation& violation,
                     std::string_view driver_error);
 
-  // The worst kinds first, and within a kind those furthest past a limit or with most kernels.
+  // Sorts the gaps: the worst kinds first, then those furthest past a limit or with most kernels.
   void MoveTo(v1::PartCheck* check);
 
  private:
@@ -42,8 +38,5 @@ class GapList {
   const v1::Device& device_;
   std::map<std::pair<v1::GapKind, std::string>, v1::Gap> gaps_;
 };
-
-// What a gap makes of a part in which other kernels work, without --strict.
-v1::Decision EffectOf(v1::GapKind kind);
 
 }  // namespace launchgate

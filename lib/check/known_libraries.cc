@@ -45,7 +45,7 @@ bool IsNvidiaLibrary(std::string_view soname) { return Has(soname, kNvidia); }
 bool ChoosesKernelsByGpu(std::string_view soname) { return Has(soname, kChoosesByGpu); }
 
 bool MayBeEmptyOnPurpose(std::string_view entry_name) {
-  // A library may wrap both in a namespace of its own.
+  // A library may wrap cub:: and thrust:: in a namespace of its own.
   constexpr size_t kScopeBytes = 48;
   const std::string_view scope = entry_name.substr(0, kScopeBytes);
   return scope.starts_with("_ZN") &&

@@ -5,15 +5,15 @@
 
 namespace launchgate {
 
-// This and the next take a soname, or a static library's file name. Such a library has different
-// kernels for each GPU, and runs wherever it has any.
+// NVIDIA's libraries have different kernels for each GPU, and run on any GPU for which they have
+// some. `soname`, here and below, may also be a static library's file name.
 bool IsNvidiaLibrary(std::string_view soname);
 
-// It checks the GPU before it calls a kernel that is a stub there, or is not built for it.
+// Whether a library checks the GPU, and so never calls a kernel that is a stub or missing there.
 bool ChoosesKernelsByGpu(std::string_view soname);
 
-// Whether an entry name is of CUB or Thrust. They make a kernel even for a loop that does nothing,
-// such as one that constructs plain numbers.
+// Whether a kernel belongs to CUB or Thrust, which make a kernel even for a loop that does nothing,
+// such as a loop that constructs plain numbers.
 bool MayBeEmptyOnPurpose(std::string_view entry_name);
 
 }  // namespace launchgate

@@ -5,33 +5,31 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/capability.h"
-#include "lib/base/processor.h"
 #include "lib/base/text.h"
-#include "lib/check/decision.h"
 #include "lib/check/gaps.h"
+#include "lib/check/host_code.h"
 #include "lib/check/known_libraries.h"
 #include "lib/check/recorded_part.h"
-#include "lib/policy/fixes.h"
 
 namespace launchgate {
 namespace {
 
 using absl::StrCat;
 
-constexpr std::string_view kNotCompiled = "PTX has no figures until it is compiled: give --compile";
+constexpr std::string_view kNotCompiled = "PTX has no figures until it is compiled";
 constexpr std::string_view kDesktopCubin =
     "whether a Jetson runs a desktop GPU's cubin depends on its driver";
 
-// What becomes of a kernel. Where several fatbins hold one name, the last in this order counts.
+// What becomes of a kernel on a GPU. Of several kernels with one name, the best fate counts.
 enum class Fate : uint8_t { kNoCode, kFailsToLoad, kStub, kCannotLaunch, kNotKnown, kJit, kNative };
 
 struct KernelFate {
   Fate fate = Fate::kNoCode;
-  // For kFailsToLoad and kCannotLaunch.
+  // Why, for kFailsToLoad and kCannotLaunch.
   const v1::Verdict* verdict = nullptr;
-  // For kNotKnown.
+  // Why, for kNotKnown.
   std::string_view why;
-  // For kStub.
+  // For kStub: what the stub does, and the image that holds it.
   v1::Stub stub = v1::STUB_UNSPECIFIED;
   ImageKind image;
 };
@@ -40,7 +38,9 @@ class PartChecker {
  public:
   PartChecker(const PartQuestion& question, DeviceRules& rules)
       : question_(question),
-        index_(question.index),
+        index_(question.member.index),
+        role_(question.member.role),
+        listed_launch_(question.member.listed_launch),
         part_(*index_.part),
         rules_(rules),
         capability_(CapabilityOf(rules.device().caps())),
@@ -51,14 +51,16 @@ class PartChecker {
 
   PartAnswer Run() {
     if (!part_.error().empty()) {
-      gaps_.NotKnown("cannot be read: " + part_.error());
-    } else if (HostCodeRuns()) {
+      if (question_.asked.empty()) gaps_.NotKnown("cannot be read: " + part_.error());
+      AddAskedLaunches();
+    } else if (CheckHostCode()) {
       CheckGpuCode();
     }
     answer_.driver.Raise(NeedOfRuntime(part_));
     gaps_.MoveTo(&check_);
     AddReasons();
-    check_.set_decision(Decide());
+    answer_.effect = WorstEffect();
+    check_.set_decision(DecisionOf(answer_.effect));
     return std::move(answer_);
   }
 
@@ -67,12 +69,13 @@ class PartChecker {
     if (IsNoEvidence(index_, capability_, question_.strict)) return CheckOnlyToolkit();
     for (int i = 0; i < part_.fatbins_size(); ++i) CheckFatbin(part_.fatbins(i), index_.kinds[i]);
     AddUpKernels();
+    if (!question_.asked.empty()) AddAskedLaunches();
     if (!part_.has_recording()) return;
     answer_.required_bytes =
         std::max(answer_.required_bytes, ReplayLaunches(question_, rules_, gaps_));
   }
 
-  // Whatever code the part would have for this GPU comes from the same release of CUDA.
+  // For a recording that says nothing of this GPU's kernels, only the CUDA release can be judged.
   void CheckOnlyToolkit() {
     int release = 0;
     for (const v1::FatbinFacts& fatbin : part_.fatbins()) {
@@ -89,36 +92,37 @@ class PartChecker {
     gaps_.Violated(v1::GAP_KIND_LOAD, verdict.violations(0), verdict.driver_error());
   }
 
-  bool HostCodeRuns() {
-    const std::string_view host = question_.processor;
-    if (!part_.processor().empty() && !host.empty() && part_.processor() != host) {
-      gaps_.OtherProcessor(host);
-      return FailEveryFatbin("built for " + part_.processor());
-    }
-    if (!part_.processor().empty() && host.empty() && part_.processor() != kUsualProcessor) {
-      gaps_.NotKnown(StrCat("built for ", part_.processor(),
-                            ", and the host's processor is not known: give --processor"));
-    }
-    // A runtime asks as much of the driver as a cubin of its release does.
-    v1::ModuleFacts runtime;
-    runtime.set_toolkit_version(VersionText(NeedOfRuntime(part_).cuda));
-    const v1::Verdict& verdict = rules_.Load(runtime);
-    if (verdict.decision() != v1::DECISION_REJECT) return true;
-    v1::Violation violation = verdict.violations(0);
-    if (violation.code() == v1::CODE_DRIVER_VERSION &&
-        violation.limit() == NeedOfRuntime(part_).cuda) {
-      violation.set_message(StrCat("links the runtime of CUDA ", part_.cuda_runtime(),
-                                   ", and the driver is for CUDA ",
-                                   VersionText(violation.requested())));
-    }
-    gaps_.Violated(v1::GAP_KIND_LOAD, violation, verdict.driver_error());
-    return FailEveryFatbin(violation.message());
+  // Returns false if the host code surely does not run, so that no fatbin reaches the driver.
+  bool CheckHostCode() {
+    const std::optional<v1::Gap> gap = FindHostGap(part_, question_.processor, rules_);
+    if (!gap.has_value()) return true;
+    gaps_.Violated(gap->kind(), gap->violation(), gap->driver_error())
+        ->set_missing_fact(gap->missing_fact());
+    if (gap->kind() == v1::GAP_KIND_NOT_KNOWN) return true;
+    const bool other_processor = gap->kind() == v1::GAP_KIND_PROCESSOR;
+    reasons_[other_processor ? "built for " + part_.processor() : gap->violation().message()] =
+        part_.fatbins_size();
+    check_.set_fatbins_that_fail(part_.fatbins_size());
+    return false;
   }
 
-  bool FailEveryFatbin(const std::string& reason) {
-    check_.set_fatbins_that_fail(part_.fatbins_size());
-    reasons_[reason] = part_.fatbins_size();
-    return false;
+  void AddAskedLaunches() {
+    absl::flat_hash_map<std::string_view, uint32_t> names;
+    for (const auto& [name, kernel] : index_.kernels) {
+      names[question_.workload.kernel_names(name)] = name;
+    }
+    for (const v1::Verdict* verdict : question_.asked) {
+      answer_.required_bytes =
+          std::max(answer_.required_bytes, verdict->residency().required_bytes());
+      if (listed_launch_ != nullptr) *check_.mutable_launch_verdict() = *verdict;
+      const auto name = names.find(verdict->kernel());
+      if (name == names.end()) {
+        GapsOf(v1::GAP_KIND_LAUNCH, *verdict);
+      } else if (role_ == Role::kLaunched || fates_[name->second].fate != Fate::kNoCode) {
+        // A kernel with no code for this GPU has its gap already.
+        AddGaps(v1::GAP_KIND_LAUNCH, *verdict, name->second);
+      }
+    }
   }
 
   void CheckFatbin(const v1::FatbinFacts& fatbin, std::span<const ImageKind> kinds) {
@@ -184,10 +188,12 @@ class PartChecker {
       if (const v1::Stub stub = question_.workload.kernel_figures(figures).stub();
           stub != v1::STUB_UNSPECIFIED && !IsEmptyOnPurpose(name, stub)) {
         fate = {.fate = Fate::kStub, .stub = stub, .image = kind};
-      } else if (has_figures) {
+      }
+      const bool needs_launch = question_.asked.empty() && (fate.fate != Fate::kStub || IsMeant());
+      if (needs_launch && has_figures) {
         CheckLaunch(loaded.module(), name, figures, &fate);
-      } else if (question_.must_pass_launch || question_.listed_launch != nullptr) {
-        AddNotKnown(kNotCompiled, name);
+      } else if (needs_launch && (question_.must_pass_launch || listed_launch_ != nullptr)) {
+        AddNotKnown(kNotCompiled, name, v1::MISSING_FACT_COMPILED_PTX);
       }
       SetFate(name, fate);
     }
@@ -203,7 +209,7 @@ class PartChecker {
 
   void CheckLaunch(const v1::ModuleFacts& module, uint32_t name, uint32_t figures,
                    KernelFate* fate) {
-    if (const v1::Launch* listed = question_.listed_launch) {
+    if (const v1::Launch* listed = listed_launch_) {
       if (check_.has_launch_verdict() ||
           question_.workload.kernel_names(name) != listed->kernel()) {
         return;
@@ -214,14 +220,13 @@ class PartChecker {
     }
     if (module.relocatable() && question_.linked_somewhere[name]) return;
     const v1::Verdict& verdict = rules_.OpenLaunch(module, figures);
-    if (question_.must_pass_launch) {
-      AddGaps(v1::GAP_KIND_LAUNCH, verdict, name);
-    } else if (verdict.decision() == v1::DECISION_REJECT) {
-      *fate = {Fate::kCannotLaunch, &verdict};
-    }
+    if (question_.must_pass_launch) return AddGaps(v1::GAP_KIND_LAUNCH, verdict, name);
+    if (IsMeant()) AddGaps(v1::GAP_KIND_CANNOT_LAUNCH, verdict, name);
+    if (verdict.decision() == v1::DECISION_REJECT) *fate = {Fate::kCannotLaunch, &verdict};
   }
 
-  void AddGaps(v1::GapKind kind, const v1::Verdict& verdict, uint32_t name) {
+  // A gap for each of a verdict's violations, or for its being unknown.
+  const std::vector<v1::Gap*>& GapsOf(v1::GapKind kind, const v1::Verdict& verdict) {
     const auto [entry, is_new] = gaps_by_cause_.try_emplace(&verdict);
     std::vector<v1::Gap*>& gaps = entry->second;
     for (int i = 0; is_new && i < verdict.violations_size(); ++i) {
@@ -230,15 +235,22 @@ class PartChecker {
     if (is_new && verdict.decision() == v1::DECISION_UNKNOWN) {
       gaps.push_back(gaps_.NotKnown(verdict.reason()));
     }
-    for (v1::Gap* gap : gaps) gap->add_kernels(name);
+    return gaps;
   }
 
-  // `why` outlives this.
-  void AddNotKnown(std::string_view why, uint32_t name) {
+  void AddGaps(v1::GapKind kind, const v1::Verdict& verdict, uint32_t name) {
+    for (v1::Gap* gap : GapsOf(kind, verdict)) gap->add_kernels(name);
+  }
+
+  // The text of `why` must outlive the checker.
+  void AddNotKnown(std::string_view why, uint32_t name, v1::MissingFact missing = {}) {
     std::vector<v1::Gap*>& gaps = gaps_by_cause_[why.data()];
-    if (gaps.empty()) gaps.push_back(gaps_.NotKnown(why));
+    if (gaps.empty()) gaps.push_back(gaps_.NotKnown(why, missing));
     gaps[0]->add_kernels(name);
   }
+
+  // Whether the caller means each kernel of the part, and not only those that a job will call.
+  bool IsMeant() const { return role_ == Role::kAlone || role_ == Role::kLaunched; }
 
   bool AnyKernelWorks() const {
     if (index_.is_nvidia) return check_.native() || check_.jit_bytes() != 0;
@@ -255,31 +267,27 @@ class PartChecker {
     } else if (question_.must_pass_launch) {
       gaps_.NotKnown("this library's kernels were not read, so they cannot be held to a launch");
     }
-    if (index_.kernels.empty()) gaps_.NotKnown(WhyNoKernels());
-    if (const v1::Launch* listed = question_.listed_launch;
-        listed != nullptr && std::ranges::none_of(index_.kernels, [&](const auto& kernel) {
-          return question_.workload.kernel_names(kernel.first) == listed->kernel();
-        })) {
-      gaps_.KernelNotFound(listed->kernel());
-    }
-    // Their PTX is mostly for other GPUs, or for the library's own compiler.
+    if (question_.asked.empty()) CheckKernelsExist();
+    // The PTX in NVIDIA's libraries is mostly for other GPUs, or for the library's own compiler.
     if (index_.is_nvidia && check_.native()) check_.clear_jit_bytes();
     if (index_.is_nvidia && AnyKernelWorks() && !part_.has_recording()) return;
     PartIndex::TargetSet other_targets = 0;
     std::vector<uint32_t> without_code;
-    // It can choose only among kernels that it has, so most must work. A recording lists only those
-    // that it chose on one GPU.
+    // A library that picks kernels by GPU is trusted to avoid the missing ones only if most work.
+    // That count means nothing in a recording, which lists only the kernels that the job called.
     const bool chooses = ChoosesKernelsByGpu(part_.soname()) &&
                          (part_.has_recording() || check_.native_kernels() + check_.jit_kernels() >
                                                        index_.kernels.size() / 2);
     for (const auto& [name, kernel] : index_.kernels) {
       const KernelFate& fate = fates_[name];
       if (fate.fate == Fate::kNoCode && !AnyKernelWorks()) {
-        // One gap then says it for all of them.
+        // No kernel works, so one gap covers all the kernels.
         other_targets |= kernel.held_in;
         without_code.push_back(name);
       } else if (fate.fate == Fate::kNoCode || fate.fate == Fate::kStub) {
         GapOfMissing(kernel, fate, chooses)->add_kernels(name);
+      } else if (!question_.asked.empty()) {
+        continue;
       } else if (fate.fate == Fate::kNotKnown) {
         AddNotKnown(fate.why, name);
       } else if (fate.verdict != nullptr) {
@@ -292,23 +300,34 @@ class PartChecker {
     }
   }
 
-  std::string_view WhyNoKernels() const {
-    if (std::ranges::count(index_.targets, v1::MODULE_FORMAT_LTO, &ImageKind::format) != 0) {
-      return "it has only link-time code, and no kernel until it is linked: check the result";
+  void CheckKernelsExist() {
+    if (listed_launch_ != nullptr && std::ranges::none_of(index_.kernels, [&](const auto& kernel) {
+          return question_.workload.kernel_names(kernel.first) == listed_launch_->kernel();
+        })) {
+      gaps_.KernelNotFound(listed_launch_->kernel());
+    } else if (!index_.kernels.empty()) {
+      return;
+    } else if (std::ranges::count(index_.targets, v1::MODULE_FORMAT_LTO, &ImageKind::format) != 0) {
+      gaps_.NotKnown(
+          "it has only link-time code, and no kernel until it is linked: check the result");
+    } else if (role_ == Role::kAlone) {
+      gaps_.NoKernel();
+    } else {
+      gaps_.NotKnown(
+          "it has no kernel; if it should, the device link (nvcc -dlink) may have been for other "
+          "targets than the objects");
     }
-    return "it has no kernel; if it should, the device link (nvcc -dlink) may have been for other "
-           "targets than the objects";
   }
 
-  // A library chooses by the GPU that it sees, and PTX for an older one can lack what it chooses.
-  // That is ruled out where the kernel is a stub in code for this GPU or a later one as well.
+  // Whether a stub may come only from JIT-compiling PTX for an older GPU. A library that picks its
+  // kernels by the real GPU would then call the stub. Not so if code for this GPU has the stub too.
   bool MayBeCutOutByOldPtx(const PartIndex::Kernel& kernel, const ImageKind& image) const {
     return image.format == v1::MODULE_FORMAT_PTX &&
            std::ranges::none_of(index_.TargetsIn(kernel.held_in & ~kernel.works_in),
                                 [&](const ImageKind& target) { return target.sm >= capability_; });
   }
 
-  // For a kernel that has no code here, or is a stub.
+  // The gap of a kernel that has no code for this GPU, or is a stub there.
   v1::Gap* GapOfMissing(const PartIndex::Kernel& kernel, const KernelFate& fate, bool chooses) {
     const ImageKind& image = fate.image;
     v1::Gap*& gap = missing_[{kernel.held_in, kernel.works_in, fate.stub, image.format, image.sm,
@@ -348,26 +367,25 @@ class PartChecker {
     }
   }
 
-  v1::Decision Decide() const {
-    v1::Decision decision = v1::DECISION_ADMIT;
-    // A stub loads and launches, so nothing is sure to fail.
-    bool may_work = AnyKernelWorks() || check_.no_evidence();
+  Effect WorstEffect() const {
+    // With these gaps a kernel may still work, or at least launch.
+    constexpr std::array kMayWork = {v1::GAP_KIND_NOT_KNOWN, v1::GAP_KIND_MAY_DIFFER,
+                                     v1::GAP_KIND_STUB, v1::GAP_KIND_FOR_OTHER_GPUS};
+    bool may_work =
+        AnyKernelWorks() || check_.no_evidence() ||
+        std::ranges::count(question_.asked, v1::DECISION_ADMIT, &v1::Verdict::decision) != 0;
+    Effect worst = Effect::kWarning;
     for (const v1::Gap& gap : check_.gaps()) {
-      const v1::Decision effect = EffectOf(gap.kind());
-      const bool known = gap.kind() != v1::GAP_KIND_NOT_KNOWN;
-      const bool may_differ = gap.kind() == v1::GAP_KIND_MAY_DIFFER;
-      may_work |= !known || may_differ || gap.kind() == v1::GAP_KIND_STUB ||
-                  gap.kind() == v1::GAP_KIND_FOR_OTHER_GPUS;
-      // A recording shows that the job calls the kernels.
-      const bool is_called = part_.has_recording() && effect != v1::DECISION_ADMIT && !may_differ;
-      decision =
-          Worse(decision, known && (question_.strict || is_called) ? v1::DECISION_REJECT : effect);
+      may_work |= std::ranges::count(kMayWork, gap.kind()) != 0;
+      worst = std::max(worst, EffectOf(role_, gap.kind(), question_.strict));
     }
-    return may_work ? decision : v1::DECISION_REJECT;
+    return may_work ? worst : std::max(worst, EffectOfNoWorkingKernel(role_, question_.strict));
   }
 
   const PartQuestion& question_;
   const PartIndex& index_;
+  const Role role_;
+  const v1::Launch* const listed_launch_;
   const v1::Part& part_;
   DeviceRules& rules_;
   const int capability_;
@@ -376,11 +394,11 @@ class PartChecker {
   GapList gaps_;
   const absl::flat_hash_set<uint32_t> harmless_stubs_;
   absl::flat_hash_map<uint32_t, KernelFate> fates_;
-  // By the address of a verdict or a reason, which thousands of kernels share.
+  // Gaps by the address of their verdict or reason, which thousands of kernels can share.
   absl::flat_hash_map<const void*, std::vector<v1::Gap*>> gaps_by_cause_;
-  // The results of GapOfMissing.
+  // Caches GapOfMissing.
   absl::flat_hash_map<std::tuple<uint64_t, uint64_t, int, int, int, char>, v1::Gap*> missing_;
-  // Counts of fatbins.
+  // How many fatbins fail or are unknown, by their targets and by the reason.
   std::map<PartIndex::TargetSet, uint32_t> built_only_for_;
   std::map<std::string, uint32_t> reasons_;
 };

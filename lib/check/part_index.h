@@ -1,4 +1,4 @@
-// A part's kernels by target, which is the same for every GPU.
+// Indexes a part's kernels by the targets that hold them. The index is the same for every GPU.
 #pragma once
 
 #include <string>
@@ -24,11 +24,11 @@ std::string TargetText(const ImageKind& target);
 
 // Points into the workload, which is valid and must outlive it.
 struct PartIndex {
-  // Bit N stands for targets[N]. Any targets past the 64th share its bit.
+  // Bit N stands for targets[N]. Any targets past the 64th share the last bit.
   using TargetSet = uint64_t;
 
   struct Kernel {
-    // The targets whose images hold it, and those of them in which it is no stub.
+    // The targets whose images hold the kernel, and the targets in which the kernel is no stub.
     TargetSet held_in = 0;
     TargetSet works_in = 0;
   };
@@ -42,11 +42,11 @@ struct PartIndex {
 
   uint32_t number;
   const v1::Part* part;
-  // Each once: cubins, then PTX, then link-time code, each from the oldest on.
+  // The distinct targets: cubins, then PTX, then link-time code, each from the oldest on.
   std::vector<ImageKind> targets;
-  // Fatbin by fatbin.
+  // For each fatbin, the format and target of each image.
   std::vector<absl::InlinedVector<ImageKind, 8>> kinds;
-  // By their index in the workload's kernel names.
+  // The part's kernels, by their index in the workload's kernel names.
   absl::flat_hash_map<uint32_t, Kernel> kernels;
   bool all_kernels_read = true;
   bool is_nvidia = false;

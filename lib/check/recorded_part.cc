@@ -12,22 +12,22 @@ namespace {
 
 using absl::StrCat;
 
-// What a GPU's driver takes of one of a part's fatbins. Null if there is nothing.
+// The image that a GPU's driver takes from one of a part's fatbins; null if no image fits.
 const v1::ImageFacts* ImageOn(const PartIndex& index, int fatbin, int compute_capability) {
   const std::optional<size_t> chosen = ChooseImage(index.kinds[fatbin], compute_capability);
   if (!chosen.has_value()) return nullptr;
   return &AsLoaded(index.part->fatbins(fatbin).images(*chosen), compute_capability);
 }
 
-struct Kernel {
+struct NamedFigures {
   // An index into the workload's names.
   uint32_t name = 0;
   const v1::KernelFacts* figures = nullptr;
 };
 
-absl::flat_hash_map<std::string_view, Kernel> KernelsOf(const v1::Workload& workload,
-                                                        const v1::ImageFacts* image) {
-  absl::flat_hash_map<std::string_view, Kernel> kernels;
+absl::flat_hash_map<std::string_view, NamedFigures> KernelsOf(const v1::Workload& workload,
+                                                              const v1::ImageFacts* image) {
+  absl::flat_hash_map<std::string_view, NamedFigures> kernels;
   for (int i = 0; image != nullptr && i < image->kernel_names_size(); ++i) {
     const uint32_t name = image->kernel_names(i);
     kernels[workload.kernel_names(name)] = {name,
@@ -36,7 +36,8 @@ absl::flat_hash_map<std::string_view, Kernel> KernelsOf(const v1::Workload& work
   return kernels;
 }
 
-// A launcher that is compiled with its kernel's bounds for each architecture also goes by them.
+// Whether a violation comes from launch bounds that differ between the recorded architecture and
+// this one. The job's launcher is compiled with the same bounds, and so will pick another block.
 bool FollowsFromOtherBounds(v1::Code code, const v1::KernelFacts& now,
                             const v1::KernelFacts& then) {
   if (code == v1::CODE_REQUIRED_BLOCK) {
@@ -52,7 +53,7 @@ class Replay {
       : question_(question),
         rules_(rules),
         gaps_(gaps),
-        recording_(question.index.part->recording()),
+        recording_(question.member.index.part->recording()),
         capability_(CapabilityOf(rules.device().caps())),
         same_architecture_(std::cmp_equal(recording_.compute_capability(), capability_)),
         same_model_(same_architecture_ &&
@@ -61,24 +62,24 @@ class Replay {
   uint64_t required_bytes() const { return required_bytes_; }
 
   void ReplayFatbin(int fatbin) {
-    const PartIndex& index = question_.index;
+    const PartIndex& index = question_.member.index;
     const v1::ImageFacts* image = ImageOn(index, fatbin, capability_);
     if (image == nullptr || rules_.Load(image->module()).decision() != v1::DECISION_ADMIT) return;
     auto now = KernelsOf(question_.workload, image);
     auto then =
         KernelsOf(question_.workload, ImageOn(index, fatbin, recording_.compute_capability()));
     v1::ModuleFacts module = image->module();
-    // Only a compiler could tell PTX's registers, and the recording has no code to give it.
+    // Only a compiler could tell the registers of PTX, and a recording holds no code to compile.
     const bool is_ptx = image->format() == v1::MODULE_FORMAT_PTX;
     if (is_ptx) module.set_stand_in_target(image->target());
     for (const v1::RecordedKernel& recorded : index.part->fatbins(fatbin).recorded_kernels()) {
-      const Kernel kernel = now[recorded.name()];
+      const NamedFigures kernel = now[recorded.name()];
       const v1::KernelFacts* before = then[recorded.name()].figures;
       if (kernel.figures == nullptr) {
         if (before == nullptr) gaps_.NotKnown("the job asked for a kernel that the code lacks");
         continue;
       }
-      // The shapes were not chosen for a stub that stands in for the kernel.
+      // The job chose its shapes for the real kernel, so they say nothing of this stub.
       if (!same_architecture_ && kernel.figures->stub() != v1::STUB_UNSPECIFIED) continue;
       v1::KernelFacts figures = *kernel.figures;
       if (is_ptx && before != nullptr) {
@@ -91,7 +92,7 @@ class Replay {
  private:
   void ReplayKernel(const v1::RecordedKernel& recorded, const v1::ModuleFacts& module,
                     uint32_t name, const v1::KernelFacts& now, const v1::KernelFacts& then) {
-    // Of the launches that break one rule, the one that is furthest past it stands for all.
+    // For each rule, only the launch that is furthest past the limit is reported.
     std::map<std::pair<v1::GapKind, v1::Code>, std::pair<v1::Violation, std::string>> worst;
     for (const v1::RecordedLaunch& launch : recorded.launches()) {
       const v1::Verdict verdict = rules_.Launch(module, now, launch.launch());
@@ -117,7 +118,6 @@ class Replay {
     }
     for (auto& [key, found] : worst) {
       if (key.first == v1::GAP_KIND_JOB_ADAPTS) found.first.clear_fix();
-      if (key.first == v1::GAP_KIND_MAY_DIFFER) found.first.set_fix(kRecordThere);
       gaps_.Violated(key.first, found.first, found.second)->add_kernels(name);
     }
   }
@@ -129,7 +129,7 @@ class Replay {
         FollowsFromOtherBounds(code, now, then)) {
       return v1::GAP_KIND_JOB_ADAPTS;
     }
-    // A job works out such a grid from the SMs that it finds.
+    // A job sizes a cooperative or clustered grid by the GPU's number of SMs.
     const bool rests_on_sms =
         code == v1::CODE_COOPERATIVE_RESIDENCY || code == v1::CODE_CLUSTER_RESIDENCY;
     return (rests_on_sms ? same_model_ : same_architecture_) ? v1::GAP_KIND_LAUNCH
@@ -179,7 +179,7 @@ absl::flat_hash_set<uint32_t> HarmlessStubs(const v1::Workload& workload, const 
 
 uint64_t ReplayLaunches(const PartQuestion& question, DeviceRules& rules, GapList& gaps) {
   Replay replay(question, rules, gaps);
-  for (int i = 0; i < question.index.part->fatbins_size(); ++i) replay.ReplayFatbin(i);
+  for (int i = 0; i < question.member.index.part->fatbins_size(); ++i) replay.ReplayFatbin(i);
   return replay.required_bytes();
 }
 

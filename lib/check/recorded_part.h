@@ -11,11 +11,11 @@ namespace launchgate {
 // architecture a compiler makes other code, and NVIDIA's libraries choose other kernels.
 bool IsNoEvidence(const PartIndex& index, int compute_capability, bool strict);
 
-// The kernels that only returned or printed where the job ran, and so cannot have crashed it.
+// The kernels that only returned or printed on the recorded GPU. The job evidently tolerates them.
 absl::flat_hash_set<uint32_t> HarmlessStubs(const v1::Workload& workload, const PartIndex& index);
 
 // Replays the launches of the kernels that load, and adds a gap for each that would fail. Returns
-// the most memory that one needs.
+// the most memory that a launch needs.
 uint64_t ReplayLaunches(const PartQuestion& question, DeviceRules& rules, GapList& gaps);
 
 }  // namespace launchgate

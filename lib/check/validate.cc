@@ -10,7 +10,7 @@
 namespace launchgate {
 namespace {
 
-// These are copied for each use. A real module's facts hold at most a compiler's errors.
+// Facts and figures are copied for each use. The longest real facts hold a compiler's errors.
 constexpr size_t kLargestFactsBytes = 64 << 10;
 constexpr size_t kLargestFiguresBytes = 1024;
 
@@ -33,7 +33,7 @@ absl::Status ValidateImage(const v1::Workload& workload, const v1::ImageFacts& i
 }
 
 absl::Status ValidatePart(const v1::Workload& workload, const v1::Part& part) {
-  if (!part.digest().empty()) {
+  if (!part.digest().empty() && part.fatbins().empty() && part.error().empty()) {
     return absl::InvalidArgumentError("it has a digest in place of its facts");
   }
   for (const v1::FatbinFacts& fatbin : part.fatbins()) {

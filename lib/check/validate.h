@@ -5,7 +5,7 @@
 
 namespace launchgate {
 
-// Checks a workload that came from a file or a caller, so that judging it can trust its indices.
+// Checks a workload that came from a file or a caller, so that the rules can trust its indices.
 absl::Status ValidateWorkload(const v1::Workload& workload);
 
 }  // namespace launchgate

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/base/text.h"
-#include "lib/check/gaps.h"
+#include "lib/check/roles.h"
 
 namespace launchgate::cli {
 namespace {
@@ -17,7 +17,7 @@ constexpr int kGapsShown = 5;
 constexpr size_t kKernelsShown = 3;
 constexpr size_t kLongestTitle = 88;
 
-// A template's instances mostly differ only past the end of a line, so one stands for them all.
+// A template's instances mostly differ only past the end of a line, so only the first is shown.
 void AddKernelRows(const google::protobuf::RepeatedPtrField<std::string>& titles, size_t count,
                    bool verbose, Table* rows) {
   std::vector<std::string> shown;
@@ -38,8 +38,22 @@ void AddKernelRows(const google::protobuf::RepeatedPtrField<std::string>& titles
 }
 
 std::string_view Label(v1::GapKind kind) {
-  if (EffectOf(kind) == v1::DECISION_ADMIT) return "warning";
+  if (UsualDecisionOf(kind) == v1::DECISION_ADMIT) return "warning";
   return kind == v1::GAP_KIND_NOT_KNOWN || kind == v1::GAP_KIND_MAY_DIFFER ? "unknown" : "problem";
+}
+
+// The gap's fix, with the flag or the command that adds a missing fact.
+std::string FixText(const v1::Gap& gap) {
+  switch (gap.missing_fact()) {
+    case v1::MISSING_FACT_COMPILED_PTX:
+      return "give --compile";
+    case v1::MISSING_FACT_PROCESSOR:
+      return "give --processor";
+    case v1::MISSING_FACT_RECORDING:
+      return gap.violation().fix() + " with `launchgate run --save`";
+    default:
+      return gap.violation().fix();
+  }
 }
 
 }  // namespace
@@ -51,9 +65,9 @@ Table GapRows(const v1::PartCheck& part, bool verbose) {
     const v1::Gap& gap = part.gaps(i);
     rows.push_back({std::string(Label(gap.kind())), Printable(gap.violation().message())});
     AddKernelRows(gap.kernel_titles(), gap.kernel_count(), verbose, &rows);
-    // Gaps in a row that have one fix give it once.
-    const std::string& fix = gap.violation().fix();
-    if (!fix.empty() && (i + 1 == shown || part.gaps(i + 1).violation().fix() != fix)) {
+    // A fix that consecutive gaps share is shown once.
+    const std::string fix = FixText(gap);
+    if (!fix.empty() && (i + 1 == shown || FixText(part.gaps(i + 1)) != fix)) {
       rows.push_back({"  fix", Printable(fix)});
     }
   }

@@ -22,6 +22,13 @@ class GapKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     GAP_KIND_NOT_KNOWN: _ClassVar[GapKind]
     GAP_KIND_MAY_DIFFER: _ClassVar[GapKind]
     GAP_KIND_JOB_ADAPTS: _ClassVar[GapKind]
+
+class MissingFact(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    MISSING_FACT_UNSPECIFIED: _ClassVar[MissingFact]
+    MISSING_FACT_COMPILED_PTX: _ClassVar[MissingFact]
+    MISSING_FACT_PROCESSOR: _ClassVar[MissingFact]
+    MISSING_FACT_RECORDING: _ClassVar[MissingFact]
 GAP_KIND_UNSPECIFIED: GapKind
 GAP_KIND_NO_CODE: GapKind
 GAP_KIND_FOR_OTHER_GPUS: GapKind
@@ -33,6 +40,10 @@ GAP_KIND_PROCESSOR: GapKind
 GAP_KIND_NOT_KNOWN: GapKind
 GAP_KIND_MAY_DIFFER: GapKind
 GAP_KIND_JOB_ADAPTS: GapKind
+MISSING_FACT_UNSPECIFIED: MissingFact
+MISSING_FACT_COMPILED_PTX: MissingFact
+MISSING_FACT_PROCESSOR: MissingFact
+MISSING_FACT_RECORDING: MissingFact
 
 class CheckOptions(_message.Message):
     __slots__ = ("ignore", "require", "strict", "launch", "processor", "assume_idle")
@@ -65,20 +76,22 @@ class CheckWorkloadRequest(_message.Message):
     def __init__(self, workload: _Optional[_Union[_workload_pb2.Workload, _Mapping]] = ..., device: _Optional[str] = ..., options: _Optional[_Union[CheckOptions, _Mapping]] = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ...) -> None: ...
 
 class Gap(_message.Message):
-    __slots__ = ("kind", "violation", "driver_error", "kernels", "kernel_count", "kernel_titles")
+    __slots__ = ("kind", "violation", "driver_error", "kernels", "kernel_count", "kernel_titles", "missing_fact")
     KIND_FIELD_NUMBER: _ClassVar[int]
     VIOLATION_FIELD_NUMBER: _ClassVar[int]
     DRIVER_ERROR_FIELD_NUMBER: _ClassVar[int]
     KERNELS_FIELD_NUMBER: _ClassVar[int]
     KERNEL_COUNT_FIELD_NUMBER: _ClassVar[int]
     KERNEL_TITLES_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FACT_FIELD_NUMBER: _ClassVar[int]
     kind: GapKind
     violation: _verdict_pb2.Violation
     driver_error: str
     kernels: _containers.RepeatedScalarFieldContainer[int]
     kernel_count: int
     kernel_titles: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kind: _Optional[_Union[GapKind, str]] = ..., violation: _Optional[_Union[_verdict_pb2.Violation, _Mapping]] = ..., driver_error: _Optional[str] = ..., kernels: _Optional[_Iterable[int]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ...) -> None: ...
+    missing_fact: MissingFact
+    def __init__(self, kind: _Optional[_Union[GapKind, str]] = ..., violation: _Optional[_Union[_verdict_pb2.Violation, _Mapping]] = ..., driver_error: _Optional[str] = ..., kernels: _Optional[_Iterable[int]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ..., missing_fact: _Optional[_Union[MissingFact, str]] = ...) -> None: ...
 
 class ReasonCount(_message.Message):
     __slots__ = ("fatbins", "reason")

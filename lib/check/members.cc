@@ -1,0 +1,99 @@
+#include "lib/check/members.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/text.h"
+
+namespace launchgate {
+namespace {
+
+bool MatchesAny(const google::protobuf::RepeatedPtrField<std::string>& globs,
+                const std::string& path) {
+  return std::ranges::any_of(globs,
+                             [&](const std::string& glob) { return MatchesGlob(glob, path); });
+}
+
+bool IsTriton(const Member& member) {
+  return member.index.part->kind() == v1::PART_KIND_TRITON_KERNEL;
+}
+
+bool HoldsKernels(const Member& member) {
+  return !member.index.kernels.empty() || member.listed_launch != nullptr;
+}
+
+void AssignRoles(const v1::CheckOptions& options, bool launches_were_asked,
+                 std::vector<Member>& members) {
+  const bool any_kernels = std::ranges::any_of(members, HoldsKernels);
+  const auto is_host_code = [&](const Member& member) {
+    return any_kernels && !HoldsKernels(member) && member.index.part->error().empty();
+  };
+  const size_t with_gpu_code = members.size() - std::ranges::count_if(members, is_host_code);
+  const bool only_triton = std::ranges::all_of(
+      members, [&](const Member& member) { return IsTriton(member) || is_host_code(member); });
+  const bool has_own_code = std::ranges::any_of(members, [](const Member& member) {
+    return HoldsKernels(member) && !member.index.is_nvidia && !IsTriton(member);
+  });
+  const v1::Launch& launch = options.launch();
+  const auto role_of = [&](const Member& member) {
+    const v1::Part& part = *member.index.part;
+    const bool required = MatchesAny(options.require(), part.path());
+    const bool nvidia = member.index.is_nvidia && has_own_code && part.error().empty();
+    const bool one_kernel = member.index.all_kernels_read && member.index.kernels.size() == 1;
+    if (part.has_recording()) return Role::kRecorded;
+    if (is_host_code(member)) {
+      if (required) return Role::kRequired;
+      return nvidia ? Role::kNvidiaHostCode : Role::kHostCode;
+    }
+    if (only_triton) return Role::kLaunched;
+    if (with_gpu_code == 1 && (part.kind() == v1::PART_KIND_MODULE || launches_were_asked ||
+                               (one_kernel && !launch.kernel().empty()))) {
+      const bool whole_launch = !launch.grid().empty() && (one_kernel || launches_were_asked);
+      return whole_launch ? Role::kLaunched : Role::kAlone;
+    }
+    if (required) return Role::kRequired;
+    if (IsTriton(member) && part.error().empty()) {
+      return IsDemand(launch) ? Role::kCachedToTest : Role::kCached;
+    }
+    return nvidia ? Role::kNvidia : Role::kOrdinary;
+  };
+  for (Member& member : members) member.role = role_of(member);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Member>> ChooseMembers(const v1::Workload& workload,
+                                                  const v1::CheckOptions& options,
+                                                  bool launches_were_asked) {
+  for (const std::string& glob : options.require()) {
+    if (std::ranges::none_of(workload.parts(), [&](const v1::Part& part) {
+          return MatchesGlob(glob, part.path());
+        })) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "no part with GPU code matches the required ", Printable(glob, 200),
+          "; a glob must match a whole path, such as ", Printable(workload.parts(0).path(), 200)));
+    }
+  }
+  std::vector<const v1::Launch*> launches(workload.parts_size());
+  for (const v1::BatchItem& item : workload.launches()) launches[item.module()] = &item.launch();
+  std::vector<Member> members;
+  for (int i = 0; i < workload.parts_size(); ++i) {
+    if (IsIgnored(options, workload.parts(i).path())) continue;
+    members.push_back({.index = PartIndex(workload, i), .listed_launch = launches[i]});
+  }
+  if (members.empty()) return absl::InvalidArgumentError("every part with GPU code is ignored");
+  AssignRoles(options, launches_were_asked, members);
+  return members;
+}
+
+bool IsIgnored(const v1::CheckOptions& options, const std::string& path) {
+  return MatchesAny(options.ignore(), path) && !MatchesAny(options.require(), path);
+}
+
+bool IsDemand(v1::Launch launch) {
+  launch.clear_kernel();
+  launch.clear_driver_cuda_version();
+  return launch.ByteSizeLong() != 0;
+}
+
+}  // namespace launchgate
