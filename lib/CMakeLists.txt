@@ -64,17 +64,16 @@ launchgate_library(workload_rules
 
 # It reaches the core or a daemon through the Backend interface, and so links neither.
 launchgate_library(workload
-  SOURCES workload/baseline.cc workload/batch_file.cc workload/binary_file.cc workload/binary_scan.cc
-          workload/check_workload.cc workload/evaluate.cc workload/evaluate_facts.cc
-          workload/kernel_list.cc
-          workload/kernel_search.cc workload/launch_fields.cc workload/spills.cc
-          workload/triton_cache.cc workload/workload.cc
-          workload/scan/archive_reader.cc workload/scan/budget.cc
-          workload/scan/buffer_pool.cc workload/scan/code_reader.cc
-          workload/scan/collector.cc workload/scan/container_image.cc workload/scan/file_reader.cc
-          workload/scan/folder_reader.cc workload/scan/code_image_facts.cc workload/scan/input.cc
-          workload/scan/kernel_table.cc workload/scan/linked_libraries.cc workload/scan/read_ahead.cc
-          workload/scan/registry.cc workload/scan/saved_workload.cc workload/scan/scan.cc
+  SOURCES workload/baseline.cc workload/batch_file.cc workload/binary_file.cc
+          workload/check_workload.cc workload/compiler_facts.cc workload/evaluate.cc
+          workload/evaluate_facts.cc workload/kernel_list.cc workload/kernel_location.cc
+          workload/launch_fields.cc workload/workload.cc
+          workload/scan/archive_reader.cc workload/scan/budget.cc workload/scan/buffer_pool.cc
+          workload/scan/code_image_facts.cc workload/scan/code_reader.cc workload/scan/collector.cc
+          workload/scan/container_image.cc workload/scan/file_reader.cc
+          workload/scan/folder_reader.cc workload/scan/input.cc workload/scan/kernel_table.cc
+          workload/scan/linked_libraries.cc workload/scan/read_ahead.cc workload/scan/registry.cc
+          workload/scan/saved_workload.cc workload/scan/scan.cc workload/scan/triton_metadata.cc
   LINKS launchgate::module launchgate::workload_rules launchgate::archive
         $<BUILD_LOCAL_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(launchgate_workload

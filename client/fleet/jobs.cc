@@ -66,10 +66,16 @@ Job WorkloadJob(Workload workload) {
     const EvaluateOptions options{.assume_idle = true, .on_launch = add_launch};
     ABSL_ASSIGN_OR_RETURN(const v1::Report report,
                           workload.holds_only_facts()
-                              ? EvaluateFacts(nullptr, devices, workload, options)
+                              ? EvaluateFacts(&client, nullptr, devices, workload, options)
                               : Evaluate(client, devices, workload, options));
     for (int i = 0; i < report.check().devices_size(); ++i) {
-      fits[i].Add(report.check().devices(i).verdict(), "");
+      Fit whole;
+      whole.Add(report.check().devices(i).verdict(), "");
+      // The verdicts on launches, if there are any, have the better words for the same decision.
+      if (workload.holds_only_facts()) fits[i] = whole;
+      if (fits[i].decision == whole.decision) continue;
+      fits[i].decision = whole.decision;
+      fits[i].reason = whole.reason;
     }
     return fits;
   };

@@ -33,7 +33,7 @@ absl::Status ValidateImage(const v1::Workload& workload, const v1::ImageFacts& i
 }
 
 absl::Status ValidatePart(const v1::Workload& workload, const v1::Part& part) {
-  if (!part.digest().empty() && part.fatbins().empty() && part.error().empty()) {
+  if (!HasFacts(part)) {
     return absl::InvalidArgumentError("it has a digest in place of its facts");
   }
   for (const v1::FatbinFacts& fatbin : part.fatbins()) {

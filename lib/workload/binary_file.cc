@@ -14,7 +14,7 @@ auto ReaderFrom(const Fd& fd, uint64_t start) {
 
 }  // namespace
 
-absl::StatusOr<BinaryFile> BinaryFile::Open(const std::string& path) {
+absl::StatusOr<BinaryFile> BinaryFile::Open(const std::string& path, size_t expected_fatbins) {
   ABSL_ASSIGN_OR_RETURN(Fd fd, OpenToRead(path));
   std::vector<Fatbin> found;
   std::vector<FileRange> ranges;
@@ -32,26 +32,13 @@ absl::StatusOr<BinaryFile> BinaryFile::Open(const std::string& path) {
       binary.fatbins_.push_back(std::move(found[i]));
     }
   }
-  if (binary.fatbins_.empty()) {
-    return absl::InvalidArgumentError(
-        path +
-        " is host code with no fatbin; its kernels, if any, are in a library that it loads or are "
-        "compiled at run time");
-  }
-  return binary;
+  if (binary.fatbins_.size() == expected_fatbins) return binary;
+  return absl::AbortedError(path + " changed while it was read");
 }
 
-absl::StatusOr<Module> BinaryFile::Slice(size_t fatbin, int compute_capability) const {
+absl::StatusOr<std::string> BinaryFile::Slice(size_t fatbin, int compute_capability) const {
   const Fatbin& whole = fatbins_[fatbin];
-  ABSL_ASSIGN_OR_RETURN(std::string slice, SliceFatbin(ReaderFrom(fd_, whole.offset), whole.index,
-                                                       compute_capability));
-  return Module(std::move(slice));
-}
-
-absl::StatusOr<Module> BinaryFile::Whole(size_t fatbin) const {
-  const Fatbin& whole = fatbins_[fatbin];
-  ABSL_ASSIGN_OR_RETURN(std::string bytes, ReadAt(fd_.get(), whole.offset, whole.index.bytes));
-  return Module(std::move(bytes));
+  return SliceFatbin(ReaderFrom(fd_, whole.offset), whole.index, compute_capability);
 }
 
 }  // namespace launchgate

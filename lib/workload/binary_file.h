@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "launchgate/module.h"
 #include "lib/base/file.h"
 #include "lib/module/fatbin.h"
 
@@ -14,22 +13,18 @@ namespace launchgate {
 // Safe from many threads.
 class BinaryFile {
  public:
+  // Reads only headers. The fatbins are numbered as in the part that a scan makes of the file.
+  static absl::StatusOr<BinaryFile> Open(const std::string& path, size_t expected_fatbins);
+
+  // A fatbin cut down to the image that this GPU's driver would take.
+  absl::StatusOr<std::string> Slice(size_t fatbin, int compute_capability) const;
+
+ private:
   struct Fatbin {
     uint64_t offset = 0;
     FatbinIndex index;
   };
 
-  // Reads no image. A file with no fatbin is an error.
-  static absl::StatusOr<BinaryFile> Open(const std::string& path);
-
-  const std::vector<Fatbin>& fatbins() const { return fatbins_; }
-
-  // A fatbin cut down to the image that this GPU's driver would take.
-  absl::StatusOr<Module> Slice(size_t fatbin, int compute_capability) const;
-
-  absl::StatusOr<Module> Whole(size_t fatbin) const;
-
- private:
   explicit BinaryFile(Fd fd) : fd_(std::move(fd)) {}
 
   Fd fd_;

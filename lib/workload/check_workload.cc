@@ -32,10 +32,13 @@ bool FitsWorkload(const v1::DeviceCheck& check, const v1::Workload& workload) {
 absl::StatusOr<v1::CheckWorkloadResponse> Ask(const v1::Workload& workload,
                                               const CheckSettings& settings) {
   const std::vector<v1::Device>& devices = settings.devices.devices;
+  if (settings.asked_launches != nullptr) {
+    return CheckFacts(workload, settings.options, devices, *settings.asked_launches);
+  }
   if (settings.backend == nullptr) return CheckFacts(workload, settings.options, devices);
   absl::StatusOr<v1::CheckWorkloadResponse> response =
       settings.backend->CheckWorkload(workload, settings.options, settings.devices.name);
-  // A request that is wrong fails here in the same way.
+  // A malformed request gets the same error from the rules in this process.
   if (IsPastLimit(response.status()) || absl::IsUnimplemented(response.status())) {
     return CheckFacts(workload, settings.options, devices);
   }
@@ -48,7 +51,7 @@ absl::StatusOr<v1::CheckWorkloadResponse> Ask(const v1::Workload& workload,
   return response;
 }
 
-// Puts names in place of the indices.
+// Replaces the indices of parts and kernels with their paths and titles.
 void NameKernels(const v1::Workload& workload, size_t most_titles, v1::DeviceCheck* check) {
   const auto short_title = [](const std::string& name) {
     return Printable(KernelTitleOf(name), kLongestTitleInVerdict);

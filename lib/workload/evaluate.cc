@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "lib/base/status.h"
 #include "lib/check/decision.h"
+#include "lib/check/host_code.h"
+#include "lib/check/validate.h"
 #include "lib/policy/kernel_names.h"
 #include "lib/policy/plan.h"
+#include "lib/workload/compiler_facts.h"
 #include "lib/workload/evaluate_facts.h"
 #include "lib/workload/kernel_list.h"
-#include "lib/workload/kernel_search.h"
-#include "lib/workload/spills.h"
+#include "lib/workload/kernel_location.h"
 
 namespace launchgate {
 namespace {
@@ -29,9 +32,9 @@ bool MayRestOnFreeMemory(const v1::Verdict& verdict) {
 
 // A module of a part, and the devices to ask about it.
 struct Target {
-  // Several only where a binary has different kernels of one name.
+  // More than one only where a binary has different kernels of one name.
   std::vector<Module> modules;
-  // As a request names them.
+  // The devices, as a request names them.
   std::string devices;
   size_t first_device = 0;
   size_t device_count = 1;
@@ -39,7 +42,7 @@ struct Target {
   std::optional<KernelLocation> location;
 };
 
-// Builds one report.
+// Asks a backend about the launches of the code that is at hand, and builds one report.
 class Evaluator {
  public:
   using PartMethod = absl::Status (Evaluator::*)(uint32_t part);
@@ -56,6 +59,9 @@ class Evaluator {
   absl::StatusOr<v1::Report> Finish(PartMethod method) {
     const v1::Workload& description = workload_.description;
     for (int part = 0; description.has_open_launch() && part < description.parts_size(); ++part) {
+      // The libraries that a binary links have only facts.
+      if (workload_.FindBinary(part) == nullptr && description.parts(part).digest().empty())
+        continue;
       ABSL_RETURN_IF_ERROR((this->*method)(part));
     }
     const v1::DecisionCounts& counts = report_.counts();
@@ -68,7 +74,7 @@ class Evaluator {
   }
 
   absl::Status AdmitListedLaunches() {
-    // A long batch is not copied unless it has to be.
+    // A long batch is copied only if spills have to be filled in.
     BatchItems completed;
     if (!workload_.ptx_paths.empty()) {
       completed = workload_.description.launches();
@@ -104,19 +110,20 @@ class Evaluator {
       ABSL_ASSIGN_OR_RETURN(titles, KernelTitles(targets.front()));
     }
     v1::Launch launch = open_launch_;
+    const bool is_open = launch.grid().empty() || launch.block().empty();
     v1::LaunchResult result;
     result.set_part(part);
     for (const auto& [kernel, title] : titles) {
       launch.set_kernel(kernel);
       result.set_kernel_title(title);
       for (const Target& target : targets) {
-        ABSL_ASSIGN_OR_RETURN(
-            v1::PlanResponse response,
-            Ask(launch.block().empty() ? &Evaluator::Plan : &Evaluator::Admit, target, launch));
+        ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response,
+                              Ask(is_open ? &Evaluator::Plan : &Evaluator::Admit, target, launch));
         for (int i = 0; i < response.plans_size(); ++i) {
           result.set_device(target.first_device + i);
           result.mutable_launch()->Swap(response.mutable_plans(i)->mutable_launch());
           result.mutable_verdict()->Swap(response.mutable_plans(i)->mutable_verdict());
+          if (is_binary) CheckHostCode(part, result.device(), result.mutable_verdict());
           AddLaunch(result);
         }
       }
@@ -132,9 +139,16 @@ class Evaluator {
     request.set_driver_cuda_version(open_launch_.driver_cuda_version());
     for (const Target& target : targets) {
       request.set_device(target.devices);
+      std::set<std::string> listed;
       for (const Module& module : target.modules) {
         ABSL_ASSIGN_OR_RETURN(v1::InspectResponse response, backend_.Inspect(module, request));
         for (v1::Inspection& inspection : *response.mutable_inspections()) {
+          if (target.location.has_value()) {
+            // PTX of one kernel in several fatbins shows only now whether its figures differ.
+            const Kernels& found = inspection.module().kernels();
+            if (!found.empty() && !listed.insert(found[0].SerializeAsString()).second) continue;
+            CheckHostCode(part, target.first_device, inspection.mutable_verdict());
+          }
           AddInspection(part, std::move(inspection));
         }
       }
@@ -158,6 +172,11 @@ class Evaluator {
 
  private:
   void Count(v1::Decision decision) { CountDecision(decision, report_.mutable_counts()); }
+
+  void CheckHostCode(uint32_t part, size_t device, v1::Verdict* verdict) const {
+    AddHostGap(workload_.description.parts(part), workload_.check, selection_.devices[device],
+               verdict);
+  }
 
   void AddInspection(uint32_t part, v1::Inspection inspection) {
     const std::string& kernel = open_launch_.kernel();
@@ -196,11 +215,6 @@ class Evaluator {
     return settings;
   }
 
-  BinaryScan ScanOf(uint32_t part) const {
-    return {backend_, selection_.devices, options_, workload_.description.parts(part),
-            *workload_.FindBinary(part)};
-  }
-
   // A module is one target for all devices. In a binary, each device has its own fatbin.
   absl::StatusOr<std::vector<Target>> TargetsOf(uint32_t part) const {
     std::vector<Target> targets;
@@ -208,17 +222,17 @@ class Evaluator {
       targets.push_back({{workload_.modules[part]}, selection_.name, 0, selection_.devices.size()});
       return targets;
     }
-    ABSL_ASSIGN_OR_RETURN(const std::vector<KernelLocation> locations,
-                          LocateKernel(ScanOf(part), open_launch_.kernel()));
-    for (size_t i = 0; i < locations.size(); ++i) {
-      targets.push_back(
-          {locations[i].modules, RequestName(selection_.devices[i]), i, 1, locations[i]});
+    for (size_t i = 0; i < selection_.devices.size(); ++i) {
+      const v1::Device& device = selection_.devices[i];
+      ABSL_ASSIGN_OR_RETURN(const KernelLocation location,
+                            LocateKernel(workload_, part, open_launch_.kernel(), device));
+      targets.push_back({location.modules, RequestName(device), i, 1, location});
     }
     return targets;
   }
 
-  // Titles by entry name, from every device's image. A module that shows no kernel gets the name
-  // that was asked for, so that its fault is still reported.
+  // The titles of the kernels in every device's image, by entry name. A module that shows no kernel
+  // is asked for the open launch's name, so that a verdict still reports the module's fault.
   absl::StatusOr<std::map<std::string, std::string>> KernelTitles(const Target& target) const {
     v1::InspectRequest request;
     request.set_device(target.devices);
@@ -240,8 +254,8 @@ class Evaluator {
                                         const v1::Launch& launch) const {
     ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response, backend_.Plan(module, launch, devices));
     if (!options_.assume_idle) return response;
-    // A plan is judged by the memory that is free now, and a reject for that hides any unknown.
-    // Each answer covers all the devices, and those of one kind plan the same launch.
+    // A plan is judged by the memory that is free now, so its launch is asked again for an idle
+    // GPU. Devices of one kind plan the same launch, which is asked only once.
     std::map<std::string, v1::PlanResponse> idle_by_launch;
     for (int i = 0; i < response.plans_size(); ++i) {
       v1::Plan& plan = *response.mutable_plans(i);
@@ -256,7 +270,7 @@ class Evaluator {
     return response;
   }
 
-  // The verdicts come as plans that have only a launch and a verdict.
+  // Returns each verdict within a plan, so that Ask can treat Admit and Plan alike.
   absl::StatusOr<v1::PlanResponse> Admit(const Module& module, const std::string& devices,
                                          const v1::Launch& launch) const {
     v1::PlanResponse plans;
@@ -283,24 +297,29 @@ class Evaluator {
     return plans;
   }
 
-  // Of a binary's kernels with one name, gives the worst answer: link order must not decide.
+  // Gives the worst answer for a binary's kernels of one name, since link order must not decide.
   absl::StatusOr<v1::PlanResponse> Ask(decltype(&Evaluator::Plan) method, const Target& target,
                                        const v1::Launch& launch) const {
     const auto severity = [](const v1::PlanResponse& response) {
       return Severity(response.plans(0).verdict().decision());
     };
     v1::PlanResponse worst;
+    std::set<std::string> envelopes;
     for (const Module& module : target.modules) {
       ABSL_ASSIGN_OR_RETURN(v1::PlanResponse response,
                             (this->*method)(module, target.devices, launch));
       if (std::cmp_not_equal(response.plans_size(), target.device_count)) return DevicesChanged();
+      envelopes.insert(response.plans(0).verdict().envelope().SerializeAsString());
       if (worst.plans().empty() || severity(response) > severity(worst))
         worst = std::move(response);
     }
-    if (target.location.has_value()) {
-      v1::Plan* plan = worst.mutable_plans(0);
-      ABSL_RETURN_IF_ERROR(
-          target.location->ExtendToBinary(plan->launch(), plan->mutable_verdict()));
+    if (!target.location.has_value()) return worst;
+    v1::Verdict* verdict = worst.mutable_plans(0)->mutable_verdict();
+    target.location->ExtendToBinary(verdict);
+    if (envelopes.size() > 1) {
+      verdict->add_warnings()->set_message(absl::StrCat(
+          envelopes.size(), " kernels in the file have this name and differ; each was ",
+          "judged, and this is the worst verdict"));
     }
     return worst;
   }
@@ -317,10 +336,22 @@ class Evaluator {
 
 absl::StatusOr<v1::Report> Evaluate(const Backend& backend, const DeviceSelection& devices,
                                     const Workload& workload, const EvaluateOptions& options) {
-  if (workload.holds_only_facts()) return EvaluateFacts(&backend, devices, workload, options);
-  Evaluator evaluator(backend, devices, workload, options);
+  if (workload.holds_only_facts()) {
+    return EvaluateFacts(&backend, &backend, devices, workload, options);
+  }
+  // A batch has no facts, and its results are handed over as they come.
+  const bool has_facts = std::ranges::all_of(workload.description.parts(), HasFacts);
+  const EvaluateOptions keeping{.assume_idle = options.assume_idle};
+  Evaluator evaluator(backend, devices, workload, has_facts ? keeping : options);
   ABSL_RETURN_IF_ERROR(evaluator.AdmitListedLaunches());
-  return evaluator.Finish(&Evaluator::AdmitPart);
+  ABSL_ASSIGN_OR_RETURN(v1::Report report, evaluator.Finish(&Evaluator::AdmitPart));
+  if (!has_facts) return report;
+  ABSL_RETURN_IF_ERROR(DecideWithLaunches(devices, workload, options, &report));
+  if (options.on_launch) {
+    std::ranges::for_each(report.launches(), options.on_launch);
+    report.clear_launches();
+  }
+  return report;
 }
 
 absl::StatusOr<v1::Report> InspectWorkload(const Backend& backend, const DeviceSelection& devices,

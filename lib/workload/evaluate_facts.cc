@@ -6,14 +6,35 @@
 #include "lib/workload/kernel_list.h"
 
 namespace launchgate {
+namespace {
 
-absl::StatusOr<v1::Report> EvaluateFacts(const Backend* backend, const DeviceSelection& devices,
-                                         const Workload& workload, const EvaluateOptions& options) {
-  CheckSettings settings{.options = workload.check, .devices = devices, .backend = backend};
+absl::Status Decide(const Workload& workload, const EvaluateOptions& options,
+                    CheckSettings settings, v1::Report* report) {
+  settings.options = workload.check;
   settings.options.set_assume_idle(options.assume_idle);
+  ABSL_ASSIGN_OR_RETURN(*report->mutable_check(), CheckWorkload(workload.description, settings));
+  report->set_decision(report->check().decision());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status DecideWithLaunches(const DeviceSelection& devices, const Workload& workload,
+                                const EvaluateOptions& options, v1::Report* report) {
+  return Decide(workload, options, {.devices = devices, .asked_launches = &report->launches()},
+                report);
+}
+
+absl::StatusOr<v1::Report> EvaluateFacts(const Backend* compiler, const Backend* judge,
+                                         const DeviceSelection& devices, const Workload& workload,
+                                         const EvaluateOptions& options) {
+  std::optional<Workload> compiled;
+  if (compiler != nullptr && !workload.modules.empty()) {
+    ABSL_RETURN_IF_ERROR(AddCompilerFacts(*compiler, devices, &compiled.emplace(workload)));
+  }
   v1::Report report;
-  ABSL_ASSIGN_OR_RETURN(*report.mutable_check(), CheckWorkload(workload.description, settings));
-  report.set_decision(report.check().decision());
+  ABSL_RETURN_IF_ERROR(Decide(compiled.has_value() ? *compiled : workload, options,
+                              {.devices = devices, .backend = judge}, &report));
   for (const v1::DeviceCheck& check : report.check().devices()) {
     CountDecision(check.verdict().decision(), report.mutable_counts());
   }
@@ -22,7 +43,8 @@ absl::StatusOr<v1::Report> EvaluateFacts(const Backend* backend, const DeviceSel
 
 absl::StatusOr<v1::Report> InspectFacts(const Backend* backend, const DeviceSelection& devices,
                                         const Workload& workload, const EvaluateOptions& options) {
-  ABSL_ASSIGN_OR_RETURN(v1::Report report, EvaluateFacts(backend, devices, workload, options));
+  ABSL_ASSIGN_OR_RETURN(v1::Report report,
+                        EvaluateFacts(backend, backend, devices, workload, options));
   for (const v1::PartSummary& part : report.check().parts()) {
     const auto add = [&](v1::ModuleFacts kernels) {
       v1::InspectionResult* result = report.add_inspections();

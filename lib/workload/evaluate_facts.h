@@ -1,13 +1,19 @@
-// Evaluate and InspectWorkload, for a workload that holds only facts.
+// The steps of Evaluate and InspectWorkload that judge a workload's facts.
 #pragma once
 
 #include "launchgate/evaluate.h"
 
 namespace launchgate {
 
-// With no backend, the rules run in this process.
-absl::StatusOr<v1::Report> EvaluateFacts(const Backend* backend, const DeviceSelection& devices,
-                                         const Workload& workload, const EvaluateOptions& options);
+// For a workload that holds only facts. `compiler` adds to the facts, and `judge` applies the
+// rules. Either may be null: nothing is then compiled, or the rules run in this process.
+absl::StatusOr<v1::Report> EvaluateFacts(const Backend* compiler, const Backend* judge,
+                                         const DeviceSelection& devices, const Workload& workload,
+                                         const EvaluateOptions& options);
+
+// Sets the check and the decision of a report, from the workload's facts and the report's launches.
+absl::Status DecideWithLaunches(const DeviceSelection& devices, const Workload& workload,
+                                const EvaluateOptions& options, v1::Report* report);
 
 absl::StatusOr<v1::Report> InspectFacts(const Backend* backend, const DeviceSelection& devices,
                                         const Workload& workload, const EvaluateOptions& options);

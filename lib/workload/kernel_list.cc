@@ -15,18 +15,15 @@
 #include "lib/workload/scan/kernel_table.h"
 
 namespace launchgate {
-namespace {
 
-v1::KernelFacts Named(const std::string& entry_name, v1::KernelFacts kernel = {}) {
+v1::KernelFacts WithNames(const std::string& entry_name, v1::KernelFacts kernel) {
   kernel.set_name(entry_name);
   kernel.set_demangled_name(DemangleInTime(entry_name));
   return kernel;
 }
 
-}  // namespace
-
 std::string KernelTitleOf(const std::string& entry_name) {
-  return WithoutBuildNamespaces(ShortName(Named(entry_name)));
+  return WithoutBuildNamespaces(ShortName(WithNames(entry_name)));
 }
 
 std::string WithoutBuildNamespaces(std::string_view demangled) {
@@ -63,23 +60,35 @@ bool MatchesKernel(const std::string& name_or_glob, const v1::KernelFacts& kerne
          MatchesGlob(name_or_glob, kernel.demangled_name());
 }
 
-absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload) {
-  std::vector<bool> kept;
-  for (const std::string& name : workload->kernel_names()) {
-    kept.push_back(MatchesKernel(name_or_glob, Named(name)));
+std::vector<bool> KernelsMatching(const std::string& name_or_glob, const v1::Workload& workload) {
+  const bool is_entry_name = std::ranges::count(workload.kernel_names(), name_or_glob) != 0;
+  std::vector<bool> matches;
+  for (const std::string& name : workload.kernel_names()) {
+    matches.push_back(name_or_glob.empty() || name == name_or_glob ||
+                      (!is_entry_name && MatchesKernel(name_or_glob, WithNames(name))));
   }
-  if (std::ranges::count(kept, true) == 0) {
+  return matches;
+}
+
+absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload) {
+  if (name_or_glob.empty()) return absl::OkStatus();
+  const std::vector<bool> kept = KernelsMatching(name_or_glob, *workload);
+  const auto is_other = [&](const v1::BatchItem& item) {
+    return !MatchesKernel(name_or_glob, WithNames(item.launch().kernel()));
+  };
+  if (std::ranges::count(kept, true) == 0 && std::ranges::all_of(workload->launches(), is_other)) {
     return absl::InvalidArgumentError(absl::StrCat(
         "none of its ", Counted(kept.size(), "kernel"), " matches \"", Printable(name_or_glob, 200),
         "\"; a glob such as '*gemm*' matches a part of a name"));
   }
+  google::protobuf::erase_if(*workload->mutable_launches(), is_other);
   for (v1::Part& part : *workload->mutable_parts()) {
     for (v1::FatbinFacts& fatbin : *part.mutable_fatbins()) {
       google::protobuf::erase_if(*fatbin.mutable_recorded_kernels(), [&](const auto& kernel) {
-        return !MatchesKernel(name_or_glob, Named(kernel.name()));
+        return !MatchesKernel(name_or_glob, WithNames(kernel.name()));
       });
     }
-    // Of a saved library that was read only in part, it is not known where a kernel is missing.
+    // If a saved library was read only in part, the targets that lack a kernel are not known.
     bool all_read = true;
     ForEachImage(&part, [&](v1::ImageFacts& image) { all_read &= !image.kernels_not_read(); });
     ForEachImage(&part, [&](v1::ImageFacts& image) {
@@ -94,12 +103,13 @@ absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload
       image.mutable_kernel_figures()->Truncate(count);
     });
   }
+  KernelTable::DropUnused(workload);
   return absl::OkStatus();
 }
 
 v1::ModuleFacts KernelsForGpu(const v1::Workload& workload, uint32_t part, int compute_capability) {
   const PartIndex index(workload, part);
-  // A name, its figures and its image's target.
+  // Each kernel's name, its figures and its image's target.
   std::set<std::tuple<std::string_view, uint32_t, std::string>> kernels;
   for (size_t i = 0; i < index.kinds.size(); ++i) {
     const std::optional<size_t> chosen = ChooseImage(index.kinds[i], compute_capability);
@@ -113,7 +123,7 @@ v1::ModuleFacts KernelsForGpu(const v1::Workload& workload, uint32_t part, int c
   }
   v1::ModuleFacts module;
   for (const auto& [name, figures, target] : kernels) {
-    (*module.add_kernels() = Named(std::string(name), workload.kernel_figures(figures)))
+    (*module.add_kernels() = WithNames(std::string(name), workload.kernel_figures(figures)))
         .add_targets(target);
   }
   return module;
@@ -126,7 +136,7 @@ v1::ModuleFacts KernelsWithTargets(const v1::Workload& workload, uint32_t part) 
     kernels[workload.kernel_names(name)] = kernel.held_in;
   v1::ModuleFacts module;
   for (const auto& [name, targets] : kernels) {
-    v1::KernelFacts& kernel = *module.add_kernels() = Named(std::string(name));
+    v1::KernelFacts& kernel = *module.add_kernels() = WithNames(std::string(name));
     for (const ImageKind& target : index.TargetsIn(targets)) kernel.add_targets(TargetText(target));
   }
   return module;

@@ -3,11 +3,15 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "launchgate/v1/workload.pb.h"
 
 namespace launchgate {
+
+// The figures, with the entry name and the demangled name filled in.
+v1::KernelFacts WithNames(const std::string& entry_name, v1::KernelFacts kernel = {});
 
 // "blas::gemm<128, 8>": an entry name demangled, without its return type and parameters.
 std::string KernelTitleOf(const std::string& entry_name);
@@ -22,11 +26,15 @@ bool IsKernelGlob(std::string_view name);
 // Whether a name or a glob means this kernel, by its entry name or its demangled one.
 bool MatchesKernel(const std::string& name_or_glob, const v1::KernelFacts& kernel);
 
-// Leaves only the kernels that match. It is an error if none does.
+// In step with the workload's kernel names. An entry name matches only itself, and an empty name
+// matches every kernel.
+std::vector<bool> KernelsMatching(const std::string& name_or_glob, const v1::Workload& workload);
+
+// Leaves only the kernels and listed launches that match. If none does, the workload is unchanged.
 absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload);
 
-// The kernels in the images that a GPU takes, with their figures, in the order of their names. Two
-// of one name are both listed if they differ.
+// The kernels in the images that a GPU takes, with their figures, sorted by name. Two kernels with
+// one name are both listed if they differ.
 v1::ModuleFacts KernelsForGpu(const v1::Workload& workload, uint32_t part, int compute_capability);
 
 // Every kernel of a part, with only its names and its targets.

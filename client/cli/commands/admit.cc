@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/common.h"
@@ -7,13 +8,14 @@
 #include "client/cli/render/launches.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/status.h"
+#include "lib/check/decision.h"
 
 namespace launchgate::cli {
 namespace {
 
 enum class Layout : uint8_t { kJson, kFull, kLines, kMatrix };
 
-// A matrix where every launch has the same several GPUs, and all of a verdict that stands alone.
+// A matrix if every launch has the same several GPUs, and the full verdict for a single launch.
 Layout TextLayout(const v1::Workload& workload, const DeviceSelection& selection) {
   const bool same_gpus = std::ranges::all_of(
       workload.launches(), [](const v1::BatchItem& item) { return item.device().empty(); });
@@ -23,7 +25,8 @@ Layout TextLayout(const v1::Workload& workload, const DeviceSelection& selection
   return one_launch ? Layout::kFull : Layout::kLines;
 }
 
-absl::StatusOr<int> AdmitFacts(const Options& options, const Connection& gpus,
+// Prints a verdict on the whole workload for each GPU.
+absl::StatusOr<int> AdmitWhole(const Options& options, const Connection& gpus,
                                const Workload& workload) {
   ABSL_ASSIGN_OR_RETURN(const v1::Report report, Evaluate(gpus.client, gpus.selection, workload));
   if (options.json) {
@@ -41,13 +44,18 @@ absl::StatusOr<int> RunAdmit(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const Workload workload, ReadInput(options));
   ABSL_ASSIGN_OR_RETURN(const Connection gpus, Connect(options));
   const v1::Workload& description = workload.description;
-  if (workload.holds_only_facts()) return AdmitFacts(options, gpus, workload);
+  if (workload.holds_only_facts() || (options.json && ChoosesParts(workload.check))) {
+    return AdmitWhole(options, gpus, workload);
+  }
   PrintNotes(description, options.json);
   const Layout layout = options.json ? Layout::kJson : TextLayout(description, gpus.selection);
   Matrix matrix(gpus.selection.devices);
-  Progress progress;
-  EvaluateOptions callbacks = WithProgress(progress);
+  std::map<uint32_t, v1::Decision> worst_by_device;
+  EvaluateOptions callbacks;
   callbacks.on_launch = [&](const v1::LaunchResult& result) {
+    v1::Decision& worst =
+        worst_by_device.insert({result.device(), v1::DECISION_ADMIT}).first->second;
+    worst = Worse(worst, result.verdict().decision());
     switch (layout) {
       case Layout::kJson:
         return Print(LaunchJson(description, result));
@@ -64,6 +72,12 @@ absl::StatusOr<int> RunAdmit(const Options& options) {
   if (layout == Layout::kLines || layout == Layout::kMatrix) {
     Print(absl::StrCat(layout == Layout::kMatrix ? matrix.Text() : "", "\n",
                        CountsText(report.counts()), "\n"));
+  }
+  // A gap that no launch shows, such as a kernel with no code for the GPU, can decide the whole.
+  for (int i = 0; i < report.check().devices_size(); ++i) {
+    const v1::Verdict& whole = report.check().devices(i).verdict();
+    if (whole.decision() == worst_by_device[i]) continue;
+    Print(options.json ? JsonLine(whole) : WholeVerdictText(whole));
   }
   return ExitStatus(report.decision());
 }

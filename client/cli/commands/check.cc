@@ -69,13 +69,20 @@ absl::StatusOr<int> RunCheck(const Options& options) {
     scan.devices = gpus->selection.devices;
     if (options.compile) scan.compiler = settings.backend;
   }
+  const auto read = [&](const std::vector<std::string>& paths) -> absl::StatusOr<Workload> {
+    ABSL_ASSIGN_OR_RETURN(Workload workload, ReadFacts(paths, options.launch, scan));
+    if (gpus.has_value()) {
+      ABSL_RETURN_IF_ERROR(AddCompilerFacts(gpus->client, gpus->selection, &workload));
+    }
+    return workload;
+  };
   absl::StatusOr<Workload> baseline;
   if (!options.baseline.empty()) {
-    baseline = ReadFacts({options.baseline}, options.launch, scan);
+    baseline = read({options.baseline});
     ABSL_RETURN_IF_ERROR(WithPrefix("--baseline", baseline.status()));
     settings.baseline = &baseline->description;
   }
-  ABSL_ASSIGN_OR_RETURN(const Workload workload, ReadFacts(options.paths, options.launch, scan));
+  ABSL_ASSIGN_OR_RETURN(const Workload workload, read(options.paths));
   progress.Wipe();
   settings.options = workload.check;
   ABSL_ASSIGN_OR_RETURN(const v1::CheckReport report,

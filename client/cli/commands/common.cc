@@ -52,16 +52,6 @@ ScanOptions ScanOptionsOf(const Options& options, Progress& progress) {
   return scan;
 }
 
-EvaluateOptions WithProgress(Progress& progress) {
-  return {.on_progress = [&progress](const v1::Part& part, size_t done, size_t total) {
-    progress.Update([&] {
-      return absl::StrCat("Searching: ", done, " of ", Counted(total, "fatbin"), ", ",
-                          std::filesystem::path(part.path()).filename().native());
-    });
-    if (done == total) progress.Wipe();
-  }};
-}
-
 absl::StatusOr<Workload> ReadInput(const Options& options) {
   const bool has_path = !options.paths.empty() && !options.paths[0].empty();
   if (has_path != options.batch.empty()) {

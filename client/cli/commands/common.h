@@ -20,9 +20,8 @@ absl::StatusOr<Connection> Connect(const Options& options);
 // Whether the command line itself names a daemon, a profile or a device.
 bool NamesGpus(const Options& options);
 
-// Both show their progress, which must outlive them.
+// The scan shows its progress on `progress`, which must outlive the scan.
 ScanOptions ScanOptionsOf(const Options& options, Progress& progress);
-EvaluateOptions WithProgress(Progress& progress);
 
 // Reads the paths, or the --batch file.
 absl::StatusOr<Workload> ReadInput(const Options& options);

@@ -50,8 +50,8 @@ absl::StatusOr<int> RunInspect(const Options& options) {
   progress.Wipe();
   if (workload.holds_only_facts()) return InspectFacts(options, workload);
   ABSL_ASSIGN_OR_RETURN(const Connection gpus, Connect(options));
-  ABSL_ASSIGN_OR_RETURN(const v1::Report report, InspectWorkload(gpus.client, gpus.selection,
-                                                                 workload, WithProgress(progress)));
+  ABSL_ASSIGN_OR_RETURN(const v1::Report report,
+                        InspectWorkload(gpus.client, gpus.selection, workload));
   std::string_view gap;
   for (const v1::InspectionResult& result : report.inspections()) {
     const v1::Inspection& inspection = result.inspection();

@@ -11,9 +11,8 @@ namespace launchgate::cli {
 absl::StatusOr<int> RunPlan(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const Workload workload, ReadCodeFile(options.paths[0], options.launch));
   ABSL_ASSIGN_OR_RETURN(const Connection gpus, Connect(options));
-  Progress progress;
-  ABSL_ASSIGN_OR_RETURN(const v1::Report report, PlanWorkload(gpus.client, gpus.selection, workload,
-                                                              WithProgress(progress)));
+  ABSL_ASSIGN_OR_RETURN(const v1::Report report,
+                        PlanWorkload(gpus.client, gpus.selection, workload));
   if (!options.html.empty()) {
     ABSL_RETURN_IF_ERROR(WithPrefix("cannot write the page",
                                     WriteOutputFile(options.html, PlanPage(report.plans()))));

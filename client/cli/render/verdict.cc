@@ -180,6 +180,11 @@ std::string VerdictText(const v1::Verdict& verdict, const v1::Launch& launch) {
                 DeviceText(verdict.basis()), "\n", Aligned(rows, "  "));
 }
 
+std::string WholeVerdictText(const v1::Verdict& verdict) {
+  return StrCat("\n", DecisionWord(verdict), "  as a whole on ", DeviceText(verdict.basis()), "\n",
+                Aligned(Findings(verdict), "  "));
+}
+
 std::string KernelTitle(const v1::Verdict& verdict, const v1::Launch& launch) {
   return KernelTitle(launch.kernel().empty() ? verdict.kernel() : launch.kernel());
 }

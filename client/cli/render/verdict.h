@@ -15,7 +15,7 @@ std::string CountsText(const v1::DecisionCounts& counts);
 // "ADMIT", and the same coloured.
 std::string_view DecisionName(v1::Decision decision);
 std::string DecisionWord(v1::Decision decision);
-// The same, but an admit says so if the launch will not do its work.
+// As above, but an admit is marked if the launch will not do its work.
 std::string DecisionWord(const v1::Verdict& verdict);
 
 // "recorded profile"
@@ -41,6 +41,9 @@ Table Figures(const v1::Verdict& verdict, const v1::Launch& launch);
 
 // All of a verdict, under a headline.
 std::string VerdictText(const v1::Verdict& verdict, const v1::Launch& launch);
+
+// A verdict on a whole workload, to follow the verdicts on its launches.
+std::string WholeVerdictText(const v1::Verdict& verdict);
 
 // The kernel's name as the user gave it, or else its entry name.
 std::string KernelTitle(const v1::Verdict& verdict, const v1::Launch& launch);

@@ -43,8 +43,8 @@ using Job = std::function<absl::StatusOr<std::vector<Fit>>(const Client& client,
 Job LaunchJob(Module module, v1::Launch launch);
 // Items index into `modules`. Their `device` is ignored.
 Job BatchJob(std::vector<Module> modules, std::vector<v1::BatchItem> items);
-// Anything that launchgate/workload.h reads. One that holds only facts is judged in this process,
-// from the nodes' lists of devices.
+// Anything that launchgate/workload.h reads. A workload that holds only facts is judged in this
+// process, from the nodes' lists of devices; the nodes only compile its named modules.
 Job WorkloadJob(Workload workload);
 
 struct PlaceOptions {

@@ -2,10 +2,12 @@
 
 #include <set>
 
+#include "launchgate/devices.h"
+#include "lib/api/errors.h"
 #include "lib/base/capability.h"
 #include "lib/base/status.h"
+#include "lib/base/text.h"
 #include "lib/module/code_image.h"
-#include "lib/workload/binary_scan.h"
 
 namespace launchgate {
 namespace {
@@ -43,21 +45,33 @@ absl::Status CompileImage(std::span<const ImageKind> kinds, size_t position,
     return absl::OkStatus();
   }
   std::set<int> done;
+  for (const v1::ImageFacts& compiled : image->compiled()) done.insert(compiled.compiled_for());
   for (const v1::Device& device : options.devices) {
     const int capability = CapabilityOf(device.caps());
     if (ChooseImage(kinds, capability) != position || !done.insert(capability).second) continue;
     ABSL_ASSIGN_OR_RETURN(std::string bytes, module(capability));
-    absl::StatusOr<v1::Inspection> inspection =
-        InspectOnDevice(*options.compiler, Module(std::move(bytes)), device, {});
-    if (!inspection.ok()) return context.budget.End(inspection.status());
+    v1::InspectRequest request;
+    request.set_device(RequestName(device));
+    absl::StatusOr<v1::InspectResponse> response =
+        options.compiler->Inspect(Module(std::move(bytes)), request);
+    // PTX that is past one of the daemon's limits is unknown, and no error.
+    if (!response.ok() && !IsPastLimit(response.status())) {
+      return context.budget.End(response.status());
+    }
+    v1::Inspection inspection;
+    inspection.mutable_verdict()->set_reason(
+        response.ok() ? "the daemon gave no answer" : Printable(response.status().message()));
+    if (response.ok() && response->inspections_size() == 1) {
+      inspection.Swap(response->mutable_inspections(0));
+    }
     v1::ImageFacts* compiled = image->add_compiled();
     compiled->set_compiled_for(capability);
-    if (!inspection->has_module()) {
+    if (!inspection.has_module()) {
       *compiled->mutable_module() = image->module();
-      compiled->set_unknown_reason(inspection->verdict().reason());
+      compiled->set_unknown_reason(inspection.verdict().reason());
       continue;
     }
-    v1::ModuleFacts facts = std::move(*inspection->mutable_module());
+    v1::ModuleFacts facts = std::move(*inspection.mutable_module());
     facts.clear_digest();
     facts.clear_images();
     facts.clear_kernels_in_other_images();

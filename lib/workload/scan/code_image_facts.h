@@ -16,9 +16,9 @@ void SetKind(const ImageKind& kind, v1::ImageFacts* image);
 // Fills in an image whose format is set. A target that is not set is read from the bytes.
 absl::Status AddImageFacts(std::string_view bytes, ScanContext& context, v1::ImageFacts* image);
 
-// Has the scan's compiler, if there is one, compile `image` for each GPU that would take it.
-// `kinds[position]` is the image among its fatbin's, and `module` gives what to send for a
-// compute capability.
+// If the scan has a compiler, adds what that makes of PTX for each GPU that would take the PTX.
+// `kinds` are the images of the fatbin, and `image` is at `position` among them. `module` gives the
+// bytes to compile for a compute capability.
 absl::Status CompileImage(std::span<const ImageKind> kinds, size_t position,
                           absl::FunctionRef<absl::StatusOr<std::string>(int)> module,
                           ScanContext& context, v1::ImageFacts* image);

@@ -18,9 +18,14 @@ std::string Join(const std::string& folder, std::string_view name) {
   return name.empty() ? folder : absl::StrCat(folder, folder.ends_with('/') ? "" : "/", name);
 }
 
-const Content* Beside(const Files& files, fs::path path, const char* extension) {
-  const auto found = files.find(path.replace_extension(extension));
-  return found != files.end() ? found->second.get() : nullptr;
+Files::const_iterator Beside(const Files& files, fs::path path, const char* extension) {
+  return files.find(path.replace_extension(extension));
+}
+
+bool IsTritonCode(const Files& files, const std::string& name) {
+  if (!name.ends_with(".ptx") && !name.ends_with(".cubin")) return false;
+  const auto metadata = Beside(files, name, ".json");
+  return metadata != files.end() && metadata->second->triton_launch.has_value();
 }
 
 // A .conda file is a zip of two tar archives, whose names only repeat its own.
@@ -41,6 +46,7 @@ bool HasRelocatableKernels(const v1::Part& part) {
 
 v1::Part* Collector::AddPart(const std::string& path, v1::Part part) {
   part.set_path(Printable(path));
+  paths_.push_back(path);
   context_.budget.Keep(part.path().size()).IgnoreError();
   return &(*workload_.add_parts() = std::move(part));
 }
@@ -100,33 +106,49 @@ absl::Status Collector::AddFiles(const std::string& path, Files files) {
       ABSL_RETURN_IF_ERROR(AddFiles(Join(folder_path, image.name), std::move(image.files)));
     }
   }
+  const int launches_before = workload_.launches_size();
+  size_t left_out = 0;
+  size_t broken_links = 0;
   for (const auto& [name, content] : files) {
+    broken_links += content->is_broken_link ? 1 : 0;
     if (IsCondaPayload(files, name)) {
       ABSL_RETURN_IF_ERROR(WithPrefix(name, AddFile(path, *content)));
-    } else if (!AddIfTriton(path, name, files)) {
+    } else if (content->triton_launch.has_value()) {
+      left_out += AddTritonEntry(path, name, files) ? 0 : 1;
+    } else if (!IsTritonCode(files, name)) {
       AddUnreadable(Join(path, name), AddFile(Join(path, name), *content));
     }
+  }
+  if (left_out != 0) {
+    AddNote(absl::StrCat("left out ", Counted(left_out, "kernel"),
+                         " of Triton's for another backend, or with no cubin or PTX"));
+  }
+  if (broken_links != 0 && workload_.launches_size() != launches_before) {
+    AddNote(absl::StrCat("left out ", Counted(broken_links, "broken or looping link"),
+                         " named *.json"));
   }
   return absl::OkStatus();
 }
 
-bool Collector::AddIfTriton(const std::string& folder, const std::string& name,
-                            const Files& files) {
-  const bool is_ptx = name.ends_with(".ptx");
-  if (!is_ptx && !name.ends_with(".cubin")) return false;
-  const Content* metadata = Beside(files, name, ".json");
-  if (metadata == nullptr || !metadata->triton_launch.has_value()) return false;
-  // The cubin is what Triton loads.
-  if (is_ptx && Beside(files, name, ".cubin") != nullptr) return true;
-  const absl::StatusOr<v1::Launch>& launch = *metadata->triton_launch;
-  const std::string path = Join(folder, name);
+bool Collector::AddTritonEntry(const std::string& folder, const std::string& metadata,
+                               const Files& files) {
+  const absl::StatusOr<v1::Launch>& launch = *files.at(metadata)->triton_launch;
+  // Triton loads the cubin, if there is one.
+  auto code = Beside(files, metadata, ".cubin");
+  if (code == files.end()) code = Beside(files, metadata, ".ptx");
+  if (code == files.end() || absl::IsUnimplemented(launch.status())) return false;
+  const std::string path = Join(folder, code->first);
   const int part = workload_.parts_size();
-  const absl::Status status =
-      launch.ok() ? AddFile(path, *files.at(name)) : WithPrefix("its metadata", launch.status());
-  AddUnreadable(path, status);
+  if (!launch.ok()) {
+    AddUnreadable(path, WithPrefix(fs::path(metadata).filename().native(), launch.status()));
+  } else if (code->second->is_garbled_code) {
+    AddUnreadable(path, absl::DataLossError("it is no cubin and no PTX"));
+  } else {
+    AddUnreadable(path, AddFile(path, *code->second));
+  }
   if (workload_.parts_size() != part + 1) return true;
   workload_.mutable_parts(part)->set_kind(v1::PART_KIND_TRITON_KERNEL);
-  if (status.ok()) {
+  if (launch.ok()) {
     v1::BatchItem* item = workload_.add_launches();
     item->set_module(part);
     *item->mutable_launch() = *launch;
@@ -142,13 +164,14 @@ absl::Status Collector::AddSaved(v1::Workload saved) {
   for (v1::Part& part : *saved.mutable_parts()) {
     ABSL_RETURN_IF_ERROR(context_.budget.Keep(context_.kernels.Add(saved, &part)));
     *workload_.add_parts() = std::move(part);
+    paths_.emplace_back();
   }
   for (const std::string& note : saved.notes()) AddNote(note);
   workload_.set_compat_driver(std::max(workload_.compat_driver(), saved.compat_driver()));
   return absl::OkStatus();
 }
 
-v1::Workload Collector::Finish() {
+ScannedFiles Collector::Finish() {
   if (std::ranges::any_of(workload_.parts(), HasRelocatableKernels)) {
     AddNote("some code is relocatable (-rdc): its device link must be for the same targets");
   }
@@ -157,7 +180,7 @@ v1::Workload Collector::Finish() {
                          " (cuda-compat), which a data-centre GPU uses if its own is older"));
   }
   context_.kernels.MoveTo(&workload_);
-  return std::move(workload_);
+  return {std::move(workload_), std::move(paths_)};
 }
 
 }  // namespace launchgate

@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "lib/workload/scan/content.h"
+#include "lib/workload/scan/scanned_files.h"
 
 namespace launchgate {
 
@@ -12,7 +13,7 @@ class Collector {
  public:
   explicit Collector(ScanContext& context) : context_(context) {}
 
-  // Each of these two fails only if the file or the image itself cannot be read.
+  // These two fail only if the file, or the container image, cannot be read at all.
   absl::Status AddFile(const std::string& path, const Content& content, bool linked = false);
   absl::Status AddFiles(const std::string& path, Files files);
 
@@ -21,17 +22,18 @@ class Collector {
   void AddNote(const std::string& note);
 
   const v1::Workload& so_far() const { return workload_; }
-  v1::Workload Finish();
+  ScannedFiles Finish();
 
  private:
   absl::Status AddStaticLibrary(const std::string& path, const Listing& library);
-  // Returns whether the file is part of an entry of a Triton cache.
-  bool AddIfTriton(const std::string& folder, const std::string& name, const Files& files);
+  // Returns false for an entry of a Triton cache that has no code for CUDA.
+  bool AddTritonEntry(const std::string& folder, const std::string& metadata, const Files& files);
   v1::Part* AddPart(const std::string& path, v1::Part part);
 
   ScanContext& context_;
   v1::Workload workload_;
-  // A file with several names goes by the first.
+  std::vector<std::string> paths_;
+  // A file with several names is added once, under the first name.
   absl::flat_hash_set<const Content*> added_;
 };
 

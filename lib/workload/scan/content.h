@@ -1,4 +1,4 @@
-// What a scan found in a file, before the images among the files are put together.
+// What a scan found in a file, before the layers of any container image are applied.
 #pragma once
 
 #include <map>
@@ -20,8 +20,8 @@ using Files = std::map<std::string, std::shared_ptr<const Content>>;
 // An archive's members. Any tar archive may turn out to be a layer of an image.
 struct Listing {
   Files files;
-  // By a hash of its path, whether each member is a folder. That is all that a layer needs to
-  // replace what is below it.
+  // Whether each member is a folder, by a hash of the member's path. A layer needs no more than
+  // that to replace the files of the layers below.
   absl::flat_hash_map<size_t, bool> is_folder;
   std::vector<std::string> whiteouts;
   bool is_static_library = false;
@@ -31,16 +31,20 @@ struct Listing {
 struct Content {
   bool empty() const {
     return error.ok() && code == nullptr && archive == nullptr && json.empty() &&
-           !triton_launch.has_value() && !is_compat_driver;
+           !triton_launch.has_value() && !is_compat_driver && !is_garbled_code && !is_broken_link;
   }
 
   absl::Status error;
   std::shared_ptr<PendingPart> code;
   std::unique_ptr<Listing> archive;
-  // Of a saved workload, or of what may be an image's index or manifest.
+  // The text of a saved workload, or of what may be a container image's index or manifest.
   std::string json;
   std::optional<absl::StatusOr<v1::Launch>> triton_launch;
   bool is_compat_driver = false;
+  // These two matter only in a Triton cache: a NAME.cubin or NAME.ptx whose content is no GPU code,
+  // and a NAME.json that is a broken or looping link.
+  bool is_garbled_code = false;
+  bool is_broken_link = false;
 };
 
 }  // namespace launchgate

@@ -9,7 +9,7 @@
 #include "lib/workload/scan/container_image.h"
 #include "lib/workload/scan/read_ahead.h"
 #include "lib/workload/scan/saved_workload.h"
-#include "lib/workload/triton_cache.h"
+#include "lib/workload/scan/triton_metadata.h"
 
 namespace launchgate {
 namespace {
@@ -20,14 +20,16 @@ namespace fs = std::filesystem;
 constexpr uint64_t kLargestJsonBytes = 4 << 20;
 // libarchive unpacks this much of a zip's member to give its first byte.
 constexpr uint64_t kFirstBlockBytes = 256 << 10;
-// Of an entry in a listing, beyond its name.
+// The memory that a listing takes for an entry, beyond its name: with content, and without.
 constexpr uint64_t kListedBytes = 256;
 constexpr uint64_t kHashedBytes = 32;
 
-void ReadIfTriton(Input& input, const std::string& path, Content* content) {
-  if (path.ends_with(".json") && input.head().size() < kHeadBytes) {
-    content->triton_launch = TritonLaunch(input.head());
-  }
+absl::Status ReadIfTriton(Input& input, const std::string& path, Content* content) {
+  content->is_garbled_code = path.ends_with(".cubin") || path.ends_with(".ptx");
+  if (!path.ends_with(".json") || !MayBeTritonMetadata(input.head())) return absl::OkStatus();
+  ABSL_ASSIGN_OR_RETURN(const std::string text, input.ReadAt(0, kLargestJsonBytes));
+  content->triton_launch = ReadTritonMetadata(text);
+  return absl::OkStatus();
 }
 
 absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanContext& context,
@@ -39,8 +41,7 @@ absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanCont
     ABSL_ASSIGN_OR_RETURN(content->json, input.ReadAt(0, most));
     return context.budget.Keep(content->json.size());
   }
-  ReadIfTriton(input, path, content);
-  return absl::OkStatus();
+  return ReadIfTriton(input, path, content);
 }
 
 class MemberReader {
@@ -155,6 +156,7 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
       }
       return MemberReader(*input, kind, path, std::max(depth, 0), context).ReadAll(content);
     case FileKind::kZeros:
+      if (path.ends_with(".cubin")) return ReadIfTriton(*input, path, content);
       content->archive = std::make_unique<Listing>();
       return absl::OkStatus();
     case FileKind::kJson:
@@ -163,8 +165,7 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
       return absl::UnimplementedError(WhyUnreadable(input->head()));
     default:
       // Metadata in the wrong encoding must not leave its kernel to be judged with no launch.
-      ReadIfTriton(*input, path, content);
-      return absl::OkStatus();
+      return ReadIfTriton(*input, path, content);
   }
 }
 

@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The kernel makes up these files as they are read, and some never end.
+// Linux makes up the files of these file systems as they are read, and some never end.
 bool IsKernelsOwn(const fs::path& path) {
   struct statfs system{};
   return statfs(path.c_str(), &system) == 0 &&
@@ -33,14 +33,14 @@ class Walker {
       : root_(std::move(root)), shown_as_(std::move(shown_as)), context_(context) {}
 
   absl::StatusOr<Files> Walk() {
-    // A link to a folder above this one would have all of that read.
+    // The folders above the root count as seen, so that a link to one of them is not followed.
     std::error_code error;
     for (fs::path above = fs::canonical(root_, error); !error; above = above.parent_path()) {
       if (struct stat status{}; stat(above.c_str(), &status) == 0) IsNew(status);
       if (!above.has_relative_path()) break;
     }
     ABSL_RETURN_IF_ERROR(List(""));
-    // Links wait for all else, so that a file goes by its own path if it has one here.
+    // Links are followed last, so that a file within the folder is known by its own path.
     while (!folders_.empty() || !links_.empty()) {
       ABSL_RETURN_IF_ERROR(context_.budget.status());
       const bool is_link = folders_.empty();
@@ -54,7 +54,7 @@ class Walker {
         AddError(next, List(next));
       }
     }
-    // The largest first, so that no thread is left with one at the end.
+    // The largest files go first, so that no thread is left with a large file at the end.
     std::ranges::sort(to_read_, std::greater());
     for (const auto& [bytes, path] : to_read_) files_[path] = ReadFileLater(root_ / path, context_);
     return std::move(files_);
@@ -89,6 +89,9 @@ class Walker {
     if ((follow ? stat : lstat)((root_ / path).c_str(), &status) != 0) {
       // A link that leads nowhere holds no code.
       if (!follow && errno != ENOENT) AddError(path, absl::ErrnoToStatus(errno, "cannot open"));
+      if (follow && path.extension() == ".json") {
+        files_[path] = std::make_shared<const Content>(Content{.is_broken_link = true});
+      }
     } else if (S_ISLNK(status.st_mode)) {
       links_.push_back(path);
     } else if (S_ISDIR(status.st_mode) && IsNew(status)) {

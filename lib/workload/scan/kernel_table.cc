@@ -5,7 +5,7 @@
 namespace launchgate {
 namespace {
 
-// Of a string in the table, beyond its characters.
+// The memory that the table takes for a string, beyond the characters.
 constexpr uint64_t kStringOverheadBytes = 96;
 
 // Renumbers indices in the order of first use, and tells `on_first_use` of each old one.
@@ -80,7 +80,15 @@ uint64_t KernelTable::Add(const v1::Workload& owner, v1::Part* part) {
   return kept_bytes;
 }
 
+void KernelTable::DropUnused(v1::Workload* workload) {
+  KernelTable table;
+  for (v1::Part& part : *workload->mutable_parts()) table.Add(*workload, &part);
+  table.MoveTo(workload);
+}
+
 void KernelTable::MoveTo(v1::Workload* workload) {
+  workload->clear_kernel_names();
+  workload->clear_kernel_figures();
   const MutexLock lock(mutex_);
   std::deque<std::string> all_names = std::exchange(names_, {}).texts;
   const std::deque<std::string> all_figures = std::exchange(figures_, {}).texts;

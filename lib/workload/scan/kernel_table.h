@@ -17,12 +17,15 @@ class KernelTable {
   // bytes that keeps.
   uint64_t Add(v1::ModuleFacts* module, v1::ImageFacts* image);
 
-  // The same for a part of another workload, whose indices are changed to this table's.
+  // Adds the kernels of another workload's part, and changes the part's indices to the table's.
   uint64_t Add(const v1::Workload& owner, v1::Part* part);
 
-  // Gives the workload what its parts refer to, in the order of first use, and renumbers them. The
-  // table is then spent.
+  // Replaces the workload's names and figures with those that its parts refer to, in the order of
+  // first use, and renumbers the parts' indices. The table is empty afterwards.
   void MoveTo(v1::Workload* workload);
+
+  // Removes the names and figures that no image of the workload lists.
+  static void DropUnused(v1::Workload* workload);
 
  private:
   // Strings by number.

@@ -22,19 +22,34 @@ namespace fs = std::filesystem;
 using absl::StrCat;
 
 constexpr size_t kMissingShown = 8;
+constexpr uint64_t kLargestModuleBytes = uint64_t{1} << 30;
 
-// One of the caller's paths, while it is read. It is a saved workload, a folder or a file.
+// One of the caller's paths while the scan reads it: a saved workload, a folder or a file.
 struct Source {
   std::string path;
   std::optional<v1::Workload> saved;
   std::optional<Files> folder;
   Content file;
+  // The file is a module, or a binary that can be opened again.
+  bool is_code_file = false;
+  // A fault of the file is its part's `error`, and does not end the scan.
+  bool may_be_unreadable = false;
+  // The bytes of a module that came through a pipe.
+  std::optional<std::string> piped;
   Files linked;
   std::vector<std::string> missing;
   std::unique_ptr<PulledImage> pulled;
 };
 
+absl::Status NotACodeFile() {
+  return absl::InvalidArgumentError(
+      "it is no module, program or shared library; `launchgate check` reads packages");
+}
+
 absl::Status WhyNotRead(std::string_view head) {
+  if (KindOfFile(head) == FileKind::kJson) {
+    return absl::InvalidArgumentError("it is JSON, but no workload that --save wrote");
+  }
   if (const std::string_view why = WhyUnreadable(head); !why.empty()) {
     return absl::InvalidArgumentError(why);
   }
@@ -50,9 +65,10 @@ absl::Status WhyNotRead(std::string_view head) {
 
 class PathScanner {
  public:
-  explicit PathScanner(const ScanOptions& options) : context_(options) {}
+  PathScanner(const ScanOptions& options, Accepted accepted)
+      : accepted_(accepted), context_(options) {}
 
-  absl::StatusOr<v1::Workload> Scan(const std::vector<std::string>& paths) {
+  absl::StatusOr<ScannedFiles> Scan(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) {
       if (!IsNew(path)) continue;
       Source& source = sources_.emplace_back(Source{path});
@@ -72,10 +88,14 @@ class PathScanner {
     const auto holds_something = [](const v1::Part& part) {
       return !part.fatbins().empty() || !part.error().empty();
     };
-    if (std::ranges::any_of(collector_.so_far().parts(), holds_something))
-      return collector_.Finish();
+    if (std::ranges::any_of(collector_.so_far().parts(), holds_something)) {
+      ScannedFiles scanned = collector_.Finish();
+      scanned.named = std::move(named_);
+      return scanned;
+    }
     return absl::OutOfRangeError(
-        StrCat("no GPU code in ", absl::StrJoin(paths, ", "), ": no fatbin, cubin or PTX",
+        StrCat("no GPU code in ", absl::StrJoin(paths, ", "),
+               ": no fatbin, cubin or PTX, and no Triton kernel",
                context_.options.check.ignore().empty() ? "" : " that is not ignored",
                ". Its kernels, if any, are compiled at run time or are in a library that it loads",
                collector_.so_far().notes().empty() ? "" : "; " + collector_.so_far().notes(0)));
@@ -90,12 +110,16 @@ class PathScanner {
 
   absl::Status Start(Source* source) {
     std::string path = source->path == "-" ? "/dev/stdin" : source->path;
-    if (const std::optional<std::string> reference = ImageReference(path)) {
+    std::error_code error;
+    const std::optional<std::string> reference = ImageReference(path);
+    if (accepted_ == Accepted::kOneCodeFile && (reference || fs::is_directory(path, error))) {
+      return NotACodeFile();
+    }
+    if (reference.has_value()) {
       context_.ReportProgress(path);
       ABSL_ASSIGN_OR_RETURN(source->pulled, PulledImage::Pull(*reference, context_.processor()));
       path = source->pulled->layout();
     }
-    std::error_code error;
     if (fs::is_directory(path, error)) {
       ABSL_ASSIGN_OR_RETURN(source->folder, ReadFolder(path, source->path, context_));
       return absl::OkStatus();
@@ -106,20 +130,32 @@ class PathScanner {
     ABSL_RETURN_IF_ERROR(context_.budget.AddEntry());
     ABSL_ASSIGN_OR_RETURN(const std::shared_ptr<Input> input, Input::Open(path, context_.budget));
     const FileKind kind = KindOfFile(input->head());
-    if (kind == FileKind::kJson && !IsSavedWorkload(input->head())) {
-      return absl::InvalidArgumentError("it is JSON, but no workload that --save wrote");
+    const bool is_unknown = kind == FileKind::kOther || kind == FileKind::kZeros ||
+                            (kind == FileKind::kJson && !IsSavedWorkload(input->head()));
+    const bool is_module = is_unknown || kind == FileKind::kPtx || kind == FileKind::kCubin ||
+                           kind == FileKind::kFatbin;
+    source->is_code_file = is_module || (kind == FileKind::kHostBinary && !input->is_stream());
+    if (accepted_ == Accepted::kOneCodeFile && !source->is_code_file) return NotACodeFile();
+    source->may_be_unreadable = is_module && accepted_ != Accepted::kKnownKinds;
+    if (is_module && input->is_stream() && (!is_unknown || source->may_be_unreadable)) {
+      ABSL_ASSIGN_OR_RETURN(const uint64_t size, input->Size());
+      ABSL_ASSIGN_OR_RETURN(source->piped, input->ReadAt(0, std::min(size, kLargestModuleBytes)));
     }
-    if (kind == FileKind::kOther || kind == FileKind::kForeign) return WhyNotRead(input->head());
-    source->file = ReadContent(input, path, kNamed, context_);
+    source->file = is_unknown || kind == FileKind::kForeign
+                       ? Content{.error = WhyNotRead(input->head())}
+                       : ReadContent(input, path, kNamed, context_);
+    if (source->may_be_unreadable) return absl::OkStatus();
     if (!IsSavedWorkload(source->file.json)) return source->file.error;
     ABSL_ASSIGN_OR_RETURN(source->saved, ParseSavedWorkload(std::exchange(source->file.json, {})));
     return absl::OkStatus();
   }
 
-  // A library with code of its own is asked about alone.
+  // Also reads what a program links, and what a library with no GPU code of its own links.
   void FollowLinks(Source* source) {
     const PendingPart* code = source->file.code.get();
-    if (code == nullptr || (!code->is_program && !code->part.fatbins().empty())) return;
+    if (code == nullptr || accepted_ == Accepted::kOneCodeFile ||
+        (!code->is_program && !code->part.fatbins().empty()))
+      return;
     LinkedLibraries libraries = FindLinkedLibraries(source->path);
     for (const std::string& path : libraries.found) {
       if (IsNew(path)) source->linked[path] = ReadFileLater(path, context_);
@@ -133,10 +169,13 @@ class PathScanner {
     const int first = collector_.so_far().parts_size();
     const absl::Status status = collector_.AddFile(source->path, source->file);
     // Sound code that is too new or too large to read is unknown.
-    if (!absl::IsUnimplemented(status)) {
+    if (!absl::IsUnimplemented(status) && !source->may_be_unreadable) {
       ABSL_RETURN_IF_ERROR(status);
     }
     collector_.AddUnreadable(source->path, status);
+    if (source->is_code_file && collector_.so_far().parts_size() != first) {
+      named_[first] = std::optional<Module>(std::move(source->piped));
+    }
     if (source->file.archive != nullptr) {
       ABSL_RETURN_IF_ERROR(CheckAnyIsRead(first));
     }
@@ -164,7 +203,9 @@ class PathScanner {
                                              ": ", parts[first_part].error()));
   }
 
-  // Before the context, whose tasks read the images that these hold on disk.
+  const Accepted accepted_;
+  std::map<uint32_t, std::optional<Module>> named_;
+  // Declared before the context, whose tasks read the pulled images that the sources own.
   std::vector<Source> sources_;
   ScanContext context_;
   Collector collector_{context_};
@@ -173,10 +214,16 @@ class PathScanner {
 
 }  // namespace
 
+absl::StatusOr<ScannedFiles> ScanFiles(const std::vector<std::string>& paths,
+                                       const ScanOptions& options, Accepted accepted) {
+  if (paths.empty()) return absl::InvalidArgumentError("give a path");
+  return PathScanner(options, accepted).Scan(paths);
+}
+
 absl::StatusOr<v1::Workload> ScanWorkload(const std::vector<std::string>& paths,
                                           const ScanOptions& options) {
-  if (paths.empty()) return absl::InvalidArgumentError("give a path");
-  return PathScanner(options).Scan(paths);
+  ABSL_ASSIGN_OR_RETURN(ScannedFiles scanned, ScanFiles(paths, options, Accepted::kKnownKinds));
+  return std::move(scanned.facts);
 }
 
 }  // namespace launchgate

@@ -13,13 +13,16 @@ struct CheckSettings {
   v1::CheckOptions options;
   // With none, the report says what the workload holds and which architectures that covers.
   DeviceSelection devices;
-  // Whose devices those are. If it is null, or is a daemon that cannot take the workload for its
-  // size or its age, the same rules run in this process.
+  // The daemon or core that has those devices. The same rules run in this process if the backend is
+  // null, if the workload is past a daemon's limits, or if the daemon is too old.
   const Backend* backend = nullptr;
   // An earlier workload, such as the last release's.
   const v1::Workload* baseline = nullptr;
   // How many kernels each gap and each regression names.
   size_t most_titles = 20;
+  // Verdicts that a backend gave on launches of the workload's parts. They replace what the facts
+  // say of those parts' launches, and the rules then run in this process.
+  const google::protobuf::RepeatedPtrField<v1::LaunchResult>* asked_launches = nullptr;
 };
 
 absl::StatusOr<v1::CheckReport> CheckWorkload(const v1::Workload& workload,

@@ -13,26 +13,30 @@ namespace launchgate {
 struct EvaluateOptions {
   // Memory that others hold now does not count against the workload.
   bool assume_idle = false;
-  // If set, it gets each launch's result as that arrives, and the report keeps none of them.
+  // If set, this function gets each launch's result in order, and the report keeps no result.
   std::function<void(const v1::LaunchResult&)> on_launch;
-  // If set, it is told how many of a binary's fatbins have been searched for a kernel. Never called
-  // twice at once.
+  // Never called, since a kernel is found from the facts. ScanOptions reports a scan's progress.
   std::function<void(const v1::Part&, size_t done, size_t total)> on_progress;
 };
 
-// Judges the listed launches, and the open launch on each part:
-//   - A module's is asked of every kernel if MeansEveryKernel.
+// Judges the listed launches, and the open launch on each part whose code is at hand:
+//   - The open launch is asked of every kernel of a module if MeansEveryKernel.
 //   - A launch with no shape gets its kernel's best block size and the smallest valid grid.
-// A workload that holds only facts is judged by CheckWorkload.
+// If the workload has facts, CheckWorkload then decides, with those verdicts among the facts.
 absl::StatusOr<v1::Report> Evaluate(const Backend& backend, const DeviceSelection& devices,
                                     const Workload& workload, const EvaluateOptions& options = {});
 
-// What each part holds, of the kernels that the open launch names or of all.
+// Has the backend compile the PTX that ReadFacts kept: that of a named module, of a named kernel
+// and of a Triton cache. Evaluate does this by itself.
+absl::Status AddCompilerFacts(const Backend& backend, const DeviceSelection& devices,
+                              Workload* workload);
+
+// Lists each part's kernels: those that the open launch names, or all.
 absl::StatusOr<v1::Report> InspectWorkload(const Backend& backend, const DeviceSelection& devices,
                                            const Workload& workload,
                                            const EvaluateOptions& options = {});
 
-// The same with no device, for a workload that holds only facts.
+// As InspectWorkload with no device, for a workload that holds only facts.
 absl::StatusOr<v1::Report> ListWorkload(const Workload& workload);
 
 // A plan for the open launch on each part.

@@ -15,42 +15,50 @@ namespace launchgate {
 
 class BinaryFile;
 
-// A workload's description, with the code of its parts or else with their facts.
+// A workload's description, which has the facts of what was scanned, and the code of any part that
+// is to be compiled or launched.
 struct Workload {
   // Both return the new part's index.
   uint32_t AddModule(Module module, std::string_view path,
                      v1::PartKind kind = v1::PART_KIND_MODULE);
   uint32_t AddBinary(std::shared_ptr<const BinaryFile> binary, std::string_view path);
 
-  // Null for a part that is a module.
+  // Null unless the part is a binary whose code is at hand.
   const BinaryFile* FindBinary(uint32_t part) const;
 
-  // Whether the description is a scan's, and no code is at hand.
-  bool holds_only_facts() const { return modules.empty() && !description.parts().empty(); }
+  // Whether Evaluate judges the workload only as a whole, and gives no verdict on each launch.
+  bool holds_only_facts() const {
+    return (modules.empty() || code_only_adds_facts) && !description.parts().empty();
+  }
 
   v1::Workload description;
-  // How such a workload is judged.
+  // How the facts are judged.
   v1::CheckOptions check;
-  // In step with the parts. A binary's is empty, since it is read a fatbin at a time.
+  // Empty, or in step with the parts. A binary, or a part with no code at hand, has no bytes here.
   std::vector<Module> modules;
   std::map<uint32_t, std::shared_ptr<const BinaryFile>> binaries;
-  // For a cubin, the PTX that it was made from. It is read only to learn of spills.
+  // By part, the PTX that a cubin was made from. The PTX is compiled only to learn of spills.
   std::map<uint32_t, std::string> ptx_paths;
+  // The code is at hand only for AddCompilerFacts.
+  bool code_only_adds_facts = false;
 };
 
-// Reads anything that can be judged, for Evaluate. It keeps the code of one module, of a Triton
-// cache, and of a binary in which `launch` names a kernel or gives a shape. All else is scanned.
-// `launch` gives both a grid and a block or neither. For a Triton cache it can pick kernels by
-// name, give the grid in programs, and add demands.
+// Reads anything that can be judged, for Evaluate. Each launch also gets a verdict of its own if
+// the path is a module, a Triton cache, or a binary in which `launch` names one kernel.
+// `launch` gives both a grid and a block or neither. For a Triton cache, `launch` can pick kernels
+// by name, give the grid in programs, and add demands.
 absl::StatusOr<Workload> ReadWorkload(const std::string& path, const v1::Launch& launch = {},
                                       const ScanOptions& options = {});
 
-// Scans the paths, and keeps only the kernels that `launch` names, if it does. The rest of it is
-// asked of each of them.
+// Scans the paths, for a verdict on the whole. If `launch` names kernels, only those are kept. The
+// other fields of `launch` are demands on each kernel.
 absl::StatusOr<Workload> ReadFacts(const std::vector<std::string>& paths, const v1::Launch& launch,
                                    ScanOptions options = {});
 
-// The same as ReadWorkload, for InspectWorkload. `launch` has at most a kernel and a driver.
+// Whether the options ignore or require parts, or are strict.
+bool ChoosesParts(const v1::CheckOptions& options);
+
+// As ReadWorkload, for InspectWorkload. `launch` has at most a kernel and a driver.
 absl::StatusOr<Workload> ReadToInspect(const std::string& path, const v1::Launch& launch = {},
                                        ScanOptions options = {});
 

@@ -1,0 +1,31 @@
+// Finds, from a binary's facts, the fatbins that hold a kernel.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launchgate/workload.h"
+#include "lib/policy/fixes.h"
+
+namespace launchgate {
+
+// Where a kernel is, for one GPU.
+struct KernelLocation {
+  // Rewords a verdict on one of `modules`, so that the verdict is true of the whole binary.
+  void ExtendToBinary(v1::Verdict* verdict) const;
+
+  // A fatbin for each kernel of this name whose figures may differ. If the GPU gets no such kernel,
+  // one fatbin from which a daemon can say why.
+  std::vector<Module> modules;
+  // Empty if the GPU gets the kernel.
+  std::string why_missing;
+  // Set if the GPU does not get the kernel, and other GPUs do.
+  std::optional<Words> in_other_images;
+};
+
+// `part` is a binary whose code is at hand. An empty name means the binary's only kernel.
+absl::StatusOr<KernelLocation> LocateKernel(const Workload& workload, uint32_t part,
+                                            const std::string& name, const v1::Device& device);
+
+}  // namespace launchgate
