@@ -17,21 +17,22 @@ function(launchgate_test name)
 endfunction()
 
 launchgate_test(launchgate_unit_test
-  SOURCES base/base_test.cc device/device_test.cc module/parsers_test.cc policy/blob_test.cc
-          policy/prepared_model_test.cc policy/properties_test.cc policy/rules_test.cc
-          worker/worker_test.cc
-  LINKS launchgate::module launchgate::check launchgate::device launchgate::worker)
-# All of lib/ that has threads, and no gRPC: it is what TSan runs.
-launchgate_test(launchgate_admission_test
+  SOURCES base/base_test.cc check/roles_test.cc device/device_test.cc module/parsers_test.cc
+          policy/blob_test.cc policy/prepared_model_test.cc policy/properties_test.cc
+          policy/rules_test.cc worker/worker_test.cc
+  LINKS launchgate::module launchgate::check launchgate::workload_rules launchgate::worker)
+# The parts of lib/ that have threads, and no gRPC. TSan runs this program.
+launchgate_test(launchgate_threads_test
   SOURCES admission/admission_test.cc admission/stores_test.cc admission/tenants_test.cc
-  LINKS launchgate::admission)
-add_dependencies(launchgate_admission_test launchgate_fake_cuda launchgate_fake_nvml)
+          run/receiver_test.cc workload/scan_test.cc
+  LINKS launchgate::admission launchgate::run)
+add_dependencies(launchgate_threads_test launchgate_fake_cuda launchgate_fake_nvml)
 launchgate_test(launchgate_client_test
   SOURCES client/batch_test.cc client/prepared_test.cc
   LINKS launchgate::remote launchgate::check launchgate::device)
 add_dependencies(launchgate_client_test launchgated)
 launchgate_test(launchgate_workload_test
-  SOURCES workload/scan_test.cc workload/workload_test.cc LINKS launchgate::kubernetes)
+  SOURCES workload/workload_test.cc LINKS launchgate::kubernetes)
 
 # Only clang has libFuzzer. Other builds compile one target, so that it is kept in step and linted.
 if(LAUNCHGATE_SANITIZE STREQUAL "fuzzer")
