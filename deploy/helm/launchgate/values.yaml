@@ -33,7 +33,7 @@ maxUnavailable: 10%
 
 # The compiler pool is sized from these limits. The request covers a job whose ranks all send one
 # large module. The limit covers that, two compilers at their own limit, and the GPUs' workers.
-# docs/reliability.md has the figures.
+# docs/performance.md has the figures.
 resources:
   requests: {cpu: 100m, memory: 1Gi}
   limits: {cpu: "2", memory: 6Gi}

@@ -21,7 +21,7 @@ constexpr std::string_view kNoSmCount =
     "the verdict rests on the number of SMs, which the profile does not give; name a GPU model, or "
     "set sm_count";
 
-// The driver's rules, one group in each method. docs/rules.md gives the evidence for each.
+// The driver's rules, one group in each method. docs/evidence.md has the evidence.
 class Checker {
  public:
   Checker(const KernelModel& model, const LaunchSpec& launch, const Conditions& conditions,
