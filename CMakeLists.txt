@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(launchgate VERSION 0.1.0 LANGUAGES CXX
+project(launchgate VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Tells a scheduler whether a CUDA kernel will launch")
 
 option(LAUNCHGATE_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})

@@ -79,7 +79,8 @@ foreach(name IN ITEMS kubernetes place client remote rpc admission worker worklo
 endforeach()
 install(EXPORT launchgate NAMESPACE launchgate:: FILE launchgateTargets.cmake
         DESTINATION lib/cmake/launchgate COMPONENT dev)
-write_basic_package_version_file(launchgateConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A program that asks for an earlier release builds against this one.
+write_basic_package_version_file(launchgateConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/launchgateConfig.cmake cmake/Libraries.cmake
               ${PROJECT_BINARY_DIR}/launchgateConfigVersion.cmake
         DESTINATION lib/cmake/launchgate COMPONENT dev)

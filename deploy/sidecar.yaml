@@ -29,7 +29,7 @@ spec:
 
     # restartPolicy makes it a sidecar: it runs for the pod's life, and does not keep a Job going.
     - name: launchgated
-      image: &launchgate launchgate:0.1.0
+      image: &launchgate launchgate:0.2.0
       restartPolicy: Always
       command: [launchgated]
       args:
