@@ -37,18 +37,17 @@ absl::StatusOr<std::vector<std::string>> SplitOptions(std::string_view options) 
 
 class Analysis {
  public:
-  Analysis(const std::string& module, const AnalysisOptions& options, Compiler& compiler)
+  Analysis(const std::string& module, const worker::v1::Compile& task, Compiler& compiler)
       : module_(module),
-        options_(options),
+        task_(task),
         compiler_(compiler),
-        gpu_(StrCat("sm_", options.compute_capability)) {}
+        gpu_(StrCat("sm_", task.compute_capability())) {}
 
   absl::StatusOr<v1::ModuleFacts> Run() {
     absl::Status status = Read();
     if (absl::IsDataLoss(status)) {
       Fail(v1::LOAD_FAULT_DAMAGED, status.message(), "copy or build the module again");
-      // A compiler's name here means that the bytes could be read, and it was the driver that
-      // refused.
+      // `compiler` is set once the bytes have been read, so then it was the driver that refused.
       facts_.mutable_failure()->set_on_any_gpu(facts_.images_size() <= 1 &&
                                                facts_.compiler().empty());
     } else if (!status.ok()) {
@@ -97,19 +96,19 @@ class Analysis {
       ABSL_RETURN_IF_ERROR(ReadEntry(index.entries[*chosen]));
     }
     if (!chosen.has_value() || !facts_.has_failure()) {
-      ListKernelsInOtherImages(module_, index, options_.max_image_bytes, &facts_);
+      ListKernelsInOtherImages(module_, index, task_.max_image_bytes(), &facts_);
     }
     return absl::OkStatus();
   }
 
   absl::Status ReadEntry(const FatbinEntry& entry) {
     facts_.set_zstd_compressed(entry.compression == Compression::kZstd);
-    const auto image = UnpackImage(module_, entry, options_.max_image_bytes);
+    const auto image = UnpackImage(module_, entry, task_.max_image_bytes());
     if (absl::IsResourceExhausted(image.status())) {
       return CannotJudge(
           WithLimit(absl::OutOfRangeError(
                         StrCat(image.status().message(), " (", FlagOf(v1::LIMIT_IMAGE_BYTES), ")")),
-                    v1::LIMIT_IMAGE_BYTES, options_.max_image_bytes));
+                    v1::LIMIT_IMAGE_BYTES, task_.max_image_bytes()));
     }
     ABSL_RETURN_IF_ERROR(image.status());
     if (entry.kind.format == v1::MODULE_FORMAT_CUBIN) {
@@ -125,7 +124,7 @@ class Analysis {
     v1::Image* image = facts_.add_images();
     image->set_format(kind.format);
     image->set_target(TargetName(kind));
-    image->set_excluded_because(WhyExcluded(kind, options_.compute_capability));
+    image->set_excluded_because(WhyExcluded(kind, task_.compute_capability()));
     return image;
   }
 
@@ -140,11 +139,11 @@ class Analysis {
         reasons.push_back(std::move(reason));
       }
     }
-    const std::optional<size_t> chosen = ChooseImage(kinds, options_.compute_capability);
+    const std::optional<size_t> chosen = ChooseImage(kinds, task_.compute_capability());
     if (chosen.has_value()) {
       facts_.mutable_images(static_cast<int>(*chosen))->set_chosen(true);
     } else if (std::ranges::any_of(kinds, [&](const ImageKind& kind) {
-                 return MayRunOnTegra(kind, options_.compute_capability);
+                 return MayRunOnTegra(kind, task_.compute_capability());
                })) {
       return CannotJudge(StrCat("there is no code for ", gpu_,
                                 ", and whether a Jetson runs a desktop GPU's cubin depends on its "
@@ -175,7 +174,7 @@ class Analysis {
   absl::Status CompilePtx(const PtxSource& source) {
     const PtxDirectives& directives = source.directives;
     facts_.set_ptx_version(directives.version);
-    CompilerLog log(options_.max_log_bytes);
+    CompilerLog log(task_.max_log_bytes());
     ABSL_ASSIGN_OR_RETURN(const std::optional<v1::ModuleFacts> compiled,
                           compiler_.Compile(source, &log));
     facts_.set_compiler(compiler_.name());
@@ -184,7 +183,7 @@ class Analysis {
       constexpr v1::Limit kLimit = v1::LIMIT_WORKER_MEMORY_BYTES;
       return WithLimit(absl::ResourceExhaustedError(StrCat("the compiler ran out of memory (",
                                                            FlagOf(kLimit), "): ", log.Errors())),
-                       kLimit, options_.max_memory_bytes);
+                       kLimit, task_.max_memory_bytes());
     }
     if (log.shortage() == CompilerLog::Shortage::kDisk) {
       return absl::ResourceExhaustedError(StrCat("the compiler ran out of disk: ", log.Errors()));
@@ -196,7 +195,7 @@ class Analysis {
     }
     facts_.MergeFrom(*compiled);
     facts_.clear_toolkit_version();
-    // Not from the machine code, which the driver's compiler does not give out.
+    // The effects come from the PTX, since the driver's compiler gives out no machine code.
     MarkEffectsFromPtx(source.text, &facts_);
     for (const std::string& option : source.options) {
       if (option == "--compile-only" || option == "-c") facts_.set_relocatable(true);
@@ -217,7 +216,7 @@ class Analysis {
   void ExplainCompileError(const PtxDirectives& directives, const CompilerLog& log) {
     const std::string errors = log.Errors();
     const CompilerLog::Diagnosis cause = log.Diagnose();
-    const std::string why = WhyExcluded(directives.target, options_.compute_capability);
+    const std::string why = WhyExcluded(directives.target, task_.compute_capability());
     const std::string message = StrCat("the PTX does not compile for ", gpu_, ": ", errors);
     if (cause.newer_ptx) {
       Fail(v1::LOAD_FAULT_PTX_VERSION, message,
@@ -255,7 +254,7 @@ class Analysis {
   }
 
   const std::string& module_;
-  const AnalysisOptions& options_;
+  const worker::v1::Compile& task_;
   Compiler& compiler_;
   const std::string gpu_;
   v1::ModuleFacts facts_;
@@ -264,8 +263,8 @@ class Analysis {
 }  // namespace
 
 absl::StatusOr<v1::ModuleFacts> AnalyseModule(const std::string& module,
-                                              const AnalysisOptions& options, Compiler& compiler) {
-  return Analysis(module, options, compiler).Run();
+                                              const worker::v1::Compile& task, Compiler& compiler) {
+  return Analysis(module, task, compiler).Run();
 }
 
 }  // namespace launchgate

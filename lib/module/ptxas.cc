@@ -33,14 +33,15 @@ bool OtherReleaseMayCompile(const CompilerLog& log) {
 
 }  // namespace
 
-void Ptxas::Configure(Options options) {
-  if (options.file_version != options_.file_version) program_version_.clear();
-  options_ = std::move(options);
+void Ptxas::Configure(const worker::v1::Compile& task, std::string target) {
+  if (task.compiler_version() != task_.compiler_version()) program_version_.clear();
+  task_ = task;
+  target_ = std::move(target);
 }
 
 Ptxas::Result Ptxas::CompileWith(const std::string& program, const std::string& target,
                                  const PtxSource& source, CompilerLog* log) {
-  const PtxasRun run{program, options_.max_memory_bytes, options_.max_output_bytes};
+  const PtxasRun run{program, task_.max_memory_bytes(), task_.max_output_bytes()};
   if (!program.empty() && access(program.c_str(), X_OK) != 0) {
     return CannotJudge(absl::StrCat("cannot run ", Printable(program)));
   }
@@ -79,22 +80,21 @@ Ptxas::Result Ptxas::CompileForStandIn(const std::string& program, const PtxSour
   const CompilerLog::Diagnosis cause = log->Diagnose();
   // A newer GPU may have room for more data than the stand-in has.
   if (cause.bad_arguments ||
-      (cause.excess.has_value() && options_.compute_capability > stand_in.sm)) {
-    return CannotJudge(absl::StrCat("ptxas ", version_, " cannot be asked about ", options_.target,
-                                    ": ", log->Errors()));
+      (cause.excess.has_value() && task_.compute_capability() > stand_in.sm)) {
+    return CannotJudge(
+        absl::StrCat("ptxas ", version_, " cannot be asked about ", target_, ": ", log->Errors()));
   }
   return std::nullopt;
 }
 
-absl::StatusOr<std::optional<v1::ModuleFacts>> Ptxas::Compile(const PtxSource& source,
-                                                              CompilerLog* log) {
-  const std::string first = options_.prefer_built_in ? "" : options_.path;
-  Result result = CompileWith(first, options_.target, source, log);
+Ptxas::Result Ptxas::Compile(const PtxSource& source, CompilerLog* log) {
+  const std::string first = task_.prefer_built_in_ptxas() ? "" : task_.ptxas();
+  Result result = CompileWith(first, target_, source, log);
   if (!result.ok() || result->has_value() || !OtherReleaseMayCompile(*log)) return result;
-  if (first != options_.path) {
+  if (first != task_.ptxas()) {
     const std::string first_version = version_;
     CompilerLog second_log = *log;
-    Result second = CompileWith(options_.path, options_.target, source, &second_log);
+    Result second = CompileWith(task_.ptxas(), target_, source, &second_log);
     if (second.ok() && (second->has_value() || !OtherReleaseMayCompile(second_log))) {
       *log = std::move(second_log);
       return second;
@@ -102,7 +102,7 @@ absl::StatusOr<std::optional<v1::ModuleFacts>> Ptxas::Compile(const PtxSource& s
     version_ = first_version;
   }
   const bool never_loads =
-      !WhyExcluded(source.directives.target, options_.compute_capability).empty();
+      !WhyExcluded(source.directives.target, task_.compute_capability()).empty();
   return log->Diagnose().bad_arguments && !never_loads ? CompileForStandIn(first, source, log)
                                                        : result;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 
+#include "launchgate/worker/v1/worker.pb.h"
 #include "lib/module/compiler.h"
 
 namespace launchgate {
@@ -10,21 +10,9 @@ namespace launchgate {
 // Compiles as the driver would, with no driver. For single-threaded processes: see ptxas_run.h.
 class Ptxas : public Compiler {
  public:
-  struct Options {
-    // A ptxas program; empty where none was named or found.
-    std::string path;
-    // Use the built-in compiler, and the program only for PTX or a target that this does not know.
-    bool prefer_built_in = false;
-    int compute_capability = 0;
-    // Such as "sm_90a".
-    std::string target;
-    uint64_t max_memory_bytes = 0;
-    uint64_t max_output_bytes = 0;
-    // Changes when the file at `path` is replaced.
-    std::string file_version;
-  };
-
-  void Configure(Options options);
+  // `task.ptxas` is empty where no program was named or found. With `prefer_built_in_ptxas`, the
+  // program compiles only what the built-in compiler does not know. `target` is such as "sm_90a".
+  void Configure(const worker::v1::Compile& task, std::string target);
 
   std::string name() const override { return "ptxas"; }
   std::string version() const override { return version_; }
@@ -43,10 +31,11 @@ class Ptxas : public Compiler {
                      CompilerLog* log);
   Result CompileForStandIn(const std::string& program, const PtxSource& source, CompilerLog* log);
 
-  Options options_;
-  // Of the program at `path`, once it has been asked.
+  worker::v1::Compile task_;
+  std::string target_;
+  // The version of the task's ptxas program, once it has been asked.
   std::string program_version_;
-  // Of whichever compiled last.
+  // The version of the compiler that ran last.
   std::string version_;
 };
 

@@ -30,9 +30,7 @@ class Worker {
   absl::Status Handle(const Request& request, std::string module, Reply* reply) {
     if (request.has_compile() && !request.compile().use_driver()) {
       const worker::v1::Compile& task = request.compile();
-      ptxas_.Configure({task.ptxas(), task.prefer_built_in_ptxas(), task.compute_capability(),
-                        PtxTarget(task.compute_capability()), task.max_memory_bytes(),
-                        task.max_output_bytes(), task.compiler_version()});
+      ptxas_.Configure(task, PtxTarget(task.compute_capability()));
       return Compile(task, module, ptxas_, reply);
     }
     if (request.has_read_memory()) return ReadMemory(request.read_memory().uuid(), reply);
@@ -71,9 +69,7 @@ class Worker {
   static absl::Status Compile(const worker::v1::Compile& task, const std::string& module,
                               Compiler& compiler, Reply* reply) {
     ABSL_RETURN_IF_ERROR(EnterEmptyFolder());
-    const AnalysisOptions options{task.compute_capability(), task.max_image_bytes(),
-                                  task.max_log_bytes(), task.max_memory_bytes()};
-    ABSL_ASSIGN_OR_RETURN(*reply->mutable_module(), AnalyseModule(module, options, compiler));
+    ABSL_ASSIGN_OR_RETURN(*reply->mutable_module(), AnalyseModule(module, task, compiler));
     return absl::OkStatus();
   }
 
