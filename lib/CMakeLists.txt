@@ -33,7 +33,7 @@ launchgate_library(module
   SOURCES module/analyse.cc module/code_image.cc module/compiler_log.cc module/cubin.cc
           module/demangle.cc module/elf.cc module/fatbin.cc module/file_kind.cc
           module/host_binary.cc module/machine_code.cc module/not_a_module.cc
-          module/other_images.cc module/ptx.cc module/ptx_effects.cc
+          module/ptx.cc module/ptx_effects.cc
   LINKS launchgate::api launchgate::policy absl::flat_hash_map launchgate::elf launchgate::lz4
         launchgate::zstd)
 # GCC's demangler goes into the library, so that a program which links that needs no libiberty.

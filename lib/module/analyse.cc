@@ -1,7 +1,9 @@
 #include "lib/module/analyse.h"
 
 #include <algorithm>
+#include <map>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
@@ -15,7 +17,6 @@
 #include "lib/module/elf.h"
 #include "lib/module/fatbin.h"
 #include "lib/module/not_a_module.h"
-#include "lib/module/other_images.h"
 #include "lib/module/ptx_effects.h"
 #include "lib/policy/fixes.h"
 
@@ -96,7 +97,7 @@ class Analysis {
       ABSL_RETURN_IF_ERROR(ReadEntry(index.entries[*chosen]));
     }
     if (!chosen.has_value() || !facts_.has_failure()) {
-      ListKernelsInOtherImages(module_, index, task_.max_image_bytes(), &facts_);
+      ListKernelsInOtherImages(index);
     }
     return absl::OkStatus();
   }
@@ -118,6 +119,37 @@ class Analysis {
     ABSL_ASSIGN_OR_RETURN(std::vector<std::string> options, SplitOptions(entry.compiler_options));
     const std::string_view text = UpToNul(*image);
     return CompilePtx({module_, text, ReadPtxDirectives(text), std::move(options)});
+  }
+
+  // The list only serves advice, so an image that cannot be read is skipped, and the limit on one
+  // image bounds them all together.
+  void ListKernelsInOtherImages(const FatbinIndex& index) {
+    uint64_t bytes_left = task_.max_image_bytes();
+    absl::flat_hash_set<std::string_view> chosen;
+    for (const v1::KernelFacts& kernel : facts_.kernels()) chosen.insert(kernel.name());
+    std::map<std::string, std::vector<std::string>> targets_by_kernel;
+    for (size_t i = 0; i < index.entries.size(); ++i) {
+      const FatbinEntry& entry = index.entries[i];
+      const v1::Image& listed = facts_.images(static_cast<int>(i));
+      if (listed.chosen() || entry.payload_bytes == 0 || entry.unpacked_bytes > bytes_left)
+        continue;
+      const std::string image = UnpackImage(module_, entry, bytes_left).value_or("");
+      bytes_left -= entry.unpacked_bytes;
+      const auto other = ReadCodeImage(image, entry.kind.format, Detail::kFigures);
+      if (!other.ok()) continue;
+      for (const v1::KernelFacts& kernel : other->facts.kernels()) {
+        if (chosen.contains(kernel.name())) continue;
+        std::vector<std::string>& targets = targets_by_kernel[kernel.name()];
+        if (std::ranges::find(targets, listed.target()) == targets.end())
+          targets.push_back(listed.target());
+      }
+    }
+    for (const auto& [name, targets] : targets_by_kernel) {
+      v1::KernelFacts* kernel = facts_.add_kernels_in_other_images();
+      kernel->set_name(name);
+      kernel->set_demangled_name(Demangle(name));
+      kernel->mutable_targets()->Assign(targets.begin(), targets.end());
+    }
   }
 
   v1::Image* AddImage(const ImageKind& kind) {
