@@ -10,12 +10,13 @@ namespace {
 // Lists the net changes, whichever mends led to them. A change is safe only if no kernel can
 // observe it, and a kernel can read its shapes, its dynamic shared size and whether it is
 // cooperative.
-void Describe(const KernelModel& model, const LaunchSpec& from, Advice* advice) {
-  const LaunchSpec& to = advice->launch;
+void DescribeChanges(const KernelModel& model, const LaunchSpec& from, const LaunchSpec& to,
+                     v1::Suggestion* suggestion) {
+  suggestion->set_safe(true);
   const ContractSpec contract = from.contract.value_or(ContractSpec{});
   const auto note = [&](bool safe, std::string change) {
-    advice->safe = advice->safe && safe;
-    advice->changes.push_back(std::move(change));
+    if (!safe) suggestion->set_safe(false);
+    suggestion->add_changes(std::move(change));
   };
   constexpr std::string_view kRequired =
       ", which the kernel requires: check that the grid and the arguments still suit it";
@@ -60,16 +61,17 @@ void Describe(const KernelModel& model, const LaunchSpec& from, Advice* advice) 
 
 }  // namespace
 
-std::optional<Advice> Advise(const KernelModel& model, const LaunchSpec& rejected,
-                             const Conditions& conditions) {
-  if (!model.kernel.found) return std::nullopt;
-  const std::optional<LaunchSpec> admitted = MendLaunch(model, rejected, conditions);
-  if (!admitted.has_value()) return std::nullopt;
-  Advice advice{.launch = *admitted};
-  Describe(model, rejected, &advice);
+void WriteSuggestion(const KernelModel& model, const v1::Launch& rejected, const LaunchSpec& spec,
+                     const Conditions& conditions, v1::Verdict* verdict) {
+  if (!model.kernel.found) return;
+  const std::optional<LaunchSpec> admitted = MendLaunch(model, spec, conditions);
+  if (!admitted.has_value()) return;
+  v1::Suggestion* suggestion = verdict->mutable_suggestion();
+  DescribeChanges(model, spec, *admitted, suggestion);
   // There is no change to suggest if only the driver's own figure rejected the launch.
-  if (advice.changes.empty()) return std::nullopt;
-  return advice;
+  if (suggestion->changes().empty()) return verdict->clear_suggestion();
+  *suggestion->mutable_launch() = rejected;
+  CopyAdjustableFields(*admitted, suggestion->mutable_launch());
 }
 
 }  // namespace launchgate

@@ -1,8 +1,8 @@
 #include "lib/policy/verdict.h"
 
+#include "lib/base/arithmetic.h"
 #include "lib/policy/advice.h"
 #include "lib/policy/assess/assess.h"
-#include "lib/policy/shape.h"
 #include "lib/policy/summary.h"
 #include "lib/policy/violations.h"
 #include "lib/policy/warnings.h"
@@ -72,13 +72,6 @@ void WriteResidency(const KernelModel& model, const Assessment& a, v1::Residency
   if (a.available_bytes != UINT64_MAX) residency->set_available_bytes(a.available_bytes);
 }
 
-void WriteSuggestion(Advice advice, const v1::Launch& asked, v1::Suggestion* suggestion) {
-  *suggestion->mutable_launch() = asked;
-  CopyAdjustableFields(advice.launch, suggestion->mutable_launch());
-  suggestion->set_safe(advice.safe);
-  for (std::string& change : advice.changes) suggestion->add_changes(std::move(change));
-}
-
 }  // namespace
 
 void WriteDeviceBasis(const v1::Device& device, v1::Basis* basis) {
@@ -120,9 +113,7 @@ void WriteVerdictWithoutBasis(const ResolvedKernel& resolved, const v1::Launch& 
   WriteResidency(model, assessment, verdict->mutable_residency());
   if (model.kernel.found) WriteWarnings(assessed, verdict);
   if (assessment.decision == v1::DECISION_REJECT) {
-    if (std::optional<Advice> advice = Advise(model, spec, conditions)) {
-      WriteSuggestion(*std::move(advice), launch, verdict->mutable_suggestion());
-    }
+    WriteSuggestion(model, launch, spec, conditions, verdict);
   }
   WriteSummaryLine(resolved.name, spec, assessment, verdict->mutable_summary());
   verdict->set_kernel(resolved.name);
