@@ -10,18 +10,6 @@
 namespace launchgate {
 namespace {
 
-void WriteDecision(const AssessedLaunch& assessed, bool with_words, v1::Verdict* verdict) {
-  const Assessment& assessment = assessed.assessment;
-  verdict->set_decision(assessment.decision);
-  if (!assessment.unknown_reason.empty()) verdict->set_reason(assessment.unknown_reason);
-  if (!assessment.driver_error.empty()) verdict->set_driver_error(assessment.driver_error);
-  for (const Finding& finding : assessment.findings()) {
-    v1::Violation* violation = verdict->add_violations();
-    SetFigures(assessed, finding, violation);
-    if (with_words) SetWords(assessed, finding, violation);
-  }
-}
-
 void WriteEnvelope(const AssessedLaunch& assessed, v1::Envelope* envelope) {
   const KernelModel& model = assessed.model;
   const Assessment& a = assessed.assessment;

@@ -35,8 +35,6 @@ int64_t Figure(uint64_t value) {
   return static_cast<int64_t>(std::min<uint64_t>(value, INT64_MAX));
 }
 
-}  // namespace
-
 void SetFigures(const AssessedLaunch& assessed, const Finding& finding, v1::Violation* violation) {
   violation->set_code(finding.code);
   violation->set_scope(ScopeOf(assessed.model, assessed.launch, finding));
@@ -48,10 +46,21 @@ void SetFigures(const AssessedLaunch& assessed, const Finding& finding, v1::Viol
   violation->set_limit(Figure(finding.limit));
 }
 
-void SetWords(const AssessedLaunch& assessed, const Finding& finding, v1::Violation* violation) {
-  Words words = kWordings[RowOf(finding.code)](assessed, finding);
-  violation->set_message(std::move(words.message));
-  violation->set_fix(std::move(words.fix));
+}  // namespace
+
+void WriteDecision(const AssessedLaunch& assessed, bool with_words, v1::Verdict* verdict) {
+  const Assessment& assessment = assessed.assessment;
+  verdict->set_decision(assessment.decision);
+  if (!assessment.unknown_reason.empty()) verdict->set_reason(assessment.unknown_reason);
+  if (!assessment.driver_error.empty()) verdict->set_driver_error(assessment.driver_error);
+  for (const Finding& finding : assessment.findings()) {
+    v1::Violation* violation = verdict->add_violations();
+    SetFigures(assessed, finding, violation);
+    if (!with_words) continue;
+    Words words = kWordings[RowOf(finding.code)](assessed, finding);
+    violation->set_message(std::move(words.message));
+    violation->set_fix(std::move(words.fix));
+  }
 }
 
 }  // namespace launchgate

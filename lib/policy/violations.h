@@ -16,10 +16,7 @@ struct AssessedLaunch {
   const KernelModel& model = resolved.model;
 };
 
-// Sets the code, the figures and the scope.
-void SetFigures(const AssessedLaunch& assessed, const Finding& finding, v1::Violation* violation);
-
-// Sets the message and the fix.
-void SetWords(const AssessedLaunch& assessed, const Finding& finding, v1::Violation* violation);
+// Writes the decision and its violations. Each has a message and a fix only `with_words`.
+void WriteDecision(const AssessedLaunch& assessed, bool with_words, v1::Verdict* verdict);
 
 }  // namespace launchgate
