@@ -19,13 +19,13 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
-  // Also finds out whether the GPU still answers.
+  // The GPU's free memory. Fails if the GPU no longer answers.
   absl::StatusOr<uint64_t> FreeBytes() const;
 
   // Fills in the cluster table, by asking about an empty kernel.
   absl::Status MeasureClusters(v1::CudaDeviceCaps* caps) const;
 
-  // The module stays loaded. NOT_FOUND where it is not, and `module` is empty.
+  // Asks the driver, and keeps the module loaded. NOT_FOUND if it is neither loaded nor given.
   absl::Status Occupancy(std::string module, const worker::v1::Confirm& request,
                          worker::v1::Reply* reply);
 
@@ -33,11 +33,6 @@ class Context {
 
  private:
   Context(const Driver& driver, CUdevice device) : driver_(driver), device_(device) {}
-
-  absl::Status WithFunction(const char* module, const char* kernel,
-                            absl::FunctionRef<absl::Status(CUfunction)> use) const;
-  absl::Status OccupancyOf(CUfunction function, const worker::v1::Confirm& request,
-                           worker::v1::Reply* reply) const;
 
   const Driver& driver_;
   CUdevice device_;

@@ -13,6 +13,9 @@
 namespace launchgate {
 namespace {
 
+using Names = std::vector<std::string>;
+using Handles = std::vector<std::pair<std::string, CUkernel>>;
+
 constexpr size_t kErrorLogBytes = 1 << 16;
 
 bool IsModuleError(CUresult result) {
@@ -26,49 +29,48 @@ void* OptionValue(size_t number) {
   return reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
 }
 
-}  // namespace
-
-absl::StatusOr<Jit::Handles> Jit::ListKernels(CUlibrary library) const {
+absl::StatusOr<Handles> EnumerateKernels(const Driver& driver, CUlibrary library) {
   unsigned count = 0;
-  ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuLibraryGetKernelCount, &count, library));
+  ABSL_RETURN_IF_ERROR(LG_CUDA(driver, cuLibraryGetKernelCount, &count, library));
   Handles named;
   if (count == 0) return named;
   std::vector<CUkernel> handles(count);
-  ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuLibraryEnumerateKernels, handles.data(), count, library));
+  ABSL_RETURN_IF_ERROR(LG_CUDA(driver, cuLibraryEnumerateKernels, handles.data(), count, library));
   for (CUkernel handle : handles) {
     const char* name = nullptr;
-    ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuKernelGetName, &name, handle));
+    ABSL_RETURN_IF_ERROR(LG_CUDA(driver, cuKernelGetName, &name, handle));
     named.emplace_back(name, handle);
   }
   return named;
 }
 
-absl::StatusOr<Jit::Handles> Jit::LookUpKernels(CUlibrary library, const Names& names) const {
+absl::StatusOr<Handles> LookUpKernels(const Driver& driver, CUlibrary library, const Names& names) {
   Handles named;
   for (const std::string& name : names) {
     CUkernel handle = nullptr;
-    const CUresult result = driver_.cuLibraryGetKernel(&handle, library, name.c_str());
+    const CUresult result = driver.cuLibraryGetKernel(&handle, library, name.c_str());
     // PTX can declare a kernel that it does not define.
     if (result == CUDA_ERROR_NOT_FOUND) continue;
-    ABSL_RETURN_IF_ERROR(driver_.Check(result, "cuLibraryGetKernel"));
+    ABSL_RETURN_IF_ERROR(driver.Check(result, "cuLibraryGetKernel"));
     named.emplace_back(name, handle);
   }
   return named;
 }
 
-absl::Status Jit::ReadKernels(CUlibrary library, const Names& declared, v1::ModuleFacts* facts) {
+absl::Status ReadKernels(const Driver& driver, CUlibrary library, const Names& declared,
+                         v1::ModuleFacts* facts) {
   CUdevice device = 0;
-  ABSL_RETURN_IF_ERROR(LG_CUDA(driver_, cuDeviceGet, &device, 0));
-  const bool can_list = driver_.cuLibraryGetKernelCount != nullptr &&
-                        driver_.cuLibraryEnumerateKernels != nullptr &&
-                        driver_.cuKernelGetName != nullptr;
-  ABSL_ASSIGN_OR_RETURN(const Handles handles,
-                        can_list ? ListKernels(library) : LookUpKernels(library, declared));
+  ABSL_RETURN_IF_ERROR(LG_CUDA(driver, cuDeviceGet, &device, 0));
+  const bool can_list = driver.cuLibraryGetKernelCount != nullptr &&
+                        driver.cuLibraryEnumerateKernels != nullptr &&
+                        driver.cuKernelGetName != nullptr;
+  ABSL_ASSIGN_OR_RETURN(const Handles handles, can_list ? EnumerateKernels(driver, library)
+                                                        : LookUpKernels(driver, library, declared));
   for (const auto& [name, handle] : handles) {
     absl::Status status;
     const auto attribute = [&](CUfunction_attribute which) {
       int value = 0;
-      status.Update(LG_CUDA(driver_, cuKernelGetAttribute, &value, which, handle, device));
+      status.Update(LG_CUDA(driver, cuKernelGetAttribute, &value, which, handle, device));
       return static_cast<uint32_t>(value);
     };
     v1::KernelFacts* kernel = facts->add_kernels();
@@ -82,9 +84,12 @@ absl::Status Jit::ReadKernels(CUlibrary library, const Names& declared, v1::Modu
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Load(const std::string& module,
-                                                         const Names& declared, size_t log_bytes,
-                                                         CompilerLog* log) {
+// The kernels with their function attributes; nothing where the driver refuses the module. A
+// driver that cannot list a module's kernels is asked for those of `declared`.
+absl::StatusOr<std::optional<v1::ModuleFacts>> LoadModule(const Driver& driver,
+                                                          const std::string& module,
+                                                          const Names& declared, size_t log_bytes,
+                                                          CompilerLog* log) {
   // calloc's pages cost nothing until the driver writes to them.
   const std::unique_ptr<char, decltype(&std::free)> info(
       static_cast<char*>(std::calloc(log_bytes + 1, 1)), &std::free);
@@ -96,29 +101,31 @@ absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Load(const std::string& modu
   std::array<void*, options.size()> values = {info.get(), OptionValue(log_bytes), errors.data(),
                                               OptionValue(kErrorLogBytes), OptionValue(1)};
   CUlibrary library = nullptr;
-  CUresult result = driver_.cuLibraryLoadData(&library, module.c_str(), options.data(),
-                                              values.data(), options.size(), nullptr, nullptr, 0);
+  CUresult result = driver.cuLibraryLoadData(&library, module.c_str(), options.data(),
+                                             values.data(), options.size(), nullptr, nullptr, 0);
   const absl::Cleanup unload = [&] {
-    if (library != nullptr) driver_.cuLibraryUnload(library);
+    if (library != nullptr) driver.cuLibraryUnload(library);
   };
   if (result == CUDA_SUCCESS) {
     // Loading succeeds for any bytes. Only a look-up compiles, and tells how that went.
     CUkernel none = nullptr;
-    result = driver_.cuLibraryGetKernel(&none, library, "no such kernel");
+    result = driver.cuLibraryGetKernel(&none, library, "no such kernel");
     if (result == CUDA_ERROR_NOT_FOUND) result = CUDA_SUCCESS;
   }
   v1::ModuleFacts facts;
   if (result == CUDA_SUCCESS) {
-    ABSL_RETURN_IF_ERROR(ReadKernels(library, declared, &facts));
+    ABSL_RETURN_IF_ERROR(ReadKernels(driver, library, declared, &facts));
   }
   for (const char* text : {errors.data(), info.get()}) {
     log->Feed(text);
     log->Finish();
   }
   if (IsModuleError(result)) return std::nullopt;
-  ABSL_RETURN_IF_ERROR(driver_.Check(result, "cuLibraryLoadData"));
+  ABSL_RETURN_IF_ERROR(driver.Check(result, "cuLibraryLoadData"));
   return facts;
 }
+
+}  // namespace
 
 absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Compile(const PtxSource& source,
                                                             CompilerLog* log) {
@@ -128,7 +135,7 @@ absl::StatusOr<std::optional<v1::ModuleFacts>> Jit::Compile(const PtxSource& sou
   Names entries;
   for (const auto& [name, directives] : source.directives.entries) entries.push_back(name);
   ABSL_ASSIGN_OR_RETURN(std::optional<v1::ModuleFacts> facts,
-                        Load(source.module, entries, log_bytes, log));
+                        LoadModule(driver_, source.module, entries, log_bytes, log));
   if (!facts.has_value()) return facts;
   facts->set_global_bytes(log->global_bytes());
   for (v1::KernelFacts& kernel : *facts->mutable_kernels()) {
@@ -150,7 +157,7 @@ absl::Status Jit::CheckBinary(const std::string& module, v1::ModuleFacts* facts)
   Names entries;
   for (const v1::KernelFacts& kernel : facts->kernels()) entries.push_back(kernel.name());
   ABSL_ASSIGN_OR_RETURN(const std::optional<v1::ModuleFacts> loaded,
-                        Load(module, entries, 4096, &log));
+                        LoadModule(driver_, module, entries, 4096, &log));
   if (!loaded.has_value()) {
     const int driver = ParseVersion(version());
     if (ParseVersion(facts->toolkit_version()) / 10 > driver / 10 ||

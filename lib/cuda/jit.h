@@ -18,18 +18,6 @@ class Jit : public Compiler {
   absl::Status CheckBinary(const std::string& module, v1::ModuleFacts* facts) override;
 
  private:
-  using Names = std::vector<std::string>;
-  using Handles = std::vector<std::pair<std::string, CUkernel>>;
-
-  // The kernels with their function attributes; nothing where the driver refuses the module. A
-  // driver that cannot list a module's kernels is asked for those of `declared`.
-  absl::StatusOr<std::optional<v1::ModuleFacts>> Load(const std::string& module,
-                                                      const Names& declared, size_t log_bytes,
-                                                      CompilerLog* log);
-  absl::Status ReadKernels(CUlibrary library, const Names& declared, v1::ModuleFacts* facts);
-  absl::StatusOr<Handles> ListKernels(CUlibrary library) const;
-  absl::StatusOr<Handles> LookUpKernels(CUlibrary library, const Names& names) const;
-
   const Driver& driver_;
 };
 
