@@ -47,7 +47,7 @@ launchgate_library(ptxas
   LINKS launchgate::module launchgate_cuda_headers ${LAUNCHGATE_NVPTXCOMPILER})
 
 launchgate_library(device
-  SOURCES device/caps.cc device/mps.cc device/profiles.cc LINKS launchgate::base)
+  SOURCES device/caps.cc device/profiles.cc LINKS launchgate::base)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS device/builtin_profiles.txtpb)
 file(READ device/builtin_profiles.txtpb profiles)
 file(CONFIGURE OUTPUT builtin_profiles.inc CONTENT "R\"pb(@profiles@)pb\"" @ONLY)

@@ -12,7 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "lib/base/address.h"
 #include "lib/base/text.h"
-#include "lib/device/mps.h"
+#include "lib/device/caps.h"
 
 namespace launchgate {
 namespace {

@@ -7,7 +7,6 @@
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/device/caps.h"
-#include "lib/device/mps.h"
 #include "lib/device/profiles.h"
 
 namespace launchgate {

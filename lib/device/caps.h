@@ -16,6 +16,14 @@ absl::Status CompleteCaps(v1::Source source, v1::CudaDeviceCaps* caps);
 // of architectures they are those of the one before it, and the rules do not reject by them.
 void SetArchitectureLimits(v1::CudaDeviceCaps* caps);
 
+// NVIDIA's device plugin gives each pod a whole percentage of the GPU.
+inline constexpr int kMostMpsReplicas = 100;
+
+// Makes a device what one pod sees of it, where the device plugin's MPS shares it among `replicas`
+// pods. It leaves alone a MIG instance, which the plugin does not share so, and a device that is
+// a share already.
+void ApplyMpsShare(int replicas, v1::Device* device);
+
 // What the driver compiles PTX for, such as "sm_90a".
 std::string PtxTarget(int compute_capability);
 
