@@ -7,7 +7,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
-#include "absl/strings/strip.h"
 #include "lib/base/architectures.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/status.h"
@@ -41,7 +40,7 @@ enum Attribute : uint8_t {
   kAnnotations = 0x55,
   kBlocksAreClusters = 0x5b,
 };
-// In .nv.compat.
+// An attribute of .nv.compat.
 constexpr uint8_t kArchitectureSpecific = 0x09;
 constexpr uint8_t kEntrySymbol = 0x10;
 // Section types with no data in the file. Relocatable code uses the others for SHT_NOBITS.
@@ -49,24 +48,11 @@ constexpr std::array<uint32_t, 5> kTypesWithNoData = {SHT_NOBITS, 0x70000007, 0x
                                                       0x7000000a, 0x70000015};
 // From sm_90 on, a kernel's shared section starts with the bytes that the driver reserves.
 constexpr uint64_t kReservedSharedBytes = 1024;
-// The marks add up to the spill stores of ptxas's own log. CUDA 12.4 leaves none.
+// A cubin's marks of spill stores add up to the figure in ptxas's log. CUDA 12.4 leaves none.
 constexpr int kFirstCudaToMarkSpills = 126;
 
 absl::Status DamagedCubin(std::string_view what) {
   return absl::DataLossError(absl::StrCat("the cubin is damaged: ", what));
-}
-
-// A record is a form, an attribute and 16 bits: its value or, in form 4, the value's length.
-absl::Status ForEachAttribute(std::string_view records,
-                              absl::FunctionRef<void(uint8_t, std::string_view)> visit) {
-  while (!records.empty()) {
-    const bool sized = records[0] == 4;
-    const size_t length = 4 + (sized ? NumberAt<uint16_t>(records, 2) : 0);
-    if (length > records.size()) return DamagedCubin("an attribute runs past its section");
-    visit(records[1], sized ? records.substr(4, length - 4) : records.substr(2, 2));
-    records.remove_prefix(length);
-  }
-  return absl::OkStatus();
 }
 
 Dim3 ShapeAt(std::string_view value) {
@@ -138,11 +124,19 @@ class CubinReader {
                          section.range.bytes);
   }
 
+  // A record is a form, an attribute and 16 bits: its value or, in form 4, the value's length.
   absl::Status Visit(const ElfSection& section,
                      absl::FunctionRef<void(uint8_t, std::string_view)> visit) {
-    const std::string_view records = Contents(section);
+    std::string_view records = Contents(section);
     ABSL_RETURN_IF_ERROR(CountBytesRead(records.size()));
-    return ForEachAttribute(records, visit);
+    while (!records.empty()) {
+      const bool sized = records[0] == 4;
+      const size_t length = 4 + (sized ? NumberAt<uint16_t>(records, 2) : 0);
+      if (length > records.size()) return DamagedCubin("an attribute runs past its section");
+      visit(records[1], sized ? records.substr(4, length - 4) : records.substr(2, 2));
+      records.remove_prefix(length);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status ReadTarget() {
@@ -187,7 +181,7 @@ class CubinReader {
       }
     }));
     for (v1::KernelFacts& kernel : *cubin_.facts.mutable_kernels()) {
-      // The driver then goes by the context's stack size alone, whatever the kernel's own frame.
+      // For an unbounded stack the driver goes by the context's stack size, not the frame's.
       if (kernel.unbounded_stack()) {
         kernel.clear_local_bytes_per_thread();
       } else if (kernel.local_bytes_per_thread() == 0 && !kernel.has_spill_bytes()) {
@@ -204,7 +198,7 @@ class CubinReader {
     kernel->set_name(Printable(name));
     const ElfSection& text = Section(".text.", name);
     if (text.name.empty()) return DamagedCubin(absl::StrCat(Printable(name, 80), " has no code"));
-    // Older toolkits keep these two only in the header of the code's section.
+    // Older toolkits keep registers and barriers only in the header of the code's section.
     kernel->set_registers_per_thread(text.info >> 24);
     if (old_layout_) kernel->set_barriers(text.flags >> 20 & 0x7f);
     uint64_t shared = Section(".nv.shared.", name).range.bytes;
