@@ -18,7 +18,6 @@ class SocketLock {
   // Removes the sockets and the lock file.
   ~SocketLock();
 
-  const std::string& path() const { return path_; }
   std::string admin_path() const;
 
   // Call it once the socket exists. An empty `group` leaves the group unchanged.

@@ -45,7 +45,7 @@ std::string BothNames(const v1::KernelFacts& kernel, size_t max_bytes) {
   return absl::StrCat(Printable(kernel.demangled_name(), max_bytes), " [", entry, "]");
 }
 
-// As many as start within `max_bytes`.
+// Lists as many kernels as start within `max_bytes`.
 std::string List(const KernelList& kernels, size_t max_bytes, size_t max_name_bytes) {
   std::string text;
   size_t shown = 0;
@@ -152,9 +152,5 @@ const v1::KernelFacts* NearestKernel(const v1::ModuleFacts& module, std::string_
 }
 
 std::string ListKernels(const KernelList& kernels) { return List(kernels, 3000, 200); }
-
-std::string ListKernels(const v1::ModuleFacts& module) {
-  return ListKernels(AllOf(module.kernels()));
-}
 
 }  // namespace launchgate

@@ -25,7 +25,7 @@ KernelList KernelsNamed(const Kernels& kernels, std::string_view name);
 // The error for a name, or an empty one, that could mean any of these.
 absl::Status AmbiguousName(std::string_view name, const KernelList& candidates);
 
-// Null for none, and that error for several.
+// The one match of `name`: null for none, and the error of AmbiguousName for several.
 absl::StatusOr<const v1::KernelFacts*> OnlyMatch(std::string_view name, const KernelList& matches);
 
 // Null if there is no such kernel, and an error if the name, or an empty one, could mean several.
@@ -40,7 +40,6 @@ const v1::KernelFacts* NearestKernel(const v1::ModuleFacts& module, std::string_
 
 // "a; f(int) [_Z1fi] and 12 more", short enough for a verdict.
 std::string ListKernels(const KernelList& kernels);
-std::string ListKernels(const v1::ModuleFacts& module);
 
 // "blas::gemm<128, 8>" for "void blas::gemm<128, 8>(int)"; the entry name if it is not mangled.
 std::string_view ShortName(const v1::KernelFacts& kernel);

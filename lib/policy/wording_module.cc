@@ -75,7 +75,7 @@ Words KernelNotFound(const AssessedLaunch& at, const Finding&) {
     return {"the module has no kernels", "pass a module with a __global__ function (a PTX .entry)"};
   }
   Words words{StrCat("the module has no kernel named \"", Printable(at.resolved.name, 200),
-                     "\"; it has ", ListKernels(at.resolved.module)),
+                     "\"; it has ", ListKernels(AllOf(at.resolved.module.kernels()))),
               "name one of the module's kernels"};
   if (const KernelList instances = InstancesOfTemplate(at.resolved.module, at.resolved.name);
       instances.size() > 1) {
