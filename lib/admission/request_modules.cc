@@ -15,7 +15,7 @@
 namespace launchgate {
 namespace {
 
-// More than this is not hashed on a thread that serves warm requests.
+// A larger module is not hashed on a thread that serves warm requests.
 constexpr size_t kQuickHashBytes = 256 << 10;
 constexpr size_t kDigestLength = 64;
 // A caller that was told to send a module, and has not begun in this time, may never do so.
@@ -116,7 +116,7 @@ absl::Status RequestModules::GetMissingBytes() {
     return MissingModulesError(missing);
   }
   if (!caller_.may_wait) return WouldWaitError();
-  // The other half is the caller's, to send the bytes itself.
+  // Half of the time to the deadline is left to the caller, to send the bytes itself.
   const Clock::time_point give_up = Clock::now() + (caller_.deadline - Clock::now()) / 2;
   for (const size_t module : lacking) {
     const ByteStore::Upload& upload = uploads.at(digest(module));
@@ -186,17 +186,14 @@ absl::Status RequestModules::CompileMisses() {
       // The queue is full. Waiting for one of this request's own compiles makes room.
       if (pending.empty()) return future.status();
     }
-    ABSL_ASSIGN_OR_RETURN(facts_[pending.front().first], Await(pending.front().second));
+    const auto& [oldest, compile] = pending.front();
+    while (compile->wait_for(kCancelCheckInterval) != std::future_status::ready) {
+      ABSL_RETURN_IF_ERROR(caller_.CheckCancelled());
+    }
+    facts_[oldest] = compile->get();
     pending.pop_front();
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<SharedFacts> RequestModules::Await(const FactsFuture& future) const {
-  while (future->wait_for(kCancelCheckInterval) != std::future_status::ready) {
-    ABSL_RETURN_IF_ERROR(caller_.CheckCancelled());
-  }
-  return future->get();
 }
 
 }  // namespace launchgate

@@ -51,14 +51,14 @@ class RequestModules {
   // Fails where the module's image for the device is over the limit. The request is then at fault,
   // so it gets an error and not an unknown verdict.
   absl::Status CheckImageLimit(size_t module, size_t device) const;
-  // NOT_FOUND where the caller has to send them.
+  // A module's bytes. NOT_FOUND where the caller has to send them.
   absl::StatusOr<ModuleBytes> Bytes(size_t module);
 
  private:
   struct Entry {
     absl::Status status;
     std::string digest;
-    // In the request, if it has them.
+    // The module's bytes in the request; null where it gave only the digest.
     const std::string* sent = nullptr;
     ModuleBytes bytes;
   };
@@ -70,7 +70,6 @@ class RequestModules {
   absl::Status GetMissingBytes();
   Seconds UploadPatience() const;
   absl::Status CompileMisses();
-  absl::StatusOr<SharedFacts> Await(const FactsFuture& future) const;
   void RefreshSnapshot();
 
   const Core core_;
