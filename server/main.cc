@@ -12,7 +12,6 @@
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/worker/host.h"
 #include "server/metrics.h"
 #include "server/node_labels.h"
 #include "server/rpc_server.h"

@@ -5,7 +5,6 @@
 #include "lib/policy/assess/driver_versions.h"
 #include "lib/policy/assess/scope.h"
 #include "lib/policy/kernel_names.h"
-#include "lib/policy/shape.h"
 #include "lib/policy/wording.h"
 
 namespace launchgate::wording {
