@@ -20,7 +20,7 @@ class SocketLock {
 
   std::string admin_path() const;
 
-  // Call it once the socket exists. An empty `group` leaves the group unchanged.
+  // Sets the mode and the group of the socket, which must exist. An empty `group` changes none.
   absl::Status SetPermissions(mode_t mode, const std::string& group) const;
 
  private:

@@ -63,7 +63,7 @@ void Registry::Update(absl::FunctionRef<void(Snapshot&)> change) {
         old.caps().SerializeAsString() == device.caps().SerializeAsString()) {
       device.set_generation(old.generation());
     } else {
-      // From the clock, so that no restart repeats one.
+      // A generation comes from the clock, so that no restart repeats one.
       generation_ = std::max<uint64_t>(generation_ + 1, absl::ToUnixMicros(absl::Now()));
       device.set_generation(generation_);
       if (device.source() == v1::SOURCE_LIVE) LogState(device);

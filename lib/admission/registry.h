@@ -21,7 +21,7 @@ class Registry {
   absl::Status Start();
   // Fails where a worker that has the driver open does not end. The devices are drained even so.
   absl::Status Drain();
-  // Stays drained on an error.
+  // Probes the devices again after a drain. On an error they stay drained.
   absl::Status Resume();
   // Publishes a new snapshot if ptxas has been replaced, so that the old one's facts go unused.
   void CheckPtxas();

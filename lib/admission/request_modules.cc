@@ -169,7 +169,7 @@ void RequestModules::RefreshSnapshot() {
 }
 
 absl::Status RequestModules::CompileMisses() {
-  // Enough to keep every worker busy, and no more, so that a long batch leaves room in the queue.
+  // Only enough compiles to keep every worker busy, so that a long batch leaves room in the queue.
   const size_t most_pending = 4 * core_.options.workers;
   std::deque<std::pair<ModuleAndDevice, FactsFuture>> pending;
   for (size_t next = 0; next < misses_.size() || !pending.empty();) {

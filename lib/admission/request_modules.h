@@ -34,7 +34,7 @@ class RequestModules {
   const Caller& caller() const { return caller_; }
   const Snapshot& snapshot() const { return *snapshot_; }
 
-  // `module` must outlive this. One that is refused still takes its index.
+  // `module` must outlive this. A module that is refused still takes its index.
   absl::Status Add(const v1::Module& module);
   // Fails for a module that Add refused.
   absl::Status Want(size_t module, size_t device);

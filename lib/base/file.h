@@ -36,7 +36,7 @@ struct SocketPair {
   Fd far;
 };
 
-// An error says that it cannot make `what`.
+// `what` names the pair in an error, as in "cannot make a worker's socket".
 absl::StatusOr<SocketPair> MakeSocketPair(std::string_view what);
 
 absl::StatusOr<Fd> OpenToRead(const std::filesystem::path& path);
@@ -60,7 +60,7 @@ absl::Status WriteAll(int fd, std::string_view bytes);
 // Writes a dot-file beside `path` and renames it, so that no reader sees half of it.
 absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view bytes);
 
-// For a path that a user named. A link is followed, and a pipe or a device is written to as it is.
+// Writes to a path that a user named. A link is followed, and a pipe or a device is not replaced.
 absl::Status WriteOutputFile(const std::filesystem::path& path, std::string_view bytes);
 
 // Whether WriteOutputFile is likely to succeed. It writes nothing.

@@ -8,7 +8,7 @@
 
 namespace launchgate {
 
-// Checks a snapshot, then fills in what is derived. It invents no figure. Published figures may
+// Checks capabilities, then fills in `derived`. It invents no figure. Published figures may
 // lack the SM count and the memory, and a verdict that rests on those is then unknown.
 absl::Status CompleteCaps(v1::Source source, v1::CudaDeviceCaps* caps);
 

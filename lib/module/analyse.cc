@@ -131,8 +131,9 @@ class Analysis {
     for (size_t i = 0; i < index.entries.size(); ++i) {
       const FatbinEntry& entry = index.entries[i];
       const v1::Image& listed = facts_.images(static_cast<int>(i));
-      if (listed.chosen() || entry.payload_bytes == 0 || entry.unpacked_bytes > bytes_left)
+      if (listed.chosen() || entry.payload_bytes == 0 || entry.unpacked_bytes > bytes_left) {
         continue;
+      }
       const std::string image = UnpackImage(module_, entry, bytes_left).value_or("");
       bytes_left -= entry.unpacked_bytes;
       const auto other = ReadCodeImage(image, entry.kind.format, Detail::kFigures);

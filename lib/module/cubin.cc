@@ -215,7 +215,7 @@ class CubinReader {
         cubin_.kind.sm >= 70 && !ArchitectureOf(cubin_.kind.sm).preliminary) {
       kernel->set_spill_bytes(spill_bytes);
     }
-    // No stub is longer than this, and a grid sync has a barrier.
+    // Only code that is short enough to be a stub, or has the barrier of a grid sync, is decoded.
     constexpr uint64_t kLongestStubBytes = 4096;
     if (text.range.bytes > kLongestStubBytes && (kernel->barriers() == 0 || !find_grid_syncs_)) {
       return absl::OkStatus();

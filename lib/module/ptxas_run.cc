@@ -40,7 +40,7 @@ uint64_t OwnAddressSpaceBytes() {
 // Calls `child_main` in a child, within the limits, and returns its exit status.
 absl::StatusOr<int> RunChild(const PtxasRun& run, absl::FunctionRef<int()> child_main,
                              absl::FunctionRef<void(std::string_view)> on_output) {
-  // The library's child keeps this process's mappings, which are not the compiler's to pay for.
+  // A child that runs the library keeps this process's mappings, so the limit leaves them out.
   const uint64_t address_space =
       run.max_memory_bytes + (run.program.empty() ? OwnAddressSpaceBytes() : 0);
   std::array<int, 2> ends{};
@@ -95,8 +95,8 @@ std::string Fetch(nvPTXCompilerHandle compiler, GetSize get_size, GetBytes get_b
   return get_bytes(compiler, bytes.data()) == NVPTXCOMPILE_SUCCESS ? bytes : "";
 }
 
-// Does what the program would: logs to standard error, and gives its exit status. The process ends
-// straight after, so nothing is freed.
+// Acts as the ptxas program would: logs to standard error, and gives its exit status. The process
+// ends straight after, so nothing is freed.
 int CompileWithLibrary(std::string_view ptx, std::vector<std::string> options, int output) {
   constexpr std::string_view kOutOfMemory = "\nptxas fatal   : Out of memory\n";
   try {

@@ -50,7 +50,7 @@ class WorkerProcess {
       : group_(std::move(group)), socket_(std::move(socket)) {}
 
   uint64_t ResidentBytes() const;
-  // Returns the wait status.
+  // Kills the process group, and returns its leader's wait status.
   int Kill();
 
   // Its leader is 0 once it was killed.
