@@ -114,7 +114,7 @@ launchgate_program(launchgate-worker
 # What `launchgate run` preloads into a job. It needs only libc, also in a sanitised build.
 add_library(launchgate_trace MODULE trace/channel.cc trace/image.cc trace/interpose.cc
             trace/launch_table.cc trace/queries.cc trace/recorder.cc trace/runtime.cc
-            trace/runtime_binding.cc trace/symbols.cc)
+            trace/symbols.cc)
 launchgate_target_defaults(launchgate_trace HEADERS lib/cuda/attributes.h)
 target_link_libraries(launchgate_trace PRIVATE launchgate_cuda_headers)
 target_compile_options(launchgate_trace PRIVATE -O2 -fno-exceptions -fno-rtti -fno-sanitize=all)

@@ -6,7 +6,7 @@
 
 #include "lib/trace/hash.h"
 #include "lib/trace/recorder.h"
-#include "lib/trace/runtime_binding.h"
+#include "lib/trace/symbols.h"
 
 namespace launchgate::trace {
 namespace {

@@ -8,13 +8,18 @@ using Dlsym = void* (*)(void*, const char*) noexcept;
 // The dlsym that the job would have called: another preloaded library's, or libc's.
 Dlsym NextDlsym();
 
-// These return null if `name` is not found. FindAfterTracer searches the global scope after the
-// tracer, and the other two search a library that the job has already loaded.
-void* FindAfterTracer(const char* name);
-void* FindInLibrary(const char* library, const char* name);
-inline void* FindInDriver(const char* name) { return FindInLibrary("libcuda.so.1", name); }
+// Returns the function `name` of the libcuda that the job has already loaded, or null.
+void* FindInDriver(const char* name);
 
 // Returns the driver function that a direct call of `name` would reach without the tracer, or null.
 void* FindNext(const char* name);
+
+// Returns the function `name` of the kernel's CUDA runtime, or null. Wheels bring runtimes of their
+// own, and a kernel launches only through the one that it was registered with. `kernel` is a host
+// stub or handle.
+void* FindInRuntime(const char* name, const void* kernel, const void* caller);
+
+// Returns the function `name` from the library that holds `address` or its dependencies, or null.
+void* FindBeside(const void* address, const char* name);
 
 }  // namespace launchgate::trace
