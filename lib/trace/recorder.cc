@@ -1,5 +1,6 @@
 #include "lib/trace/recorder.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 #include "lib/trace/hash.h"
 #include "lib/trace/image.h"
 #include "lib/trace/launch_table.h"
-#include "lib/trace/lock.h"
 #include "lib/trace/queries.h"
 
 namespace launchgate::trace {
@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kMostDevices = 256;
 
-// Nothing here has a destructor, since a job can call the driver while it exits.
+// The state has no destructor, since a job can call the driver while it exits.
 constinit struct {
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   // The mutex guards these three.
@@ -35,6 +35,18 @@ constinit struct {
 } state;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local uint32_t launches_of_thread = 0;
+
+// Holds a mutex for a scope. std::mutex would need the C++ library.
+class Lock {
+ public:
+  explicit Lock(pthread_mutex_t& mutex) : mutex_(mutex) { pthread_mutex_lock(&mutex_); }
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+  ~Lock() { pthread_mutex_unlock(&mutex_); }
+
+ private:
+  pthread_mutex_t& mutex_;
+};
 
 // For a scope, preserves errno and keeps the thread from being cancelled in the tracer's syscalls.
 class Undisturbed {
