@@ -103,7 +103,7 @@ launchgate_library(admission
 launchgate_library(run
   SOURCES run/audit.cc run/code.cc run/code_store.cc run/kernel.cc run/ledger.cc run/monitor.cc
           run/receiver.cc run/recording.cc run/risks.cc run/signal_relay.cc run/supervisor.cc
-          run/traced_process.cc run/untraced.cc
+          run/traced_process.cc
   HEADERS lib/admission/compile_task.h lib/admission/options.h lib/trace/records.h
   LINKS launchgate::workload launchgate::cuda launchgate::worker)
 

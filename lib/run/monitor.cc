@@ -4,12 +4,16 @@
 
 #include <csignal>
 #include <deque>
+#include <filesystem>
+#include <sstream>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "lib/base/text.h"
 #include "lib/run/recording.h"
 #include "lib/run/risks.h"
 #include "lib/run/traced_process.h"
-#include "lib/run/untraced.h"
 
 namespace launchgate {
 namespace {
@@ -17,6 +21,7 @@ namespace {
 // The pause between searches for untraced processes grows from kFirstPause to kLongestPause.
 constexpr Seconds kFirstPause{0.05};
 constexpr Seconds kLongestPause{2};
+constexpr size_t kMostUntracedPrograms = 5;
 constexpr size_t kMostLastFailures = 16;
 
 // The monitor holds two descriptors for each traced process, and one for each library.
@@ -30,7 +35,7 @@ void AllowManyDescriptors() {
 class Monitor {
  public:
   Monitor(pid_t job, const MonitorOptions& options)
-      : options_(options), ledger_(options.listeners), untraced_(job) {}
+      : job_(job), options_(options), ledger_(options.listeners) {}
 
   void Follow(Receiver& receiver) {
     Seconds pause = kFirstPause;
@@ -44,7 +49,7 @@ class Monitor {
         has_work = ReadAhead();
       }
       if (Clock::now() < next_search) continue;
-      untraced_.Look();
+      FindUntraced(job_);
       pause = std::min(pause * 1.25, kLongestPause);
       next_search = After(pause);
     }
@@ -53,7 +58,7 @@ class Monitor {
 
   MonitorResult Finish(std::optional<int> exit_status) {
     if (!exit_status.has_value()) ledger_.AddGap("launchgate was killed before the job ended");
-    for (const std::string& program : untraced_.programs()) {
+    for (const std::string& program : untraced_programs_) {
       ledger_.AddGap(absl::StrCat(program, " loaded the CUDA driver without the tracer"));
     }
     if (exit_status.value_or(0) != 0) {
@@ -76,10 +81,10 @@ class Monitor {
     const auto [entry, is_new] = processes_.try_emplace(message.connection, ledger_, message.pid);
     if (is_new) {
       ++ledger_.totals().processes;
-      untraced_.MarkTraced(message.pid);
+      traced_.insert(message.pid);
     }
     if (!message.is_last) return entry->second.Take(std::move(message));
-    untraced_.Forget(message.pid);
+    traced_.erase(message.pid);
     if (auto before_exec = disconnected_.extract(message.pid)) FinishProcess(before_exec.mapped());
     std::erase_if(disconnected_, [&](auto& other) {
       const bool has_ended = kill(other.first, 0) != 0 && errno == ESRCH;
@@ -107,9 +112,32 @@ class Monitor {
     return false;
   }
 
+  // Looks among `pid` and its descendants for processes that use the driver without the tracer, as
+  // after `env -i`. A process that comes and goes between two searches is missed.
+  void FindUntraced(pid_t pid) {
+    namespace fs = std::filesystem;
+    const fs::path process = fs::path("/proc") / std::to_string(pid);
+    if (!traced_.contains(pid) && untraced_programs_.size() < kMostUntracedPrograms) {
+      const std::string maps = ReadFile(process / "maps").value_or("");
+      if (absl::StrContains(maps, "/libcuda.so") && !absl::StrContains(maps, trace::kTracerFile)) {
+        const std::string name = ReadFile(process / "comm").value_or("a process");
+        untraced_programs_.insert(Printable(absl::StripAsciiWhitespace(name)));
+      }
+    }
+    std::error_code gone;
+    for (fs::directory_iterator thread(process / "task", gone), end; !gone && thread != end;
+         thread.increment(gone)) {
+      std::istringstream children(ReadFile(thread->path() / "children").value_or(""));
+      for (pid_t child = 0; children >> child;) FindUntraced(child);
+    }
+  }
+
+  const pid_t job_;
   const MonitorOptions& options_;
   Ledger ledger_;
-  UntracedSearch untraced_;
+  // The connected processes, whose memory maps FindUntraced need not read.
+  std::set<pid_t> traced_;
+  std::set<std::string> untraced_programs_;
   // The connected processes, keyed by Message::connection.
   std::map<uint64_t, TracedProcess> processes_;
   // Keyed by pid. A process that closes its socket still counts launches, so it is kept until exit.
