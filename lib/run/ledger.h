@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "absl/container/inlined_vector.h"
+#include "launchgate/v1/workload.pb.h"
 #include "lib/run/audit.h"
 #include "lib/run/code_store.h"
 
@@ -96,5 +97,14 @@ class Ledger {
   std::set<std::string> static_runtimes_;
   std::set<std::string> gaps_;
 };
+
+// Adds the report's `kernels`, and the successful launches that do no work (`hazards`), are near a
+// limit (`near_limits`) or are worth tuning (`inefficient`).
+void FindRisks(const Ledger& ledger, v1::RunReport* report);
+
+// Returns the parts and kernels that a job used, with their distinct launches and no code. Each gap
+// in the trace becomes a part with an error, so that no check admits a partly seen job. Fails if
+// the job used no kernel.
+absl::StatusOr<v1::Workload> MakeRecording(const Ledger& ledger);
 
 }  // namespace launchgate

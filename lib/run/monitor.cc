@@ -11,8 +11,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
-#include "lib/run/recording.h"
-#include "lib/run/risks.h"
 #include "lib/run/traced_process.h"
 
 namespace launchgate {

@@ -1,4 +1,4 @@
-#include "lib/run/recording.h"
+// Turns a ledger into the workload that `launchgate run --save` writes.
 
 #include <algorithm>
 #include <filesystem>
@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/parallel.h"
 #include "lib/base/text.h"
+#include "lib/run/ledger.h"
 #include "lib/workload/scan/code_image_facts.h"
 #include "lib/workload/scan/kernel_table.h"
 

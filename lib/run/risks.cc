@@ -1,11 +1,11 @@
-#include "lib/run/risks.h"
+// Finds the risks among the successful launches of a ledger.
 
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "lib/check/known_libraries.h"
 #include "lib/policy/shape.h"
-#include "lib/policy/warnings.h"
+#include "lib/run/ledger.h"
 
 namespace launchgate {
 namespace {
