@@ -58,7 +58,7 @@ void Receiver::Run() {
       if (!ready || (Read(connection, stopping ? INT32_MAX : kPiecesInTurn) && !stopping)) {
         return false;
       }
-      End(connection);
+      Put({connection.message.connection, connection.message.pid, /*is_last=*/true});
       return true;
     });
   }
@@ -103,10 +103,6 @@ bool Receiver::Read(Connection& connection, int most_pieces) {
     }
   }
   return true;
-}
-
-void Receiver::End(const Connection& connection) {
-  Put({connection.message.connection, connection.message.pid, /*is_last=*/true});
 }
 
 void Receiver::Put(Message message) {

@@ -49,7 +49,6 @@ class Receiver {
   void Accept();
   // Reads from the socket at most `most_pieces` times. Returns false once the connection has ended.
   bool Read(Connection& connection, int most_pieces);
-  void End(const Connection& connection);
   void Put(Message message);
 
   const Fd listener_;
