@@ -123,41 +123,30 @@ class LineReader : public nlohmann::json::json_sax_t {
   std::string list_;
 };
 
-// Reads each module's file once, however many lines name it.
-class BatchReader {
- public:
-  explicit BatchReader(std::filesystem::path folder) : folder_(std::move(folder)) {}
-
-  absl::Status ReadLine(std::string_view line, v1::BatchItem item) {
-    LineReader reader(&item);
-    if (!nlohmann::json::sax_parse(line, &reader)) return reader.status();
-    if (reader.module().empty()) return absl::InvalidArgumentError("the launch has no module");
-    ABSL_RETURN_IF_ERROR(ParseLaunch(item.launch()).status());
-    const std::string path = folder_ / reader.module();
-    if (!part_of_path_.contains(path)) {
-      ABSL_ASSIGN_OR_RETURN(Module module, Module::FromFile(path));
-      part_of_path_[path] = workload_.AddModule(std::move(module), path);
-    }
-    item.set_module(part_of_path_[path]);
-    *workload_.description.add_launches() = std::move(item);
-    return absl::OkStatus();
-  }
-
-  Workload& workload() { return workload_; }
-
- private:
-  const std::filesystem::path folder_;
-  absl::flat_hash_map<std::string, uint32_t> part_of_path_;
-  Workload workload_;
-};
-
 }  // namespace
 
 absl::StatusOr<Workload> ReadBatchFile(const std::string& path, const v1::Launch& defaults) {
   ABSL_RETURN_IF_ERROR(ParseOpenLaunch(defaults).status());
   ABSL_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kRecordLines));
   const std::string name = InputName(path);
-  BatchReader reader(std::filesystem::path(path).parent_path());
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  Workload workload;
+  // Each module's file is read once, however many lines name it.
+  absl::flat_hash_map<std::string, uint32_t> part_of_file;
+  const auto read_line = [&](std::string_view line, v1::BatchItem item) -> absl::Status {
+    LineReader reader(&item);
+    if (!nlohmann::json::sax_parse(line, &reader)) return reader.status();
+    if (reader.module().empty()) return absl::InvalidArgumentError("the launch has no module");
+    ABSL_RETURN_IF_ERROR(ParseLaunch(item.launch()).status());
+    const std::string file = folder / reader.module();
+    if (!part_of_file.contains(file)) {
+      ABSL_ASSIGN_OR_RETURN(Module module, Module::FromFile(file));
+      part_of_file[file] = workload.AddModule(std::move(module), file);
+    }
+    item.set_module(part_of_file[file]);
+    *workload.description.add_launches() = std::move(item);
+    return absl::OkStatus();
+  };
   size_t number = 0;
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
@@ -165,13 +154,12 @@ absl::StatusOr<Workload> ReadBatchFile(const std::string& path, const v1::Launch
     v1::BatchItem item;
     item.set_label(absl::StrCat(name, ":", number));
     *item.mutable_launch() = defaults;
-    if (const absl::Status read = reader.ReadLine(line, std::move(item)); !read.ok()) {
+    if (const absl::Status read = read_line(line, std::move(item)); !read.ok()) {
       return WithPrefix(absl::StrCat(name, ": line ", number), read);
     }
   }
-  if (reader.workload().modules.empty())
-    return absl::InvalidArgumentError(name + " holds no launch");
-  return std::move(reader.workload());
+  if (workload.modules.empty()) return absl::InvalidArgumentError(name + " holds no launch");
+  return workload;
 }
 
 }  // namespace launchgate
