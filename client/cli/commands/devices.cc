@@ -1,9 +1,8 @@
 // The commands that are about devices, not modules.
 
-#include "client/cli/render/devices.h"
-
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/common.h"
+#include "client/cli/render/command_text.h"
 #include "client/cli/render/json.h"
 #include "lib/base/status.h"
 #include "lib/device/profiles.h"

@@ -4,7 +4,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/common.h"
 #include "client/cli/render/check_page.h"
-#include "client/cli/render/inspection.h"
+#include "client/cli/render/command_text.h"
 #include "client/cli/render/json.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/address.h"

@@ -1,8 +1,7 @@
-#include "client/cli/render/run.h"
-
 #include "client/call_reporter.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/common.h"
+#include "client/cli/render/command_text.h"
 #include "lib/base/json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"

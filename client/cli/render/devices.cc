@@ -1,9 +1,9 @@
-#include "client/cli/render/devices.h"
+#include "launchgate/devices.h"
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/render/command_text.h"
 #include "client/cli/render/verdict.h"
-#include "launchgate/devices.h"
 #include "lib/base/text.h"
 
 namespace launchgate::cli {

@@ -1,6 +1,5 @@
-#include "client/cli/render/inspection.h"
-
 #include "absl/strings/str_join.h"
+#include "client/cli/render/command_text.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/text.h"
 #include "lib/policy/kernel_names.h"

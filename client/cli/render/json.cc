@@ -4,7 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "client/cli/render/placement.h"
+#include "client/cli/render/command_text.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"
 

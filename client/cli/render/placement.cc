@@ -1,8 +1,7 @@
-#include "client/cli/render/placement.h"
-
 #include <map>
 
 #include "absl/strings/str_join.h"
+#include "client/cli/render/command_text.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/text.h"
 

@@ -1,10 +1,9 @@
-#include "client/cli/render/run.h"
-
 #include <filesystem>
 #include <ranges>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/render/command_text.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"

@@ -1,0 +1,45 @@
+// What the commands devices, inspect, place and run print for a person. json.h is for programs.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "launchgate/kubernetes.h"
+#include "launchgate/v1/report.pb.h"
+#include "launchgate/v1/run.pb.h"
+
+namespace launchgate::cli {
+
+// A block for each device, then the node's name and fingerprint.
+std::string NodeText(const v1::ListDevicesResponse& node);
+
+// A row for each profile.
+std::string ProfilesText(const v1::ListDevicesResponse& all);
+
+// A row for each device, with its state.
+std::string StatesText(const google::protobuf::RepeatedPtrField<v1::Device>& devices);
+
+// Whether a module loads on one device, its images, and a table of its kernels.
+std::string InspectionText(std::string_view path, const v1::Inspection& inspection);
+
+// The targets and kernels of each part of a workload that holds only facts.
+std::string PartsText(const v1::Report& report);
+
+// A node's name as its daemon gave it, or else its address. Not yet printable.
+std::string NodeName(const Placement& placement);
+
+// "8 x NVIDIA L4"
+std::string GpusText(const Placement& placement);
+
+// A row for each node, and the counts below.
+std::string RankingText(const std::vector<Placement>& placements);
+
+// A line that names the nodes which are not chosen because they are unknown; empty for none.
+std::string LeftOutText(const std::vector<Placement>& placements, const NodeChoice& choice);
+
+// One failed call of a traced job, and the whole job. Neither is coloured: stderr may be a log.
+std::string FailureText(const v1::TracedCall& call);
+std::string RunSummaryText(const v1::RunReport& report);
+
+}  // namespace launchgate::cli
