@@ -15,10 +15,7 @@ absl::StatusOr<Client> MakeClient(const Options& options) {
     return Client::ForProfiles(options.profiles, options.local);
   }
   std::string_view address = options.server;
-  if (const char* variable = std::getenv("LAUNCHGATE_SERVER");
-      address.empty() && variable != nullptr) {
-    address = variable;
-  }
+  if (address.empty()) address = absl::NullSafeStringView(std::getenv("LAUNCHGATE_SERVER"));
   return Client::Connect(address.empty() ? kDefaultAddress : address, options.client);
 }
 

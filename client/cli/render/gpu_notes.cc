@@ -8,30 +8,17 @@
 #include "lib/base/text.h"
 
 namespace launchgate::cli {
-namespace {
 
-// "h100-sxm" or "gpu0", each distinct from the others.
-std::vector<std::string> ShortNames(const std::vector<v1::Device>& devices) {
-  std::vector<std::string> names;
+GpuNotes::GpuNotes(const std::vector<v1::Device>& devices) {
   for (const v1::Device& device : devices) {
-    const std::string profile = Printable(device.profile(), 60);
-    if (profile.empty()) {
-      names.push_back("gpu" + RequestName(device));
+    std::string& name = names_.emplace_back(Printable(device.profile(), 60));
+    if (name.empty()) {
+      name = "gpu" + RequestName(device);
     } else if (std::ranges::count(devices, device.profile(), &v1::Device::profile) > 1) {
-      names.push_back(profile + "/" + RequestName(device));
-    } else {
-      names.push_back(profile);
+      name += "/" + RequestName(device);
     }
-  }
-  return names;
-}
-
-}  // namespace
-
-GpuNotes::GpuNotes(const std::vector<v1::Device>& devices) : names_(ShortNames(devices)) {
-  for (size_t i = 0; i < devices.size(); ++i) {
-    if (devices[i].source() != v1::SOURCE_PUBLISHED) continue;
-    names_[i] += '*';
+    if (device.source() != v1::SOURCE_PUBLISHED) continue;
+    name += '*';
     any_published_ = true;
   }
 }

@@ -12,7 +12,7 @@ class GpuNotes {
  public:
   explicit GpuNotes(const std::vector<v1::Device>& devices);
 
-  // "h100-sxm" or "gpu0", with a star for published figures.
+  // "h100-sxm" or "gpu0", distinct from the other names, with a star for published figures.
   const std::string& name(size_t device) const { return names_[device]; }
   const std::vector<std::string>& names() const { return names_; }
 

@@ -56,14 +56,10 @@ std::string_view DecisionName(v1::Decision decision) {
   return decision == v1::DECISION_REJECT ? "REJECT" : "UNKNOWN";
 }
 
-std::string DecisionWord(v1::Decision decision) {
-  return Colored(decision, DecisionName(decision));
-}
-
 std::string DecisionWord(const v1::Verdict& verdict) {
   const v1::Warning* warning = SpoilingWarning(verdict);
   if (warning == nullptr || verdict.decision() != v1::DECISION_ADMIT)
-    return DecisionWord(verdict.decision());
+    return Colored(verdict.decision(), DecisionName(verdict.decision()));
   return Colored(v1::DECISION_UNKNOWN,
                  warning->code() == v1::HAZARD_STUB ? "ADMIT (STUB!)" : "ADMIT (GRID SYNC!)");
 }

@@ -12,10 +12,9 @@ namespace launchgate::cli {
 // "3 admitted, 1 rejected, 0 unknown"
 std::string CountsText(const v1::DecisionCounts& counts);
 
-// "ADMIT", and the same coloured.
+// "ADMIT", "REJECT" or "UNKNOWN".
 std::string_view DecisionName(v1::Decision decision);
-std::string DecisionWord(v1::Decision decision);
-// As above, but an admit is marked if the launch will not do its work.
+// The decision's name in colour. An admit is marked if the launch will not do its work.
 std::string DecisionWord(const v1::Verdict& verdict);
 
 // "recorded profile"
