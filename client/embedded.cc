@@ -20,7 +20,7 @@ class EmbeddedTransport final : public Transport {
 #include "lib/api/rpcs.inc"
   absl::StatusOr<bool> IsServing(std::string_view) override { return NoDaemon(); }
 
-  // A profile never changes.
+  // A profile never changes, so its feed needs only one update.
   absl::StatusOr<std::shared_ptr<const DeviceFeed>> Watch() override {
     auto feed = std::make_shared<DeviceFeed>();
     feed->Update(core_->registry().snapshot()->CopyDevices());
@@ -59,7 +59,7 @@ absl::StatusOr<Client> Client::ForProfiles(const std::vector<std::string>& profi
                                            const LocalOptions& options) {
   if (profiles.empty()) return absl::InvalidArgumentError("name at least one profile");
   Options core{.profiles = profiles, .worker_program = options.worker, .ptxas = options.ptxas};
-  // These limits protect a daemon's other clients, and the embedded core has none.
+  // The size limits are raised: they protect a daemon's other clients, and here there are none.
   core.max_module_bytes = core.max_image_bytes = uint64_t{1} << 30;
   core.max_queue_jobs = core.max_queue_bytes = uint64_t{1} << 46;
   ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Admission> admission, Admission::Start(std::move(core)));

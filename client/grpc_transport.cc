@@ -59,7 +59,7 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
 grpc::ChannelArguments Arguments(const ClientOptions& options) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
-  // A connection of its own, since that is what the daemon shares its queue by.
+  // Each client gets its own connection, since the daemon shares its queue out by connection.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
@@ -132,7 +132,7 @@ class GrpcTransport final : public Transport {
   absl::StatusOr<std::shared_ptr<const DeviceFeed>> Watch() override {
     const MutexLock lock(feed_mutex_);
     if (feed_ != nullptr && !feed_->ended()) return feed_;
-    // A call with retries first, to wait out a restart.
+    // The stream has no retries, so a health check first waits out a daemon's restart.
     ABSL_RETURN_IF_ERROR(IsServing(kLivenessService).status());
     auto feed = std::make_shared<StreamFeed>(channel_);
     if (!feed->AwaitFirst(Deadline())) {
@@ -146,10 +146,8 @@ class GrpcTransport final : public Transport {
     return std::min(Clock::now() + options_.timeout, options_.deadline);
   }
 
-  template <typename Request, typename Response>
-  absl::Status AsAdministrator(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                            Response*),
-                               const Request& request, Response* response) {
+  // Sends a call to the administrators' socket if the address is a Unix socket's.
+  absl::Status AsAdministrator(auto method, const auto& request, auto* response) {
     std::optional<std::string> path = UnixPath(address_);
     if (!path.has_value()) return Retry(stub_, method, request, response);
     if (!path->ends_with(kAdminSuffix)) *path += kAdminSuffix;
@@ -164,19 +162,15 @@ class GrpcTransport final : public Transport {
     return Retry(stub, method, request, response);
   }
 
-  // Every call of the service may safely be made twice.
-  template <typename AnyStub, typename Request, typename Response>
-  absl::Status Retry(AnyStub& stub,
-                     grpc::Status (AnyStub::*method)(grpc::ClientContext*, const Request&,
-                                                     Response*),
-                     const Request& request, Response* response) {
+  // Calls a method of `stub` with retries. Every call of the service may safely be made twice.
+  absl::Status Retry(auto& stub, auto method, const auto& request, auto* response) {
     const Clock::time_point deadline = Deadline();
     Clock::time_point give_up = Clock::time_point::max();
     for (milliseconds pause(20);; pause = std::min(2 * pause, milliseconds(500))) {
       grpc::ClientContext context;
       SetDeadline(deadline, &context);
       absl::Status status = FromGrpcStatus((stub.*method)(&context, request, response));
-      // A daemon that is stopping cancels what it has not begun.
+      // CANCELLED is retried too: a daemon that is stopping cancels the calls it has not begun.
       if (!absl::IsUnavailable(status) && !absl::IsCancelled(status)) {
         return Explain(status, request);
       }
@@ -203,7 +197,7 @@ class GrpcTransport final : public Transport {
     if (const std::optional<v1::ErrorDetails> details = DetailsOf(status)) {
       return details->remedy() == v1::REMEDY_RETRY_LATER;
     }
-    // A daemon of release 0.1.0 sends no details. If it is alive, the refusal was its own.
+    // A daemon of release 0.1.0 sends no details: UNAVAILABLE from a live one means overload.
     if (!absl::IsUnavailable(status) || channel_->GetState(false) != GRPC_CHANNEL_READY) {
       return false;
     }
