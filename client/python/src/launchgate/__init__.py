@@ -9,8 +9,7 @@ The API's own messages and stubs are in `launchgate.v1`.
 """
 
 from launchgate._answers import Inspection, Plan, Verdicts, WorkloadVerdict
-from launchgate._async_client import AsyncClient
-from launchgate._client import Client
+from launchgate._client import AsyncClient, Client
 from launchgate._errors import (
     DeadlineExceeded,
     Error,
