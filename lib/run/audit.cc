@@ -5,7 +5,6 @@
 #include "lib/admission/compile_task.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/status.h"
-#include "lib/policy/kernel_names.h"
 #include "lib/policy/verdict.h"
 #include "lib/worker/host.h"
 

@@ -2,7 +2,6 @@
 
 #include "lib/base/capability.h"
 #include "lib/base/status.h"
-#include "lib/base/text.h"
 #include "lib/cuda/probe.h"
 #include "lib/device/caps.h"
 #include "lib/module/ptx.h"

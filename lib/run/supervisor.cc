@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <cstring>
 
 #include "lib/base/argv.h"
 #include "lib/base/status.h"

@@ -10,7 +10,6 @@
 #include "lib/base/capability.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/check/check.h"
 #include "lib/check/coverage.h"
 #include "lib/check/part_check.h"
 #include "lib/check/recorded_part.h"

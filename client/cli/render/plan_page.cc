@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_replace.h"
 #include "client/cli/render/escape.h"
 #include "client/cli/render/plan.h"
 #include "client/cli/render/verdict.h"

@@ -2,7 +2,6 @@
 #include <ranges>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "client/cli/render/command_text.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/json.h"

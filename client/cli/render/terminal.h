@@ -1,7 +1,6 @@
 // The standard streams, colour and tables.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -1,7 +1,6 @@
 #include "client/cli/render/verdict.h"
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "lib/base/text.h"
 #include "lib/policy/shape.h"
 #include "lib/policy/warnings.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <clocale>
-#include <memory>
 #include <optional>
 #include <string>
 
