@@ -71,7 +71,7 @@ Job WorkloadJob(Workload workload) {
     for (int i = 0; i < report.check().devices_size(); ++i) {
       Fit whole;
       whole.Add(report.check().devices(i).verdict(), "");
-      // The verdicts on launches, if there are any, have the better words for the same decision.
+      // The whole workload's verdict decides. A launch with the same decision keeps its reason.
       if (workload.holds_only_facts()) fits[i] = whole;
       if (fits[i].decision == whole.decision) continue;
       fits[i].decision = whole.decision;

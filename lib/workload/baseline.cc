@@ -24,14 +24,14 @@ namespace {
 
 using absl::StrCat;
 
-// One kernel on one GPU. Of several with one name, it has the best support and the worst figures.
+// One kernel on one GPU. Kernels of one name are merged: the best support, the worst figures.
 struct KernelState {
   v1::Support support = v1::SUPPORT_NONE;
   // Absent for PTX that was not compiled.
   std::optional<double> occupancy;
   const v1::KernelFacts* at_lowest_occupancy = nullptr;
   uint64_t local_bytes = 0;
-  // It was made at run time for another GPU, and would be made anew for this one.
+  // The kernel was made at run time for another GPU, and would be made anew for this one.
   bool no_evidence = false;
 };
 
@@ -81,7 +81,7 @@ class Build {
 
   // The kernels that work on a device, or may.
   absl::flat_hash_map<std::string_view, KernelState> On(const v1::Device& device) const {
-    // The block has been parsed before.
+    // CompareWithBaseline has checked that the launch parses.
     DeviceRules rules(device, workload_, launch_, *ParseOpenLaunch(launch_), {});
     absl::flat_hash_map<std::string_view, KernelState> states;
     for (const PartIndex& part : parts_) {
@@ -122,7 +122,7 @@ class Build {
 
   const v1::Workload& workload_;
   v1::Launch launch_;
-  // In step with the workload's kernel names.
+  // For each of the workload's kernel names, the key that matches it in the other build.
   std::vector<std::string> keys_;
   absl::flat_hash_map<std::string_view, uint32_t> names_;
   std::vector<PartIndex> parts_;
@@ -258,7 +258,7 @@ class Comparison {
 
   const Build before_;
   const Build after_;
-  // Where each change of the same kernels is seen.
+  // For each change and its kernels, the GPUs or architectures on which it is seen.
   std::map<std::pair<Change, Names>, std::vector<std::string>> found_;
   Names not_compared_;
 };

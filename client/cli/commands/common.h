@@ -26,7 +26,7 @@ ScanOptions ScanOptionsOf(const Options& options, Progress& progress);
 // Reads the paths, or the --batch file.
 absl::StatusOr<Workload> ReadInput(const Options& options);
 
-// Notes go to standard error where standard output is for a program.
+// Prints the workload's notes. Set `to_stderr` where standard output is for a program.
 void PrintNotes(const v1::Workload& workload, bool to_stderr);
 
 int ExitStatus(v1::Decision decision);

@@ -25,7 +25,7 @@ absl::StatusOr<int> ChangeStates(const Options& options,
 absl::StatusOr<int> RunDevices(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const Client client, MakeClient(options));
   ABSL_ASSIGN_OR_RETURN(v1::ListDevicesResponse node, client.ListDevices());
-  // It is no part of a saved profile, and earlier releases would refuse the file for it.
+  // The digest is no part of a saved profile, and earlier releases would refuse a file with it.
   node.clear_settings_digest();
   if (!options.device.empty()) {
     ABSL_ASSIGN_OR_RETURN(const DeviceSelection selection, SelectDevices(node, options.device));

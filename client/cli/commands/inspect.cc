@@ -14,7 +14,7 @@
 namespace launchgate::cli {
 namespace {
 
-// A library's targets and kernels can be listed with no GPU at all.
+// Whether there is no daemon or profile to ask. Targets and kernels can still be listed.
 bool HasNoGpus(const Options& options) {
   std::error_code unreadable;
   return !NamesGpus(options) && std::getenv("LAUNCHGATE_SERVER") == nullptr &&

@@ -17,7 +17,7 @@ constexpr int kGapsShown = 5;
 constexpr size_t kKernelsShown = 3;
 constexpr size_t kLongestTitle = 88;
 
-// A template's instances mostly differ only past the end of a line, so only the first is shown.
+// Lists a few kernels, one for each template: its instances mostly differ past the line's end.
 void AddKernelRows(const google::protobuf::RepeatedPtrField<std::string>& titles, size_t count,
                    bool verbose, Table* rows) {
   std::vector<std::string> shown;

@@ -8,8 +8,8 @@
 
 namespace launchgate::cli {
 
-// Rows of a label and a text: each gap with its kernels and its fix, and what the JIT is given.
-// Unless `verbose`, only the first few gaps and kernels.
+// Rows of a label and a text: each gap with its kernels and its fix, and the PTX left for the JIT.
+// Unless `verbose`, only the first few gaps and kernels are listed.
 Table GapRows(const v1::PartCheck& part, bool verbose);
 
 Table RegressionRows(const v1::Regression& regression, bool verbose);

@@ -151,7 +151,7 @@ std::string InspectionText(std::string_view path, const v1::Inspection& inspecti
     rows.push_back({"kernels", StrCat(inspection.kernel_count())});
   }
   for (const v1::KernelFacts& kernel : module.kernels_in_other_images()) {
-    // Where nothing loads, that is true of every kernel.
+    // If the module does not load, every kernel is missing, so none is listed.
     if (module.has_failure()) break;
     rows.push_back({"missing", Printable(StrCat(ShortName(kernel), ": only in the code for ",
                                                 absl::StrJoin(kernel.targets(), ", ")))});

@@ -13,7 +13,7 @@ namespace launchgate::cli {
 // A line for one result among many, with its findings below it.
 std::string ResultLines(const v1::LaunchResult& result);
 
-// Launches against GPUs, with the reasons below. Every launch is judged on every GPU.
+// A table of launches against GPUs, with the reasons below. Every launch is judged on every GPU.
 class Matrix {
  public:
   explicit Matrix(const std::vector<v1::Device>& devices) : notes_(devices) {}
@@ -23,9 +23,9 @@ class Matrix {
 
  private:
   GpuNotes notes_;
-  // Launch by launch, each with its title first.
+  // A row for each launch: its title, then a cell for each GPU.
   Table cells_;
-  // The first launch with a GPU to a row, which reads better if there is no other.
+  // The first launch with a row for each GPU. It is shown instead if there is only one launch.
   Table first_launch_;
 };
 

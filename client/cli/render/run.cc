@@ -54,7 +54,7 @@ std::string Subject(const v1::TracedCall& call) {
                 SourceText(call.source(), false), ")");
 }
 
-// Adds a row for each of the first few, with the label on the first.
+// Adds a row for each of the first few items, with the label on the first row.
 template <typename Items, typename Text>
 void AddRows(std::string_view label, const Items& items, Text text, Table* rows) {
   for (const auto& item : items | std::views::take(kRowsOfKind)) {
@@ -169,7 +169,7 @@ std::string FailureText(const v1::TracedCall& call) {
   }
   verdict.clear_driver_error();
   verdict.clear_warnings();
-  // Most readers did not choose the shape, and cannot try another.
+  // No suggestion is shown: most users did not choose the launch's shape, and cannot change it.
   verdict.clear_suggestion();
   for (auto& row : Findings(verdict)) rows.push_back(std::move(row));
   return StrCat("launchgate: CUDA refused ", Noun(call.kind()),
@@ -185,7 +185,7 @@ std::string RunSummaryText(const v1::RunReport& report) {
   AddRows("no work done", report.hazards(), HazardRow, &rows);
   AddRows("near a limit", report.near_limits(), NearLimitRow, &rows);
   AddRows("JIT", report.jit(), JitRow, &rows);
-  // A job with nothing else to say gets only one line more.
+  // A summary with no other rows names only one kernel to tune.
   const auto tuning = report.inefficient() | std::views::take(rows.empty() ? 1 : 3);
   AddRows("to tune", tuning, InefficiencyRow, &rows);
   return StrCat("launchgate: ", Headline(report), "\n", Aligned(rows, "  "),

@@ -29,7 +29,7 @@ std::string Percent(double fraction);
 // "grid [8, 1, 1], block [128, 1, 1], cooperative"
 std::string LaunchText(const v1::Launch& launch);
 
-// "50%, 8 blocks per SM, limited by registers"; empty where it is not known.
+// "50%, 8 blocks per SM, limited by registers"; empty where the occupancy is not known.
 std::string OccupancyText(const v1::Verdict& verdict);
 
 // A row for the reason, each violation and its fix, the suggestion and each warning.
@@ -38,7 +38,7 @@ Table Findings(const v1::Verdict& verdict);
 // A row for each of the launch, the kernel, its limits, occupancy and memory, where known.
 Table Figures(const v1::Verdict& verdict, const v1::Launch& launch);
 
-// All of a verdict, under a headline.
+// A verdict's headline, findings, figures and summary.
 std::string VerdictText(const v1::Verdict& verdict, const v1::Launch& launch);
 
 // A verdict on a whole workload, to follow the verdicts on its launches.

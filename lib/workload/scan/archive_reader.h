@@ -15,23 +15,23 @@ namespace launchgate {
 struct ArchiveMember {
   enum class Type : uint8_t { kFile, kFolder, kHardLink, kSymbolicLink, kSpecial };
 
-  // With no "./" or "/" in front and no "/" behind.
+  // The member's path, with no "./" or "/" in front and no "/" behind.
   std::string name;
   Type type = Type::kSpecial;
-  // A hard link's is a member's name, and a symbolic link's is relative to its own folder.
+  // A hard link's target is a member's name; a symbolic link's is relative to its own folder.
   std::string target;
   std::optional<uint64_t> size;
 };
 
-// For the thread that makes it, though another may call Read meanwhile. Damage is DATA_LOSS.
+// Use a reader on the thread that made it, though another may call Read. Damage is DATA_LOSS.
 class ArchiveReader {
  public:
-  // `input` must outlive this.
+  // `input` must outlive the reader.
   ArchiveReader(Input& input, FileKind kind);
   ArchiveReader(const ArchiveReader&) = delete;
   ~ArchiveReader();
 
-  // Absent after the last.
+  // Moves to the next member. Returns nullopt after the last.
   absl::StatusOr<std::optional<ArchiveMember>> Next();
   // The next bytes of the current member, as Input::Pull gives them.
   absl::StatusOr<std::string_view> Read();
@@ -55,11 +55,11 @@ class ArchiveReader {
   const locale_t outer_locale_;
   archive* archive_ = nullptr;
   absl::Status status_;
-  // Of an input that is read by offset.
+  // The size, position and last chunk of an input that is read by offset.
   std::optional<uint64_t> input_bytes_;
   uint64_t position_ = 0;
   std::string chunk_;
-  // Of the current member. A sparse file's next block may lie beyond what has been given.
+  // Progress in the current member. A sparse file's next block may lie beyond the bytes given.
   uint64_t given_ = 0;
   uint64_t block_offset_ = 0;
   std::string_view block_;

@@ -33,7 +33,7 @@ void EraseUnder(std::string_view folder, Files* files) {
   while (file != files->end() && file->first.starts_with(folder)) file = files->erase(file);
 }
 
-// Whether a layer has something else at this path, or something that is no folder above it.
+// Whether `layer` hides a lower file: it has an entry at `path`, or a non-folder above `path`.
 bool Replaces(const Listing& layer, std::string_view path) {
   for (size_t slash = path.find('/'); slash != std::string_view::npos;
        slash = path.find('/', slash + 1)) {
@@ -54,7 +54,7 @@ void ApplyLayer(const Listing& layer, Files* files) {
   files->insert(layer.files.begin(), layer.files.end());
 }
 
-// Null where there is none. Nothing is copied, since that would recurse as deep as the input.
+// Returns object[key], or null. It makes no copy, which would recurse as deep as the input.
 const json& Member(const json& object, const char* key) {
   static const json kNull;
   return object.is_object() && object.contains(key) ? object[key] : kNull;
@@ -72,14 +72,14 @@ class ContainerImageReader {
     return manifest.is_array() && !manifest.empty() && Member(manifest[0], "Layers").is_array();
   }
 
-  // What `skopeo copy` writes to dir:PATH, with the blobs beside the manifest.
+  // Whether `skopeo copy` wrote the folder as dir:PATH, with the blobs beside the manifest.
   bool IsSkopeoFolder() const {
     const json manifest = Parse("manifest.json");
     return Member(manifest, "schemaVersion") == 2 && Member(manifest, "layers").is_array();
   }
 
   absl::StatusOr<std::vector<ContainerImage>> Read() {
-    // Newer releases of Docker write both, and the index may name platforms that were not saved.
+    // manifest.json wins: newer Docker also writes index.json, which may name unsaved platforms.
     if (IsDockerArchive()) {
       for (const json& image : Parse("manifest.json")) {
         const json& tags = Member(image, "RepoTags");
@@ -113,7 +113,7 @@ class ContainerImageReader {
     return Find(beside) != nullptr ? beside : "blobs/" + absl::StrReplaceAll(digest, {{":", "/"}});
   }
 
-  // Of an index or of one image.
+  // Adds the image of a manifest or, if the file is an index, those of the manifests it lists.
   absl::Status ReadManifest(const std::string& path, const std::string& name) {
     if (!seen_.insert(path).second) return absl::OkStatus();
     if (seen_.size() > kMostManifests) return TooMany(kMostManifests, "manifests");
@@ -141,7 +141,7 @@ class ContainerImageReader {
     return absl::OkStatus();
   }
 
-  // Those for the wanted platform or for none. Failing that, those whose manifests are here.
+  // The descriptors for the wanted platform or for none; or else those whose manifest is present.
   std::vector<const json*> ForOurPlatform(const json& descriptors) const {
     std::vector<const json*> wanted;
     std::vector<const json*> others;

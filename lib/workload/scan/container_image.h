@@ -19,14 +19,14 @@ bool IsWhiteout(std::string_view path);
 size_t HashOfPath(std::string_view path);
 
 struct ContainerImage {
-  // Empty where the folder holds only this one.
+  // The image's tag or number. Empty if its folder holds no other image.
   std::string name;
-  // As a container sees them.
+  // The files as a container sees them, with every layer applied.
   Files files;
 };
 
 struct ImageFolder {
-  // Empty, or with a slash at its end.
+  // The folder's path: empty, or with a slash at its end.
   std::string path;
   absl::StatusOr<std::vector<ContainerImage>> images;
 };

@@ -10,13 +10,13 @@
 namespace launchgate {
 
 // Once a stream proves long, pulls it on a thread of its own, so that unpacking it and working on
-// its bytes go on side by side. The source is not used after this is destroyed.
+// its bytes go on side by side. The destructor waits for that thread.
 class ReadAhead {
  public:
   explicit ReadAhead(Input::Pull source) : source_(std::move(source)) {}
   ~ReadAhead();
 
-  // As Input::Pull.
+  // Returns the next bytes, valid until the next call, and none at the stream's end.
   absl::StatusOr<std::string_view> Next();
 
  private:
@@ -24,14 +24,14 @@ class ReadAhead {
 
   const Input::Pull source_;
   uint64_t given_directly_ = 0;
-  // What Next last gave.
+  // Holds the bytes that Next last returned.
   std::string current_;
 
   Mutex mutex_;
   CondVar changed_;
   std::deque<std::string> full_ ABSL_GUARDED_BY(mutex_);
   std::string spare_ ABSL_GUARDED_BY(mutex_);
-  // Set at the source's end or failure.
+  // Set once the source has ended (OK) or failed.
   std::optional<absl::Status> outcome_ ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::jthread thread_;
