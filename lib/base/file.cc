@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "lib/base/status.h"
 
 namespace launchgate {
@@ -48,6 +50,12 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t
 
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t max_bytes) {
   return ReadFile(path, max_bytes, [](std::string_view) { return absl::OkStatus(); });
+}
+
+uint64_t ReadNumber(const std::filesystem::path& path, size_t index) {
+  const std::vector<std::string> fields = absl::StrSplit(ReadFile(path).value_or(""), ' ');
+  uint64_t value = 0;
+  return index < fields.size() && absl::SimpleAtoi(fields[index], &value) ? value : 0;
 }
 
 absl::StatusOr<size_t> ReadInto(int fd, uint64_t offset, std::span<char> buffer) {

@@ -46,13 +46,16 @@ inline constexpr uint64_t kMostFileBytes = uint64_t{1} << 31;
 // Reads to the end, which also works for pipes and /proc.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
                                      uint64_t max_bytes = kMostFileBytes);
-// The same, but `check` sees each piece as it is read, and its error ends the reading.
+// Reads to the end, and shows `check` each piece as it is read. Its error ends the reading.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t max_bytes,
                                      absl::FunctionRef<absl::Status(std::string_view)> check);
 
+// One of the numbers between spaces in a file of /proc or /sys; 0 for "max", -1 or no such file.
+uint64_t ReadNumber(const std::filesystem::path& path, size_t index = 0);
+
 // Fewer than `size` bytes come back only at the end of the file.
 absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size);
-// The same into a buffer. Returns how many bytes it got.
+// Fills `buffer` from `offset`, as far as the file goes. Returns how many bytes it got.
 absl::StatusOr<size_t> ReadInto(int fd, uint64_t offset, std::span<char> buffer);
 
 absl::Status WriteAll(int fd, std::string_view bytes);

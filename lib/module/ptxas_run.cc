@@ -10,7 +10,6 @@
 
 #include <array>
 #include <csignal>
-#include <fstream>
 
 #include "absl/functional/function_ref.h"
 #include "lib/base/argv.h"
@@ -31,18 +30,13 @@ absl::Status OutputTooLarge(uint64_t limit) {
       absl::StrCat("the compiler's output passed ", limit, " bytes (--max-output-bytes)"));
 }
 
-uint64_t OwnAddressSpaceBytes() {
-  uint64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
-  return pages * getpagesize();
-}
-
 // Calls `child_main` in a child, within the limits, and returns its exit status.
 absl::StatusOr<int> RunChild(const PtxasRun& run, absl::FunctionRef<int()> child_main,
                              absl::FunctionRef<void(std::string_view)> on_output) {
   // A child that runs the library keeps this process's mappings, so the limit leaves them out.
   const uint64_t address_space =
-      run.max_memory_bytes + (run.program.empty() ? OwnAddressSpaceBytes() : 0);
+      run.max_memory_bytes +
+      (run.program.empty() ? ReadNumber("/proc/self/statm") * getpagesize() : 0);
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return absl::ErrnoToStatus(errno, "cannot make a pipe");
   const Fd from_child(ends[0]);

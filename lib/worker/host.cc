@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <vector>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/file.h"
@@ -18,13 +17,6 @@ namespace fs = std::filesystem;
 
 // More workers than this add little speed.
 constexpr uint64_t kMostWorkersByDefault = 16;
-
-// The number in one field of a file; 0 for "max", -1 or no such file.
-uint64_t Field(const fs::path& file, size_t index = 0) {
-  const std::vector<std::string> fields = absl::StrSplit(ReadFile(file).value_or(""), ' ');
-  uint64_t value = 0;
-  return index < fields.size() && absl::SimpleAtoi(fields[index], &value) ? value : 0;
-}
 
 std::string FirstExecutable(const fs::path& own_folder, std::string_view name,
                             std::string_view last_folder) {
@@ -59,10 +51,10 @@ int DefaultWorkerCount(int cpus, uint64_t worker_memory_bytes, const fs::path& r
     if (parts.size() != 3) continue;
     for (fs::path group = fs::path(parts[2]).relative_path();; group = group.parent_path()) {
       const fs::path folder = root / "sys/fs/cgroup" / parts[1] / group;
-      by_cpu(Field(folder / "cpu.max"), Field(folder / "cpu.max", 1));
-      by_cpu(Field(folder / "cpu.cfs_quota_us"), Field(folder / "cpu.cfs_period_us"));
-      by_memory(Field(folder / "memory.max"));
-      by_memory(Field(folder / "memory.limit_in_bytes"));
+      by_cpu(ReadNumber(folder / "cpu.max"), ReadNumber(folder / "cpu.max", 1));
+      by_cpu(ReadNumber(folder / "cpu.cfs_quota_us"), ReadNumber(folder / "cpu.cfs_period_us"));
+      by_memory(ReadNumber(folder / "memory.max"));
+      by_memory(ReadNumber(folder / "memory.limit_in_bytes"));
       if (group.empty()) break;
     }
   }

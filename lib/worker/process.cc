@@ -10,8 +10,6 @@
 #include <future>
 #include <thread>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
 #include "lib/api/errors.h"
 #include "lib/base/argv.h"
 #include "lib/base/mutex.h"
@@ -131,10 +129,7 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::s
 bool WorkerProcess::alive() const { return group_.leader != 0 && !IsReadable(socket_.get(), 0); }
 
 uint64_t WorkerProcess::ResidentBytes() const {
-  const std::string text = ReadFile(absl::StrCat("/proc/", group_.leader, "/statm")).value_or("");
-  const std::pair<std::string_view, std::string_view> fields = absl::StrSplit(text, ' ');
-  uint64_t pages = 0;
-  return absl::SimpleAtoi(fields.second, &pages) ? pages * getpagesize() : 0;
+  return ReadNumber(absl::StrCat("/proc/", group_.leader, "/statm"), 1) * getpagesize();
 }
 
 int WorkerProcess::Kill() {

@@ -42,7 +42,7 @@ class WorkerProcess {
   absl::StatusOr<worker::v1::Reply> Call(const worker::v1::Request& request,
                                          std::string_view module, const WorkerBounds& bounds);
 
-  // Between calls.
+  // Whether the child still runs. Ask only between calls.
   bool alive() const;
 
  private:
@@ -53,7 +53,7 @@ class WorkerProcess {
   // Kills the process group, and returns its leader's wait status.
   int Kill();
 
-  // Its leader is 0 once it was killed.
+  // The leader is 0 once the group was killed.
   ProcessGroup group_;
   Fd socket_;
 };
