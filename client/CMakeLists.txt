@@ -13,7 +13,7 @@ launchgate_library(place
   LINKS launchgate::client launchgate::workload)
 
 launchgate_library(kubernetes
-  SOURCES fleet/affinity.cc fleet/dra.cc fleet/manifest.cc fleet/node_terms.cc fleet/yaml.cc
+  SOURCES fleet/dra.cc fleet/manifest.cc fleet/node_terms.cc fleet/yaml.cc
   LINKS launchgate::place yaml-cpp::yaml-cpp)
 
 add_subdirectory(c)
