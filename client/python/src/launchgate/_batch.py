@@ -10,9 +10,8 @@ import grpc
 
 from launchgate import _errors
 from launchgate._answers import Verdicts
-from launchgate._arguments import wrong_type
 from launchgate._errors import RequestError
-from launchgate._launch import BatchItem, fill, make_launch, text_of
+from launchgate._launch import BatchItem, make_launch, text_of
 from launchgate._module import Module, read_module
 from launchgate._retry import Request
 from launchgate._steps import Steps
@@ -31,18 +30,8 @@ def read_items(items: Iterable[BatchItem]) -> list[Item]:
     # Each source is kept, so that no other object gets its id.
     modules: dict[object, tuple[object, Module]] = {}
     read = []
-    wanted = 'a list of dicts, such as [{"module": "k.ptx", "grid": 1, "block": 32}]'
-    try:
-        numbered = enumerate(items)
-    except TypeError:
-        raise wrong_type("admit_batch", items, wanted) from None
-    for index, item in numbered:
-        try:
-            fields: dict[str, Any] = dict(item)
-        except (TypeError, ValueError):
-            raise TypeError(
-                f"admit_batch takes {wanted}, but item {index} is of type {type(item).__name__}"
-            ) from None
+    for index, item in enumerate(items):
+        fields: dict[str, Any] = dict(item)
         label = fields.pop("label", None) or f"item {index}"
         device = fields.pop("device", None)
         try:
@@ -53,8 +42,8 @@ def read_items(items: Iterable[BatchItem]) -> list[Item]:
             launch = make_launch(source, fields)
         except (TypeError, ValueError) as error:
             raise _errors.with_prefix(label, error) from None
-        message = requests_pb2.BatchItem(device=text_of(device), launch=launch)
-        read.append((modules[key][1], fill(message, label=label)))
+        message = requests_pb2.BatchItem(device=text_of(device), launch=launch, label=label)
+        read.append((modules[key][1], message))
     return read
 
 

@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from launchgate._answers import Inspection, Plan, Verdicts, WorkloadVerdict
-from launchgate._arguments import wrong_type
 from launchgate._batch import read_items, send_batch
-from launchgate._launch import BatchItem, LaunchOptions, fill, make_launch, text_of
+from launchgate._launch import BatchItem, LaunchOptions, make_launch, text_of
 from launchgate._module import Module, ModuleSource, read_module
 from launchgate._retry import Request
 from launchgate._settings import Settings
@@ -88,8 +87,13 @@ def admit_batch(
     verdict with an `error`, where otherwise the call would raise.
     """
     read = yield from blocking(lambda: read_items(items))
-    settings = requests_pb2.AdmitBatchRequest(device=text_of(device), **_tags(client, tenant, job))
-    fill(settings, brief=brief, assume_idle=assume_idle, report_item_errors=report_item_errors)
+    settings = requests_pb2.AdmitBatchRequest(
+        device=text_of(device),
+        brief=brief,
+        assume_idle=assume_idle,
+        report_item_errors=report_item_errors,
+        **_tags(client, tenant, job),
+    )
     return (yield from send_batch(read, settings, lambda: Request(client, timeout)))
 
 
@@ -106,9 +110,8 @@ def inspect(
     """Whether a module loads, with its images and its kernels, or only those of one name."""
     code = yield from _read(module)
     request = requests_pb2.InspectRequest(
-        device=text_of(device), driver_cuda_version=text_of(driver_cuda_version)
+        device=text_of(device), kernel=kernel, driver_cuda_version=text_of(driver_cuda_version)
     )
-    fill(request, kernel=kernel)
     response = yield from Request(client, timeout).send_with_module("Inspect", request, code)
     return Inspection(response.inspections)
 
@@ -156,15 +159,13 @@ def check(
     """
     if isinstance(workload, workload_pb2.Workload):
         facts = workload
-    elif isinstance(workload, str | os.PathLike):
-        facts = yield from blocking(lambda: load_workload(workload))
     else:
-        raise wrong_type("check", workload, "a saved workload's path, or what load_workload gave")
-    options = fill(
-        check_pb2.CheckOptions(launch=make_launch(None, launch)),
-        ignore=ignore,
-        require=require,
+        facts = yield from blocking(lambda: load_workload(workload))
+    options = check_pb2.CheckOptions(
+        ignore=[ignore] if isinstance(ignore, str) else ignore,
+        require=[require] if isinstance(require, str) else require,
         strict=strict,
+        launch=make_launch(None, launch),
         processor=processor,
         assume_idle=assume_idle,
     )

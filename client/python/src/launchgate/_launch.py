@@ -5,10 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, TypeVar
 
-from google.protobuf.descriptor import FieldDescriptor
-from google.protobuf.message import Message
-
-from launchgate._arguments import wrong_type
 from launchgate._errors import with_prefix
 from launchgate._module import ModuleSource
 from launchgate._triton import TritonKernel, complete_launch
@@ -18,16 +14,7 @@ from launchgate.v1 import launch_pb2
 Shape = int | Sequence[int]
 _SHAPES = frozenset({"grid", "block", "cluster", "exact_block", "max_block"})
 _VERSIONS = frozenset({"min_compute_capability", "driver_cuda_version"})
-_PATTERNS = frozenset({"ignore", "require"})
-# By a field's name, or else by its type.
-_WANTED: dict[str | int, str] = {
-    **dict.fromkeys(_SHAPES, "an int, or a sequence of up to three"),
-    **dict.fromkeys(_PATTERNS, "a str, or a sequence of them"),
-    FieldDescriptor.TYPE_STRING: "a str",
-    FieldDescriptor.TYPE_BOOL: "True or False",
-    FieldDescriptor.TYPE_DOUBLE: "a number",
-}
-_Message = TypeVar("_Message", bound=Message)
+_Message = TypeVar("_Message", launch_pb2.Launch, launch_pb2.Contract)
 
 
 class LaunchOptions(TypedDict, total=False):
@@ -75,40 +62,23 @@ def text_of(name: str | int | None) -> str:
     return "" if name is None else str(name)
 
 
-def _contract_of(value: Any) -> launch_pb2.Contract:
-    try:
-        fields = dict(value)
-    except (TypeError, ValueError):
-        raise wrong_type("contract", value, "a dict or a Contract message") from None
-    try:
-        return fill(launch_pb2.Contract(), **fields)
-    except (TypeError, ValueError) as error:
-        raise with_prefix("contract", error) from None
-
-
-def fill(message: _Message, /, **fields: Any) -> _Message:
-    """Sets a message's fields. Protobuf's own errors name neither the field nor its type."""
+def _fill(message: _Message, fields: Mapping[str, Any]) -> _Message:
     known = message.DESCRIPTOR.fields_by_name
     for name, value in fields.items():
         if name not in known:
             raise TypeError(f"{name!r} is no field of a {message.DESCRIPTOR.name.lower()}")
         if value is None:
             continue
-        if name == "contract" and not isinstance(value, launch_pb2.Contract):
-            value = _contract_of(value)
         try:
             if name in _SHAPES:
                 getattr(message, name)[:] = list(value) if isinstance(value, Iterable) else [value]
-            elif name in _PATTERNS:
-                getattr(message, name)[:] = [value] if isinstance(value, str) else list(value)
             elif name == "contract":
-                getattr(message, name).CopyFrom(value)
+                is_message = isinstance(value, launch_pb2.Contract)
+                contract = value if is_message else _fill(launch_pb2.Contract(), dict(value))
+                getattr(message, name).CopyFrom(contract)
             else:
                 setattr(message, name, str(value) if name in _VERSIONS else value)
-        except TypeError:
-            wanted = _WANTED.get(name) or _WANTED.get(known[name].type, "an int")
-            raise TypeError(f"{name} is {value!r}; give {wanted}") from None
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise with_prefix(f"{name} is {value!r}", error) from None
     return message
 
@@ -117,10 +87,8 @@ def make_launch(source: ModuleSource | None, options: Mapping[str, Any]) -> laun
     fields = dict(options)
     launch = launch_pb2.Launch()
     if (whole := fields.pop("launch", None)) is not None:
-        if not isinstance(whole, launch_pb2.Launch):
-            raise wrong_type("launch", whole, "a Launch message (pass a dict as **keywords)")
         launch.CopyFrom(whole)
-    fill(launch, **fields)
+    _fill(launch, fields)
     # Testing for a protocol is slow, and a batch has many items.
     if whole is None and hasattr(source, "asm") and isinstance(source, TritonKernel):
         complete_launch(source, launch)

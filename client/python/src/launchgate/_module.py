@@ -3,8 +3,8 @@ from __future__ import annotations
 import hashlib
 import numbers
 import os
+from pathlib import Path
 
-from launchgate._arguments import read_file
 from launchgate._triton import TritonKernel, code_of
 
 
@@ -26,7 +26,7 @@ class Module:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Module:
-        return cls(read_file("Module.from_file", path, "a path (Module takes the bytes)"))
+        return cls(Path(path).read_bytes())
 
     def __repr__(self) -> str:
         return f"<Module of {len(self.data)} bytes, {self.digest[:12]}>"

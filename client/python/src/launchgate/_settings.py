@@ -5,26 +5,23 @@ from __future__ import annotations
 import math
 import os
 import re
-from typing import Any, SupportsFloat
+from pathlib import Path
+from typing import Any
 
 import grpc
-
-from launchgate._arguments import read_file, wrong_type
 
 DEFAULT_ADDRESS = "unix:/run/launchgate/launchgate.sock"
 _File = str | os.PathLike[str] | None
 
 
 def check_seconds(name: str, seconds: float) -> float:
-    if not isinstance(seconds, SupportsFloat):
-        raise wrong_type(name, seconds, "a number of seconds")
     if not 0 <= seconds <= 1e6:
         raise ValueError(f"{name} is {seconds!r}; give seconds, from 0 to a million")
-    return float(seconds)
+    return seconds
 
 
-def _read_pem(name: str, path: str | os.PathLike[str]) -> bytes:
-    text = read_file(name, path, "the path of a PEM file")
+def _read_pem(path: Path) -> bytes:
+    text = path.read_bytes()
     if b"\0" in text:
         raise ValueError(f"{path} holds a NUL byte, as UTF-16 does; save it as PEM, in UTF-8")
     return text
@@ -61,12 +58,8 @@ class Settings:
                 $LAUNCHGATE_TENANT and $LAUNCHGATE_JOB. A call can name others.
         """
         self.address = address or os.environ.get("LAUNCHGATE_SERVER") or DEFAULT_ADDRESS
-        if not isinstance(self.address, str):
-            raise wrong_type("address", address, 'a str, "unix:PATH" or "HOST:PORT"')
         if not re.fullmatch(r"unix:.+|.+:\d{1,5}", self.address):
             raise ValueError(f"{self.address!r} is neither unix:PATH nor HOST:PORT")
-        if deadline is not None and not isinstance(deadline, SupportsFloat):
-            raise wrong_type("deadline", deadline, "a number, a moment of time.monotonic()")
         if deadline is not None and math.isnan(deadline):
             raise ValueError("deadline is nan; give a moment of time.monotonic()")
         if bool(tls_cert) != bool(tls_key):
@@ -92,12 +85,9 @@ class Settings:
         ]
         self._credentials = None
         if (tls or tls_ca or tls_cert or tls_server_name) and not self.address.startswith("unix:"):
-            files = {"tls_ca": tls_ca, "tls_key": tls_key, "tls_cert": tls_cert}
-            pems = [_read_pem(name, path) if path else None for name, path in files.items()]
+            pems = [_read_pem(Path(f)) if f else None for f in (tls_ca, tls_key, tls_cert)]
             self._credentials = grpc.ssl_channel_credentials(*pems)
             if tls_server_name:
-                if not isinstance(tls_server_name, str | bytes):
-                    raise wrong_type("tls_server_name", tls_server_name, "a str")
                 self._channel_options.append(("grpc.ssl_target_name_override", tls_server_name))
 
     def _open_channel(self, api: Any) -> Any:

@@ -2,10 +2,10 @@ from __future__ import annotations
 
 import json
 import os
+from pathlib import Path
 
 from google.protobuf import json_format
 
-from launchgate._arguments import read_file
 from launchgate.v1 import workload_pb2
 
 _FORMAT_VERSION = "1"
@@ -14,9 +14,8 @@ _FORMAT_VERSION = "1"
 def load_workload(path: str | os.PathLike[str]) -> workload_pb2.Workload:
     """Reads what `launchgate check --save` or `launchgate run --save` wrote."""
     advice = "make one with `launchgate check PATH --save FILE`"
-    text = read_file("load_workload", path, "the path of a saved workload")
     try:
-        saved = json.loads(text)
+        saved = json.loads(Path(path).read_bytes())
     except ValueError as error:
         raise ValueError(f"{path} is no saved workload ({error}); {advice}") from None
     if not isinstance(saved, dict) or "launchgate_workload_version" not in saved:
