@@ -30,11 +30,12 @@ function(launchgate_target_defaults name)
   set_target_properties(${name} PROPERTIES COMPILE_WARNING_AS_ERROR ${PROJECT_IS_TOP_LEVEL})
 endfunction()
 
-# launchgate_library(NAME [NO_PROTOBUF] SOURCES ... [HEADERS ...] LINKS ...) makes launchgate_NAME,
-# alias launchgate::NAME.
+# launchgate_library(NAME [NO_PROTOBUF] SOURCES GLOB... [HEADERS GLOB...] LINKS ...) makes
+# launchgate_NAME, alias launchgate::NAME.
 function(launchgate_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "NO_PROTOBUF" "" "SOURCES;HEADERS;LINKS")
-  add_library(launchgate_${name} STATIC ${arg_SOURCES})
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  add_library(launchgate_${name} STATIC ${sources})
   add_library(launchgate::${name} ALIAS launchgate_${name})
   set_target_properties(launchgate_${name} PROPERTIES EXPORT_NAME ${name})
   target_link_libraries(launchgate_${name} PUBLIC ${arg_LINKS})
@@ -47,7 +48,8 @@ endfunction()
 # launchgate_program(NAME ...) takes the same arguments.
 function(launchgate_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "NO_PROTOBUF" "" "SOURCES;HEADERS;LINKS")
-  add_executable(${name} ${arg_SOURCES})
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE ${arg_LINKS})
   launchgate_target_defaults(${name} HEADERS ${arg_HEADERS})
   if(NOT arg_NO_PROTOBUF)

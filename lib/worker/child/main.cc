@@ -14,7 +14,7 @@
 #include "lib/device/caps.h"
 #include "lib/module/analyse.h"
 #include "lib/module/cannot_judge.h"
-#include "lib/module/ptxas.h"
+#include "lib/module/ptxas/ptxas.h"
 #include "lib/worker/child/device_worker.h"
 #include "lib/worker/child/sandbox.h"
 #include "lib/worker/frames.h"

@@ -1,4 +1,4 @@
-#include "lib/module/ptxas_run.h"
+#include "lib/module/ptxas/ptxas_run.h"
 
 #include <fcntl.h>
 #include <nvPTXCompiler.h>

@@ -1,4 +1,4 @@
-#include "lib/module/ptxas.h"
+#include "lib/module/ptxas/ptxas.h"
 
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/module/cannot_judge.h"
 #include "lib/module/cubin.h"
-#include "lib/module/ptxas_run.h"
+#include "lib/module/ptxas/ptxas_run.h"
 
 namespace launchgate {
 namespace {
