@@ -22,29 +22,14 @@ class Admission {
   static absl::StatusOr<std::unique_ptr<Admission>> Start(Options options);
   ~Admission();
 
-  absl::Status ListDevices(const v1::ListDevicesRequest&, const Caller&,
-                           v1::ListDevicesResponse* response);
-  absl::Status GetDevice(const v1::GetDeviceRequest& request, const Caller&,
-                         v1::GetDeviceResponse* response);
-  absl::Status Inspect(const v1::InspectRequest& request, const Caller& caller,
-                       v1::InspectResponse* response);
-  absl::Status Admit(const v1::AdmitRequest& request, const Caller& caller,
-                     v1::AdmitResponse* response);
-  absl::Status AdmitBatch(const v1::AdmitBatchRequest& request, const Caller& caller,
-                          v1::AdmitBatchResponse* response);
-  // The same, with the response in wire format, which is quicker.
+#define RPC(name, audience)                                                 \
+  absl::Status name(const v1::name##Request& request, const Caller& caller, \
+                    v1::name##Response* response);
+#include "lib/api/rpcs.inc"
+
+  // AdmitBatch with the response in wire format, which is quicker.
   absl::Status AdmitBatchEncoded(const v1::AdmitBatchRequest& request, const Caller& caller,
                                  EncodedMessage* response);
-  absl::Status Plan(const v1::PlanRequest& request, const Caller& caller,
-                    v1::PlanResponse* response);
-  absl::Status PrepareKernel(const v1::PrepareKernelRequest& request, const Caller& caller,
-                             v1::PrepareKernelResponse* response);
-  absl::Status CheckWorkload(const v1::CheckWorkloadRequest& request, const Caller& caller,
-                             v1::CheckWorkloadResponse* response);
-  absl::Status ReportCalls(const v1::ReportCallsRequest& request, const Caller& caller,
-                           v1::ReportCallsResponse*);
-  absl::Status Drain(const v1::DrainRequest&, const Caller& caller, v1::DrainResponse* response);
-  absl::Status Resume(const v1::ResumeRequest&, const Caller& caller, v1::ResumeResponse* response);
 
   const Options& options() const { return options_; }
   Stats& stats() { return stats_; }
