@@ -1,34 +1,32 @@
-// The fatbins of an executable or a shared library, read a piece at a time.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "lib/base/file.h"
+#include "lib/base/status.h"
 #include "lib/module/fatbin.h"
 
 namespace launchgate {
 
-// Safe from many threads.
+// Reads single fatbins of a scanned program or library again. Safe from many threads.
 class BinaryFile {
  public:
-  // Reads only headers. The fatbins are numbered as in the part that a scan makes of the file.
-  static absl::StatusOr<BinaryFile> Open(const std::string& path, size_t expected_fatbins);
+  BinaryFile(Fd fd, std::vector<uint64_t> fatbin_offsets)
+      : fd_(std::move(fd)), offsets_(std::move(fatbin_offsets)) {}
 
-  // A fatbin cut down to the image that this GPU's driver would take.
-  absl::StatusOr<std::string> Slice(size_t fatbin, int compute_capability) const;
+  // The part's fatbin of this index, cut down to the image that a GPU's driver would take.
+  absl::StatusOr<std::string> Slice(size_t fatbin, int compute_capability) const {
+    const auto read = [&](uint64_t offset, uint64_t size) {
+      return ReadAt(fd_.get(), offsets_.at(fatbin) + offset, size);
+    };
+    ABSL_ASSIGN_OR_RETURN(const FatbinIndex index, IndexFatbin(read, INT64_MAX));
+    return SliceFatbin(read, index, compute_capability);
+  }
 
  private:
-  struct Fatbin {
-    uint64_t offset = 0;
-    FatbinIndex index;
-  };
-
-  explicit BinaryFile(Fd fd) : fd_(std::move(fd)) {}
-
   Fd fd_;
-  std::vector<Fatbin> fatbins_;
+  std::vector<uint64_t> offsets_;
 };
 
 }  // namespace launchgate

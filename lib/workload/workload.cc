@@ -78,7 +78,7 @@ class WorkloadReader {
   absl::StatusOr<Workload> AsFacts() {
     ABSL_RETURN_IF_ERROR(kernel_found_);
     workload_.code_only_adds_facts = true;
-    for (const auto& [part, piped] : files_.named) {
+    for (const auto& [part, file] : files_.named) {
       const bool is_binary = facts_.parts(part).kind() == v1::PART_KIND_BINARY;
       if (HasPtx(part) &&
           (!is_binary || (!launch().kernel().empty() && NamesOneKernel(launch())))) {
@@ -182,11 +182,11 @@ class WorkloadReader {
     workload_.modules.resize(facts_.parts_size(), Module(""));
     const std::string path = files_.paths[part] == "-" ? "/dev/stdin" : files_.paths[part];
     if (facts_.parts(part).kind() == v1::PART_KIND_BINARY) {
-      ABSL_ASSIGN_OR_RETURN(BinaryFile binary,
-                            BinaryFile::Open(path, facts_.parts(part).fatbins_size()));
-      workload_.binaries[part] = std::make_shared<const BinaryFile>(std::move(binary));
-    } else if (files_.named.contains(part) && files_.named[part].has_value()) {
-      workload_.modules[part] = *files_.named[part];
+      ABSL_ASSIGN_OR_RETURN(Fd fd, OpenToRead(path));
+      workload_.binaries[part] =
+          std::make_shared<const BinaryFile>(std::move(fd), files_.named[part].fatbin_offsets);
+    } else if (files_.named.contains(part) && files_.named[part].piped.has_value()) {
+      workload_.modules[part] = *files_.named[part].piped;
     } else {
       ABSL_ASSIGN_OR_RETURN(workload_.modules[part], Module::FromFile(path));
     }

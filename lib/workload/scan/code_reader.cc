@@ -11,10 +11,10 @@
 namespace launchgate {
 namespace {
 
-// About what an image's facts take, its kernels aside.
+// Roughly the memory that an image's facts take, without its kernels.
 constexpr uint64_t kImageFactsBytes = 512;
 
-// `room` bytes of memory for an image of `bytes`, if that is within the limits.
+// Borrows `room` bytes to unpack an image of `bytes`. Fails if the image is past the scan's limits.
 absl::StatusOr<BufferPool::Buffer> BorrowFor(uint64_t bytes, uint64_t room, ScanContext& context) {
   const uint64_t most = std::min<uint64_t>(context.budget.limits().image_bytes, INT32_MAX);
   if (bytes > most) {
@@ -26,7 +26,7 @@ absl::StatusOr<BufferPool::Buffer> BorrowFor(uint64_t bytes, uint64_t room, Scan
   return context.budget.End(absl::ResourceExhaustedError("there is no memory for an image"));
 }
 
-// One file, from the finding of its fatbins until its last image is read.
+// Reads the fatbins of one file. The reader lives until the last of its tasks has read an image.
 class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
  public:
   FatbinsReader(std::shared_ptr<Input> input, std::string name, ScanContext& context)
@@ -45,6 +45,7 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
     ABSL_ASSIGN_OR_RETURN(HostBinary binary, ReadHostBinary(input_->fd(), ranges_));
     for (size_t i = 0; i < binary.is_loaded.size(); ++i) {
       pending_->is_loaded.push_back(binary.is_loaded[i] && !part.fatbins(i).images().empty());
+      if (pending_->is_loaded[i]) pending_->fatbin_offsets.push_back(ranges_[i].offset);
     }
     std::erase_if(waiting_, [&](const Job& job) { return !binary.is_loaded[job.fatbin]; });
     pending_->is_program = binary.is_program;
@@ -185,7 +186,7 @@ absl::StatusOr<std::shared_ptr<PendingPart>> ReadBareImage(Input& input, v1::Mod
 void PendingPart::Fail(const absl::Status& error) {
   if (error.ok()) return;
   const MutexLock lock(mutex_);
-  // The same one in every run, whichever task ends first.
+  // Keeps the same error in every run, whichever task ends first.
   if (error_.ok() || error.message() < error_.message()) error_ = error;
 }
 

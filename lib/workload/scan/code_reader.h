@@ -20,8 +20,11 @@ class PendingPart {
   absl::StatusOr<v1::Part> Take();
 
   v1::Part part;
-  // In step with the part's fatbins, or empty: whether the driver is ever given it.
+  // For each fatbin of a binary, whether the driver is ever given the fatbin. Take drops the
+  // others.
   std::vector<bool> is_loaded;
+  // Where in the binary each fatbin that Take keeps starts.
+  std::vector<uint64_t> fatbin_offsets;
   bool is_program = false;
 
  private:
@@ -29,7 +32,7 @@ class PendingPart {
   absl::Status error_ ABSL_GUARDED_BY(mutex_);
 };
 
-// `name` is the file's own or, for an object, that of its static library. A host binary may turn
+// `name` is the file's name or, for an object, its static library's name. A host binary may turn
 // out to have no fatbins.
 absl::StatusOr<std::shared_ptr<PendingPart>> ReadCode(const std::shared_ptr<Input>& input,
                                                       FileKind kind, const std::string& name,

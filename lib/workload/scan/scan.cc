@@ -174,7 +174,8 @@ class PathScanner {
     }
     collector_.AddUnreadable(source->path, status);
     if (source->is_code_file && collector_.so_far().parts_size() != first) {
-      named_[first] = std::optional<Module>(std::move(source->piped));
+      NamedFile& named = named_[first] = {std::optional<Module>(std::move(source->piped))};
+      if (source->file.code != nullptr) named.fatbin_offsets = source->file.code->fatbin_offsets;
     }
     if (source->file.archive != nullptr) {
       ABSL_RETURN_IF_ERROR(CheckAnyIsRead(first));
@@ -204,7 +205,7 @@ class PathScanner {
   }
 
   const Accepted accepted_;
-  std::map<uint32_t, std::optional<Module>> named_;
+  std::map<uint32_t, NamedFile> named_;
   // Declared before the context, whose tasks read the pulled images that the sources own.
   std::vector<Source> sources_;
   ScanContext context_;

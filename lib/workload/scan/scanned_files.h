@@ -18,13 +18,19 @@ enum class Accepted : uint8_t {
   kOneCodeFile,
 };
 
+struct NamedFile {
+  // The bytes of a module that came through a pipe, which can be read only once.
+  std::optional<Module> piped;
+  // In step with a binary's fatbins.
+  std::vector<uint64_t> fatbin_offsets;
+};
+
 struct ScannedFiles {
   v1::Workload facts;
   // In step with the parts: each path before it was made printable. Empty for a saved part.
   std::vector<std::string> paths;
-  // The parts that the caller named as files of their own. A pipe can be read only once, so a
-  // module that came through one has its bytes here.
-  std::map<uint32_t, std::optional<Module>> named;
+  // By part, the files that the caller named as modules or binaries of their own.
+  std::map<uint32_t, NamedFile> named;
 };
 
 absl::StatusOr<ScannedFiles> ScanFiles(const std::vector<std::string>& paths,
