@@ -248,18 +248,19 @@ absl::StatusOr<Workload> ReadToInspect(const std::string& path, const v1::Launch
 
 absl::StatusOr<Workload> ReadWorkload(const std::string& path, const v1::Launch& launch,
                                       const ScanOptions& options) {
+  WorkloadReader reader;
+  ABSL_RETURN_IF_ERROR(reader.Scan({path}, launch, options, Accepted::kAnyFile));
   std::error_code unreadable;
   const bool is_folder = fs::is_directory(path, unreadable);
-  // With options for parts, a shape may be a demand on every kernel, as it is for a package.
+  if (is_folder && reader.IsTritonCache()) return reader.AsTritonCache(path);
+  // With options for parts, a shape may be a demand on every kernel, as it is for a folder.
   const bool judges_parts = ChoosesParts(options.check);
-  if (launch.grid().empty() != launch.block().empty() && !is_folder && !judges_parts) {
+  if (launch.grid().empty() != launch.block().empty() && !is_folder && !judges_parts &&
+      reader.facts().launches().empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat(launch.grid().empty() ? "--grid" : "--block",
                      " is missing; give both --grid and --block, or neither"));
   }
-  WorkloadReader reader;
-  ABSL_RETURN_IF_ERROR(reader.Scan({path}, launch, options, Accepted::kAnyFile));
-  if (is_folder && reader.IsTritonCache()) return reader.AsTritonCache(path);
   const bool is_demand_on_all = judges_parts && launch.kernel().empty() &&
                                 !launch.block().empty() && reader.facts().kernel_names_size() > 1;
   if (!reader.IsOneCodeFile() || is_demand_on_all) return reader.AsFacts();
