@@ -7,7 +7,7 @@
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
-#include "lib/check/decision.h"
+#include "lib/check/roles.h"
 #include "lib/device/caps.h"
 
 namespace launchgate {

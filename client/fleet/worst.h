@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "lib/check/decision.h"
+#include "lib/check/roles.h"
 
 namespace launchgate {
 

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
-#include "lib/check/decision.h"
 #include "lib/check/roles.h"
 #include "lib/policy/assess/rules.h"
 #include "lib/policy/fixes.h"

@@ -3,7 +3,6 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/processor.h"
 #include "lib/base/text.h"
-#include "lib/check/decision.h"
 #include "lib/check/driver_need.h"
 #include "lib/check/roles.h"
 #include "lib/policy/plan.h"

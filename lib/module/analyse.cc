@@ -16,8 +16,8 @@
 #include "lib/module/demangle.h"
 #include "lib/module/elf.h"
 #include "lib/module/fatbin.h"
-#include "lib/module/not_a_module.h"
-#include "lib/module/ptx_effects.h"
+#include "lib/module/file_kind.h"
+#include "lib/module/ptx.h"
 #include "lib/policy/fixes.h"
 
 namespace launchgate {

@@ -2,7 +2,6 @@
 
 #include "lib/module/cubin.h"
 #include "lib/module/ptx.h"
-#include "lib/module/ptx_effects.h"
 
 namespace launchgate {
 

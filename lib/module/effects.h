@@ -1,4 +1,4 @@
-// What a kernel's code can do, as far as that tells a stub or a grid sync. ptx_effects.h reads it
+// What a kernel's code can do, as far as that tells a stub or a grid sync. ptx_effects.cc reads it
 // from PTX, and machine_code.h from a cubin.
 #pragma once
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "launchgate/v1/kernel.pb.h"
+
 namespace launchgate {
 
 // Room for the comments before PTX's first directive.
@@ -35,5 +37,8 @@ FileKind KindOfFile(std::string_view head);
 
 // "it is a Windows DLL or program, ..."; empty unless the kind is foreign.
 std::string_view WhyUnreadable(std::string_view head);
+
+// Says what bytes that are no PTX, cubin or fatbin seem to be, and what to pass instead.
+v1::LoadFailure ExplainNotAModule(std::string_view bytes);
 
 }  // namespace launchgate

@@ -1,4 +1,4 @@
-// Reads the PTX directives that no compiler reports. Registers and memory come from the compiler.
+// Reads what no compiler reports of PTX: its directives (ptx.cc) and effects (ptx_effects.cc).
 #pragma once
 
 #include <cstdint>
@@ -34,5 +34,12 @@ PtxDirectives ReadPtxDirectives(std::string_view text);
 
 // Only the version and the target, from the first directives.
 PtxDirectives ReadPtxHeader(std::string_view text);
+
+// Adds a kernel for each entry, with only its name and `stub`. It is quick, and takes any text.
+void ListPtxKernels(std::string_view text, v1::ModuleFacts* module);
+
+// Sets `stub` and `syncs_grid` for the module's kernels, from their PTX and that of the functions
+// they call. Takes any text.
+void MarkEffectsFromPtx(std::string_view text, v1::ModuleFacts* module);
 
 }  // namespace launchgate

@@ -1,5 +1,3 @@
-#include "lib/module/ptx_effects.h"
-
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -9,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "lib/base/text.h"
 #include "lib/module/effects.h"
+#include "lib/module/ptx.h"
 #include "lib/module/ptx_tokens.h"
 
 namespace launchgate {

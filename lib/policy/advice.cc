@@ -1,4 +1,3 @@
-#include "lib/policy/advice.h"
 
 #include "absl/strings/str_cat.h"
 #include "lib/policy/mender.h"

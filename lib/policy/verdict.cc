@@ -1,8 +1,8 @@
 #include "lib/policy/verdict.h"
 
 #include "lib/base/arithmetic.h"
-#include "lib/policy/advice.h"
 #include "lib/policy/assess/assess.h"
+#include "lib/policy/mender.h"
 #include "lib/policy/summary.h"
 #include "lib/policy/violations.h"
 #include "lib/policy/warnings.h"

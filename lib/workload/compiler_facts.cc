@@ -1,11 +1,10 @@
-#include "lib/workload/compiler_facts.h"
-
 #include <algorithm>
 
 #include "lib/api/errors.h"
 #include "lib/base/status.h"
 #include "lib/check/part_index.h"
 #include "lib/workload/binary_file.h"
+#include "lib/workload/evaluate_facts.h"
 #include "lib/workload/kernel_list.h"
 #include "lib/workload/scan/code_image_facts.h"
 

@@ -5,12 +5,11 @@
 #include <set>
 
 #include "lib/base/status.h"
-#include "lib/check/decision.h"
 #include "lib/check/host_code.h"
+#include "lib/check/roles.h"
 #include "lib/check/validate.h"
 #include "lib/policy/kernel_names.h"
 #include "lib/policy/plan.h"
-#include "lib/workload/compiler_facts.h"
 #include "lib/workload/evaluate_facts.h"
 #include "lib/workload/kernel_list.h"
 #include "lib/workload/kernel_location.h"

@@ -9,9 +9,8 @@
 #include "lib/module/compiler_log.h"
 #include "lib/module/cubin.h"
 #include "lib/module/fatbin.h"
-#include "lib/module/not_a_module.h"
+#include "lib/module/file_kind.h"
 #include "lib/module/ptx.h"
-#include "lib/module/ptx_effects.h"
 #include "utf8_validity.h"
 
 // Each returns whether what must hold of any input did.

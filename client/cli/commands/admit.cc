@@ -8,7 +8,7 @@
 #include "client/cli/render/launches.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/status.h"
-#include "lib/check/decision.h"
+#include "lib/check/roles.h"
 
 namespace launchgate::cli {
 namespace {

@@ -2,7 +2,6 @@
 #include "client/cli/commands/common.h"
 #include "client/cli/render/check_page.h"
 #include "client/cli/render/json.h"
-#include "client/cli/render/junit.h"
 #include "launchgate/check_workload.h"
 #include "lib/base/file.h"
 #include "lib/base/status.h"

@@ -40,4 +40,9 @@ CheckPage MakeCheckPage(const v1::CheckReport& report, const std::vector<v1::Dev
 std::string PageText(const CheckPage& page);
 std::string PageMarkdown(const CheckPage& page);
 
+// A suite for each GPU, with a case for the whole and one for each part; and a suite for the
+// baseline. A reject is a failure, an unknown an error, and a part that does not count is skipped.
+std::string JunitXml(const v1::CheckReport& report, const std::vector<v1::Device>& devices,
+                     bool verbose);
+
 }  // namespace launchgate::cli

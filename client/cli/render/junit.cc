@@ -1,9 +1,8 @@
-#include "client/cli/render/junit.h"
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "client/cli/render/check_page.h"
 #include "client/cli/render/escape.h"
 #include "client/cli/render/gap_lines.h"
 #include "client/cli/render/gpu_notes.h"

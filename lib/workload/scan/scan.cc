@@ -7,7 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
-#include "lib/module/not_a_module.h"
+#include "lib/module/file_kind.h"
 #include "lib/workload/scan/collector.h"
 #include "lib/workload/scan/file_reader.h"
 #include "lib/workload/scan/folder_reader.h"
