@@ -94,9 +94,10 @@ class WorkloadReader {
     return std::move(workload_);
   }
 
-  // The open launch is asked of the first part, which has no kernel of its name if the scan found
-  // none. The daemon then says so, and names a kernel that is near.
+  // The open launch is asked of the first part. A kernel name that matches nothing is no error
+  // here: the verdict rejects the launch, and suggests a name.
   absl::StatusOr<Workload> AsCodeFile() {
+    if (!files_.named.contains(0)) return absl::UnimplementedError(facts_.parts(0).error());
     ABSL_RETURN_IF_ERROR(KeepCode(0));
     if (facts_.parts(0).kind() != v1::PART_KIND_BINARY) {
       facts_.mutable_parts(0)->set_kind(v1::PART_KIND_MODULE);

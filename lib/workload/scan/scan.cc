@@ -173,7 +173,8 @@ class PathScanner {
       ABSL_RETURN_IF_ERROR(status);
     }
     collector_.AddUnreadable(source->path, status);
-    if (source->is_code_file && collector_.so_far().parts_size() != first) {
+    if (source->is_code_file && (status.ok() || source->may_be_unreadable) &&
+        collector_.so_far().parts_size() != first) {
       NamedFile& named = named_[first] = {std::optional<Module>(std::move(source->piped))};
       if (source->file.code != nullptr) named.fatbin_offsets = source->file.code->fatbin_offsets;
     }
