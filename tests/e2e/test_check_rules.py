@@ -135,8 +135,9 @@ def test_an_image_with_cuda_compat_is_not_rejected_for_the_nodes_driver(
     assert "cuda-compat" in cli("check", path, *flags).stdout
 
 
-def test_ptx_is_compiled_only_when_asked(tmp_path):
-    broken = MODULES / "edge_text_bad_opcode.ptx"
+def test_ptx_in_a_folder_is_compiled_only_when_asked(tmp_path):
+    broken = tmp_path / "folder"
+    write(broken, {"k.ptx": (MODULES / "edge_text_bad_opcode.ptx").read_bytes()})
     assert [check(broken, "--profile", "h200", *flags)[0] for flags in ([], ["--compile"])] == [
         0,
         1,

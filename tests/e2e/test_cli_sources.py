@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -202,23 +203,35 @@ def test_tritons_cluster_of_16_by_release_and_its_empty_grid(
     assert admit(tmp_path, "h100-sxm", "--grid", grid)[0] == status
 
 
-def test_tritons_ptx_tells_the_spills_of_its_cubin(cache, tmp_path):
-    source = cache("matmul_128x256x64_w8_s3_c1_sm90")
+def build_with_spills(source, cuda_version):
+    """Writes the cubin beside Triton's PTX, as from that toolkit, and returns ptxas's log."""
     source.write_text(source.read_text().replace(".reqntid", ".maxnreg 160\n.reqntid"))
-    command = ["ptxas", "-v", "-arch=sm_90a", source, "-o", source.with_suffix(".cubin")]
+    cubin = source.with_suffix(".cubin")
+    command = ["ptxas", "-v", "-arch=sm_90a", source, "-o", cubin]
     log = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    # EIATTR_CUDA_API_VERSION, and its four bytes.
+    attribute = b"\x04\x37\x04\0"
+    older = attribute + cuda_version.to_bytes(4, "little")
+    code, count = re.subn(attribute + b".\0\0\0", older, cubin.read_bytes())
+    assert count == 1
+    cubin.write_bytes(code)
+    return log
+
+
+# Only from CUDA 12.6 on does a cubin mark its spills.
+@pytest.mark.parametrize("cuda_version, without_ptx", [(124, 3), (126, 1)])
+def test_tritons_ptx_tells_the_spills_of_its_cubin(cache, tmp_path, cuda_version, without_ptx):
+    source = cache("matmul_128x256x64_w8_s3_c1_sm90")
+    log = build_with_spills(source, cuda_version)
     status, (verdict,) = admit(tmp_path, "h200", "--max-spill-bytes", 0)
     assert status == 1 and f" {verdict['envelope']['spill_bytes']} bytes spill stores" in log
     source.unlink()
-    assert admit(tmp_path, "h200", "--max-spill-bytes", 0)[0] == 3
+    assert admit(tmp_path, "h200", "--max-spill-bytes", 0)[0] == without_ptx
 
 
 def test_ptx_that_is_too_large_only_leaves_the_spills_unknown(start_daemon, cache, tmp_path):
     source = cache("matmul_128x256x64_w8_s3_c1_sm90")
-    source.write_text(source.read_text().replace(".reqntid", ".maxnreg 160\n.reqntid"))
-    subprocess.run(
-        ["ptxas", "-arch=sm_90a", source, "-o", source.with_suffix(".cubin")], check=True
-    )
+    build_with_spills(source, 124)
     source.write_text(source.read_text() + "\n" * 2**21)
     daemon = start_daemon("--profile", "h200", "--max-module-bytes", "2MiB")
     assert cli("admit", tmp_path, "--server", daemon.address).returncode == 0
