@@ -103,6 +103,7 @@ absl::StatusOr<KernelLocation> LocateKernel(const Workload& workload, uint32_t p
                                   seen.loading, " of ", facts.parts(part).fatbins_size(), ")");
     fatbins.insert(seen.first_holder.value_or(seen.first_with_kernels.value_or(0)));
     std::vector<std::string> targets;
+    targets.reserve(seen.targets.size());
     for (const auto& [sm, target] : seen.targets) targets.push_back(target);
     if (!targets.empty() && !name.empty()) {
       location.in_other_images = OnlyInOtherImages(device.caps().derived().native_sm(), targets);

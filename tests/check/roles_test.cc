@@ -55,9 +55,10 @@ TEST(Roles, ARecordingOutranksARequirementWhichOutranksTheRest) {
 TEST(Roles, AFileWithNoKernelIsHostCodeOnlyBesideKernels) {
   const std::string bare = PartText("kind: PART_KIND_BINARY", 0);
   EXPECT_THAT(RolesOf(bare), ElementsAre(Role::kOrdinary));
-  EXPECT_THAT(RolesOf(kLibrary + bare + PartText("soname: 'libcudnn.so.9'", 0) +
-                      "parts { error: 'damaged' } "),
-              ElementsAre(Role::kOrdinary, Role::kHostCode, Role::kNvidiaHostCode, Role::kOrdinary));
+  EXPECT_THAT(
+      RolesOf(kLibrary + bare + PartText("soname: 'libcudnn.so.9'", 0) +
+              "parts { error: 'damaged' } "),
+      ElementsAre(Role::kOrdinary, Role::kHostCode, Role::kNvidiaHostCode, Role::kOrdinary));
 }
 
 TEST(Roles, OneModuleOrOneNamedKernelIsAloneUntilItsLaunchIsKnown) {
