@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from harness import ROOT, cli, json_lines
+from harness import ROOT, check, cli, json_lines
 
-RELEASES = sorted((ROOT / "tests/testdata/released").iterdir())
+RELEASED = ROOT / "tests/testdata/released"
+RELEASES = sorted(path.parent for path in RELEASED.glob("*/profile.json"))
 
 
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
@@ -35,3 +36,13 @@ def test_a_batch_file_gets_the_same_verdicts(folder):
         "admit", "--batch", folder / "batch.jsonl", "--profile", folder / "profile.json", "--json"
     )
     assert outcomes(done.stdout) == outcomes((folder / "verdicts.jsonl").read_text())
+
+
+@pytest.mark.parametrize(
+    "name, status_on_h200", [("8966547/workload.json", 3), ("8966547/recording.json", 0)]
+)
+def test_a_saved_workload_opens_whole(name, status_on_h200, tmp_path):
+    check(RELEASED / name, "--save", tmp_path / "again")
+    assert json.loads((tmp_path / "again").read_text()) == json.loads((RELEASED / name).read_text())
+    statuses = [check(RELEASED / name, "--profile", gpu)[0] for gpu in ("h200", "v100")]
+    assert statuses == [status_on_h200, 1]
