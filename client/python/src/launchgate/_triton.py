@@ -1,6 +1,6 @@
 """The launch that Triton's own launcher would make of a compiled kernel.
 
-lib/workload/triton_cache.cc does the same for a cache on disk, and a test holds the two equal.
+lib/workload/scan/triton_metadata.cc does the same for a cache, and a test holds the two equal.
 """
 
 from __future__ import annotations
