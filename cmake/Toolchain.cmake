@@ -24,6 +24,8 @@ if(LAUNCHGATE_SANITIZE STREQUAL "address")
   # The three checks left out keep Abseil's constexpr code from compiling.
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all
                -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
+  # A section for each global only slows the linker.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-address-globals-dead-stripping>)
 elseif(LAUNCHGATE_SANITIZE STREQUAL "thread")
   set(sanitize -fsanitize=thread)
 elseif(LAUNCHGATE_SANITIZE STREQUAL "fuzzer")

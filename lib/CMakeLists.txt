@@ -15,6 +15,8 @@ launchgate_library(assess NO_PROTOBUF SOURCES policy/assess/*.cc
   LINKS $<BUILD_LOCAL_INTERFACE:launchgate_cuda_headers>)
 target_include_directories(launchgate_assess
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/policy/include>)
+# Property tests spend most of their time here, also in a sanitised build.
+target_compile_options(launchgate_assess PRIVATE -O2)
 
 launchgate_library(policy SOURCES policy/*.cc
   LINKS launchgate::assess launchgate::base)

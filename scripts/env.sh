@@ -52,6 +52,13 @@ use_toolchain() {
   export CCACHE_SLOPPINESS=pch_defines,time_macros
 }
 
+# For the builds with sanitizers, which clang compiles in less time. Unlike the environment's GCC,
+# clang has to be told of the environment's headers and libraries.
+use_clang() {
+  export CXX=$PREFIX/bin/clang++-22 CXXFLAGS=-isystem$PREFIX/include
+  export LDFLAGS=-Wl,-rpath,$PREFIX/lib,-rpath-link,$PREFIX/lib
+}
+
 # build FOLDER [CMAKE_OPTION...] [-- TARGET...]
 build() {
   local folder=$ROOT/$1 options=()

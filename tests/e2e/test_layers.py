@@ -101,4 +101,4 @@ def test_a_header_of_a_forbidden_layer_does_not_compile(source, allowed, forbidd
         return subprocess.run(command, input=text, cwd=BUILD, capture_output=True, text=True).stderr
 
     assert errors(allowed) == ""
-    assert f"{forbidden}: No such file" in errors(forbidden)
+    assert re.search(f"{forbidden}(: No such file|' file not found)", errors(forbidden))

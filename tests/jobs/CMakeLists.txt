@@ -3,6 +3,11 @@
 launchgate_program(linked_job NO_PROTOBUF
   SOURCES linked_job.cc LINKS launchgate_fake_cuda launchgate_cuda_headers)
 set_target_properties(linked_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/jobs)
+# GCC's ASan is a shared library, which refuses to come after a preloaded one unless told to.
+if(NOT LAUNCHGATE_SANITIZE)
+  target_compile_options(linked_job PRIVATE -fsanitize=address)
+  target_link_options(linked_job PRIVATE -fsanitize=address)
+endif()
 
 # Python loads these, which has no sanitiser.
 function(job_library name source)
