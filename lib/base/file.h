@@ -46,7 +46,7 @@ inline constexpr uint64_t kMostFileBytes = uint64_t{1} << 31;
 // Reads to the end, which also works for pipes and /proc.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
                                      uint64_t max_bytes = kMostFileBytes);
-// Reads to the end, and shows `check` each piece as it is read. Its error ends the reading.
+// Reads to the end, and passes each piece to `check`. An error from `check` ends the reading.
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t max_bytes,
                                      absl::FunctionRef<absl::Status(std::string_view)> check);
 
@@ -66,7 +66,7 @@ absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view byt
 // Writes to a path that a user named. A link is followed, and a pipe or a device is not replaced.
 absl::Status WriteOutputFile(const std::filesystem::path& path, std::string_view bytes);
 
-// Whether WriteOutputFile is likely to succeed. It writes nothing.
+// Whether WriteOutputFile is likely to succeed. Nothing is written.
 absl::Status CheckOutputFile(const std::filesystem::path& path);
 
 // $TMPDIR, or /tmp.

@@ -119,8 +119,8 @@ class Checker {
     return check;
   }
 
-  // Judges again with the workload's own libcuda, if newer than the node's, and keeps a better
-  // answer
+  // Judges again with the workload's own libcuda, if newer than the node's. Keeps the better
+  // answer.
   void TryCompatDriver(const v1::Device& device, const LaunchSpec& spec, v1::DeviceCheck* check) {
     v1::Launch launch = options_.launch();
     launch.set_driver_cuda_version(workload_.compat_driver());

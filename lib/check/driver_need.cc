@@ -33,7 +33,7 @@ std::string Reason(const DriverNeed& need) {
 // The CUDA releases of the production and long-term branches: 470, 525, 535, 550, 570, 580, 595.
 constexpr std::array kSupportedBases = {114, 120, 122, 124, 128, 130, 132};
 
-// Only a GPU's name shows whether it is a data-centre GPU. These brands are not.
+// Only a GPU's name shows whether the GPU is for data centres. These brands are not.
 constexpr auto kOtherBrands =
     std::to_array<std::string_view>({"GeForce", "RTX", "TITAN", "Quadro", "GB10"});
 

@@ -8,7 +8,7 @@
 
 namespace launchgate {
 
-// Checks capabilities, then fills in `derived`. It invents no figure. Published figures may
+// Checks capabilities, then fills in `derived`. No figure is invented. Published figures may
 // lack the SM count and the memory, and a verdict that rests on those is then unknown.
 absl::Status CompleteCaps(v1::Source source, v1::CudaDeviceCaps* caps);
 
@@ -19,9 +19,9 @@ void SetArchitectureLimits(v1::CudaDeviceCaps* caps);
 // NVIDIA's device plugin gives each pod a whole percentage of the GPU.
 inline constexpr int kMostMpsReplicas = 100;
 
-// Makes a device what one pod sees of it, where the device plugin's MPS shares it among `replicas`
-// pods. It leaves alone a MIG instance, which the plugin does not share so, and a device that is
-// a share already.
+// Reduces a device to what one pod sees, where the device plugin shares the GPU among `replicas`
+// pods with MPS. A MIG instance, which the plugin never shares with MPS, is left alone, and so is a
+// device that is a share already.
 void ApplyMpsShare(int replicas, v1::Device* device);
 
 // What the driver compiles PTX for, such as "sm_90a".
@@ -35,9 +35,9 @@ std::string WhyUnusable(const v1::Device& device);
 // if nothing else about it has changed.
 void KeepClusterTable(const v1::Device& before, v1::Device* now);
 
-// A hash of all that verdicts depend on, over the kinds of GPU that a node has. It leaves out which
-// cards they are and how many, and fits in a Kubernetes label. Empty while a device's
-// capabilities are incomplete.
+// A hash of the capabilities that verdicts depend on, over the kinds of GPU that a node has. The
+// hash leaves out the cards' identities and number, and fits in a Kubernetes label. Empty while a
+// device's capabilities are incomplete.
 std::string Fingerprint(const google::protobuf::RepeatedPtrField<v1::Device>& devices);
 
 }  // namespace launchgate

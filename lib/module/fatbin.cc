@@ -30,7 +30,7 @@ constexpr uint64_t kZstdFlag = 0x8000;
 constexpr uint64_t kArchitectureFlag = 0x100000;
 constexpr uint64_t kFamilyFlag = 0x200000;
 
-// Far above any real fatbin's. They bound the facts and messages about a crafted one.
+// These limits are far above any real fatbin, and bound the facts and messages about a crafted one.
 constexpr size_t kMaxEntries = 4096;
 constexpr uint32_t kMaxEntryHeaderBytes = 1 << 16;
 

@@ -16,7 +16,7 @@ struct Audit {
   Agreement agreement = Agreement::kUnknown;
 };
 
-// Returns the launch to judge for `call`. It is empty for a load, or a call with a load error.
+// Returns the launch to judge for `call`: an empty one for a load, or a call with a load error.
 v1::Launch LaunchOfCall(const Call& call);
 
 // Returns the full verdict on a launch. `kernel` must have a GPU and figures (see Resolve).

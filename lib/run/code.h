@@ -17,7 +17,7 @@ namespace launchgate {
 struct CodeFile {
   // Open only for a program or a library.
   Fd fd;
-  // The file's path and the facts of its host code. It lists no fatbins.
+  // The file's path and the facts of its host code, without its fatbins.
   v1::Part part;
 };
 

@@ -16,7 +16,7 @@ namespace launchgate {
 
 class Ledger {
  public:
-  // The counts that a repeat of a call adds to. They live as long as the ledger.
+  // The counts that a repeat of a call adds to. The pointers are valid while the ledger lives.
   using Counts = absl::InlinedVector<uint64_t*, 4>;
   using Listener = std::function<void(const v1::TracedCall&)>;
 

@@ -103,7 +103,7 @@ void HoldStandardStreams() {
   close(fd);
 }
 
-// Forks the witness (signal_relay.h). It must start before the job, which may signal its group.
+// Forks the witness (signal_relay.h). Call this before the job starts and can signal its group.
 void StartWitness(SocketPair* socket) {
   if (fork() == 0) {
     RenameProcess("lg-witness");

@@ -17,7 +17,7 @@ class Channel {
   // Notes the monitor's address, before the job can change its environment.
   void ReadEnvironment();
 
-  // Whether nothing more can be sent. It needs no lock.
+  // Whether nothing more can be sent. The caller needs no lock.
   bool closed() const { return closed_.load(std::memory_order_relaxed); }
 
   // Sends a record, its tail and `fd`. If the monitor has gone or reads nothing for a few seconds,

@@ -32,7 +32,8 @@ bool StartsWith(const char* bytes, uint32_t magic) {
   return std::strncmp(bytes, reinterpret_cast<const char*>(&magic), sizeof magic) == 0;
 }
 
-// Returns an ELF image's size. Its sections are read only if it loaded: a bad offset could crash.
+// Returns an ELF image's size. Sections are read only if the driver loaded the image, since a bad
+// offset could crash the job.
 size_t SizeOfElf(const char* bytes, bool loaded) {
   const auto header = At<Elf64_Ehdr>(bytes, 0);
   const auto section = [&](size_t i) {
@@ -88,7 +89,8 @@ int Open(const char* path) {
   return path != nullptr ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
 }
 
-// Whether the file has the start of `bytes` at `offset`. It may have been replaced since its load.
+// Whether the file has the start of `bytes` at `offset`. A loaded file may since have been
+// replaced.
 bool FileHolds(int fd, uint64_t offset, std::string_view bytes) {
   std::array<char, 512> head{};
   const size_t size = std::min(head.size(), bytes.size());
