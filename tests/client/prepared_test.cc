@@ -49,6 +49,7 @@ class Prepared : public ::testing::Test {
   }
 
   void Stop() const {
+    if (pid_ == 0) return;  // Process id 0 would signal the whole process group.
     kill(pid_, SIGTERM);
     waitpid(pid_, nullptr, 0);
   }
