@@ -42,7 +42,7 @@ void AssignRoles(const v1::CheckOptions& options, bool launches_were_asked,
     const bool one_kernel = member.index.all_kernels_read && member.index.kernels.size() == 1;
     if (part.has_recording()) return Role::kRecorded;
     if (is_host_code(member)) {
-      if (required) return Role::kRequired;
+      if (required) return launch.kernel().empty() ? Role::kRequired : Role::kRequiredHostCode;
       return nvidia ? Role::kNvidiaHostCode : Role::kHostCode;
     }
     if (only_triton) return Role::kLaunched;

@@ -12,7 +12,10 @@ namespace launchgate {
 
 // A part that is not ignored.
 struct Member {
-  bool is_host_code() const { return role == Role::kHostCode || role == Role::kNvidiaHostCode; }
+  bool is_host_code() const {
+    return role == Role::kHostCode || role == Role::kNvidiaHostCode ||
+           role == Role::kRequiredHostCode;
+  }
   // One of NVIDIA's libraries beside other code: it sets no driver, and is held to no threshold.
   bool is_bystander() const { return role == Role::kNvidia || role == Role::kNvidiaHostCode; }
 

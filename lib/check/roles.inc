@@ -37,5 +37,7 @@ ROLE(kCachedToTest,  kIfCodeLoads,     U, W, U, U, U, R, F, U, U, W, F)
 // A file with no kernel, beside files with kernels. The second role is for one of NVIDIA's.
 ROLE(kHostCode,      kIfRejected,      U, W, U, U, U, F, F, U, U, W, F)
 ROLE(kNvidiaHostCode, kNever,          U, W, U, U, U, F, F, U, U, W, F)
+// A required part that holds none of the kernels that the caller named. Its host code must run.
+ROLE(kRequiredHostCode, kIfRejected,   U, W, U, U, U, R, R, U, U, W, R)
 
 #undef ROLE

@@ -61,6 +61,13 @@ TEST(Roles, AFileWithNoKernelIsHostCodeOnlyBesideKernels) {
       ElementsAre(Role::kOrdinary, Role::kHostCode, Role::kNvidiaHostCode, Role::kOrdinary));
 }
 
+TEST(Roles, ARequiredPartWithoutTheNamedKernelIsHostCode) {
+  const std::string parts = kModule + PartText("kind: PART_KIND_BINARY", 0);
+  EXPECT_THAT(RolesOf(parts, "require: '*'"), ElementsAre(Role::kAlone, Role::kRequired));
+  EXPECT_THAT(RolesOf(parts, "require: '*' launch { kernel: 'a' }"),
+              ElementsAre(Role::kAlone, Role::kRequiredHostCode));
+}
+
 TEST(Roles, OneModuleOrOneNamedKernelIsAloneUntilItsLaunchIsKnown) {
   const std::string one_kernel = PartText("kind: PART_KIND_BINARY", 1);
   EXPECT_THAT(RolesOf(kModule), ElementsAre(Role::kAlone));

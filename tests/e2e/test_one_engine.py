@@ -121,6 +121,7 @@ def test_every_command_gives_the_same_decision(files, name):
         ("guarded_out.fatbin", "a10", UNKNOWN),
         ("spills.cubin --max-spill-bytes 0", "h100-sxm", REJECT),
         ("cache --kernel k", "h100-sxm", ADMIT),
+        ("cache --kernel k --require *", "h100-sxm", ADMIT),
         ("ptx_cache", "h100-sxm", ADMIT),
     ],
 )
@@ -141,6 +142,17 @@ def test_the_one_decision_is_the_right_one(files, arguments, gpu, expected):
 )
 def test_no_flag_lifts_the_reject_of_a_launch(files, arguments, flags):
     assert decision(files, "admit", "h100-sxm", *arguments.split(), *flags) == REJECT
+
+
+@pytest.mark.parametrize("machine, expected", [({}, ADMIT), ({"machine": AARCH64}, REJECT)])
+def test_only_the_host_code_counts_in_a_required_part_without_the_kernel(
+    tmp_path, machine, expected
+):
+    other = shared_object(fatbin("other", "75"), **machine)
+    write(tmp_path, {"libk.so": shared_object(fatbin("k", "90")), "libother.so": other})
+    question = [".", "--kernel", "k", "--require", "*libother.so", "--processor", "x86_64"]
+    for command in "admit", "check", "place":
+        assert decision(tmp_path, command, "h200", *question) == expected, command
 
 
 def test_a_grid_applies_to_a_saved_cache_too(files, tmp_path):
