@@ -18,6 +18,12 @@ auto Order(const ImageKind& kind) {
 
 }  // namespace
 
+ImageKinds KindsOf(const v1::FatbinFacts& fatbin) {
+  ImageKinds kinds;
+  for (const v1::ImageFacts& image : fatbin.images()) kinds.push_back(KindOf(image));
+  return kinds;
+}
+
 std::string TargetText(const ImageKind& target) {
   if (target.format == v1::MODULE_FORMAT_CUBIN) return TargetName(target);
   return absl::StrCat(target.format == v1::MODULE_FORMAT_PTX ? "PTX " : "LTO ", TargetName(target));
@@ -26,8 +32,7 @@ std::string TargetText(const ImageKind& target) {
 PartIndex::PartIndex(const v1::Workload& workload, uint32_t number)
     : number(number), part(&workload.parts(number)) {
   for (const v1::FatbinFacts& fatbin : part->fatbins()) {
-    auto& own = kinds.emplace_back();
-    for (const v1::ImageFacts& image : fatbin.images()) own.push_back(KindOf(image));
+    const ImageKinds& own = kinds.emplace_back(KindsOf(fatbin));
     targets.insert(targets.end(), own.begin(), own.end());
   }
   std::ranges::sort(targets, std::less(), Order);

@@ -19,6 +19,11 @@ inline ImageKind KindOf(const v1::ImageFacts& image) {
   return ParseTarget(image.format(), image.target());
 }
 
+using ImageKinds = absl::InlinedVector<ImageKind, 8>;
+
+// The format and target of each image.
+ImageKinds KindsOf(const v1::FatbinFacts& fatbin);
+
 // "sm_80", "PTX sm_90a"
 std::string TargetText(const ImageKind& target);
 
@@ -45,7 +50,7 @@ struct PartIndex {
   // The distinct targets: cubins, then PTX, then link-time code, each from the oldest on.
   std::vector<ImageKind> targets;
   // For each fatbin, the format and target of each image.
-  std::vector<absl::InlinedVector<ImageKind, 8>> kinds;
+  std::vector<ImageKinds> kinds;
   // The part's kernels, by their index in the workload's kernel names.
   absl::flat_hash_map<uint32_t, Kernel> kernels;
   bool all_kernels_read = true;

@@ -50,8 +50,7 @@ void CompileLater(const Workload& workload, uint32_t part, int position, v1::Fat
       if (binary == nullptr) return workload.modules[part].bytes();
       return binary->Slice(position, capability);
     };
-    std::vector<ImageKind> kinds;
-    for (const v1::ImageFacts& image : fatbin->images()) kinds.push_back(KindOf(image));
+    const ImageKinds kinds = KindsOf(*fatbin);
     for (int i = 0; i < fatbin->images_size() && context.budget.status().ok(); ++i) {
       const absl::Status status = CompileImage(kinds, i, code, context, fatbin->mutable_images(i));
       if (!status.ok()) context.budget.End(status).IgnoreError();

@@ -35,8 +35,7 @@ Sightings Look(const v1::Part& part, const std::vector<bool>& matches, int capab
   Sightings seen;
   for (int fatbin = 0; fatbin < part.fatbins_size(); ++fatbin) {
     const auto& images = part.fatbins(fatbin).images();
-    std::vector<ImageKind> kinds;
-    for (const v1::ImageFacts& image : images) kinds.push_back(KindOf(image));
+    const ImageKinds kinds = KindsOf(part.fatbins(fatbin));
     const std::optional<size_t> chosen = ChooseImage(kinds, capability);
     seen.loading += chosen.has_value() ? 1 : 0;
     for (size_t i = 0; i < kinds.size(); ++i) {
