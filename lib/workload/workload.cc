@@ -80,8 +80,8 @@ class WorkloadReader {
     workload_.code_only_adds_facts = true;
     for (const auto& [part, file] : files_.named) {
       const bool is_binary = facts_.parts(part).kind() == v1::PART_KIND_BINARY;
-      if (HasPtx(part) &&
-          (!is_binary || (!launch().kernel().empty() && NamesOneKernel(launch())))) {
+      if ((!is_binary || (!launch().kernel().empty() && NamesOneKernel(launch()))) &&
+          HasPtx(part)) {
         ABSL_RETURN_IF_ERROR(KeepCode(part));
       }
     }
