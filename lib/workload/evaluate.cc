@@ -221,11 +221,11 @@ class Evaluator {
       targets.push_back({{workload_.modules[part]}, selection_.name, 0, selection_.devices.size()});
       return targets;
     }
-    for (size_t i = 0; i < selection_.devices.size(); ++i) {
-      const v1::Device& device = selection_.devices[i];
-      ABSL_ASSIGN_OR_RETURN(const KernelLocation location,
-                            LocateKernel(workload_, part, open_launch_.kernel(), device));
-      targets.push_back({location.modules, RequestName(device), i, 1, location});
+    ABSL_ASSIGN_OR_RETURN(const std::vector<KernelLocation> locations,
+                          LocateKernel(workload_, part, open_launch_.kernel(), selection_.devices));
+    for (size_t i = 0; i < locations.size(); ++i) {
+      targets.push_back(
+          {locations[i].modules, RequestName(selection_.devices[i]), i, 1, locations[i]});
     }
     return targets;
   }

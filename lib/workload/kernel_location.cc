@@ -70,29 +70,13 @@ absl::Status SeveralKernels(const v1::Workload& facts, const std::string& name,
   return AmbiguousName(name, AllOf(kernels));
 }
 
-}  // namespace
-
-void KernelLocation::ExtendToBinary(v1::Verdict* verdict) const {
-  for (v1::Violation& violation : *verdict->mutable_violations()) {
-    // The binary may hold other code for other GPUs.
-    if (violation.scope() == v1::SCOPE_ANY_GPU && ScopeDependsOnImages(violation.code())) {
-      violation.set_scope(v1::SCOPE_THIS_GPU);
-    }
-    const bool not_found = violation.code() == v1::CODE_KERNEL_NOT_FOUND;
-    if (in_other_images.has_value() && (not_found || violation.code() == v1::CODE_NO_IMAGE)) {
-      violation.set_message(StrCat(why_missing, ": ", in_other_images->message));
-      violation.set_fix(in_other_images->fix);
-    } else if (not_found && !why_missing.empty()) {
-      violation.set_message(StrCat(why_missing, "; in one of them, ", violation.message()));
-    }
-  }
-}
-
-absl::StatusOr<KernelLocation> LocateKernel(const Workload& workload, uint32_t part,
-                                            const std::string& name, const v1::Device& device) {
+absl::StatusOr<KernelLocation> LocateForDevice(const Workload& workload, uint32_t part,
+                                               const std::string& name,
+                                               const std::vector<bool>& matches,
+                                               const v1::Device& device) {
   const v1::Workload& facts = workload.description;
   const int capability = CapabilityOf(device.caps());
-  const Sightings seen = Look(facts.parts(part), KernelsMatching(name, facts), capability);
+  const Sightings seen = Look(facts.parts(part), matches, capability);
   if (seen.names.size() > 1) return SeveralKernels(facts, name, seen.names);
   KernelLocation location;
   std::set<int> fatbins;
@@ -113,6 +97,36 @@ absl::StatusOr<KernelLocation> LocateKernel(const Workload& workload, uint32_t p
     location.modules.emplace_back(std::move(slice));
   }
   return location;
+}
+
+}  // namespace
+
+void KernelLocation::ExtendToBinary(v1::Verdict* verdict) const {
+  for (v1::Violation& violation : *verdict->mutable_violations()) {
+    // The binary may hold other code for other GPUs.
+    if (violation.scope() == v1::SCOPE_ANY_GPU && ScopeDependsOnImages(violation.code())) {
+      violation.set_scope(v1::SCOPE_THIS_GPU);
+    }
+    const bool not_found = violation.code() == v1::CODE_KERNEL_NOT_FOUND;
+    if (in_other_images.has_value() && (not_found || violation.code() == v1::CODE_NO_IMAGE)) {
+      violation.set_message(StrCat(why_missing, ": ", in_other_images->message));
+      violation.set_fix(in_other_images->fix);
+    } else if (not_found && !why_missing.empty()) {
+      violation.set_message(StrCat(why_missing, "; in one of them, ", violation.message()));
+    }
+  }
+}
+
+absl::StatusOr<std::vector<KernelLocation>> LocateKernel(const Workload& workload, uint32_t part,
+                                                         const std::string& name,
+                                                         std::span<const v1::Device> devices) {
+  const std::vector<bool> matches = KernelsMatching(name, workload.description);
+  std::vector<KernelLocation> locations;
+  for (const v1::Device& device : devices) {
+    ABSL_ASSIGN_OR_RETURN(locations.emplace_back(),
+                          LocateForDevice(workload, part, name, matches, device));
+  }
+  return locations;
 }
 
 }  // namespace launchgate

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,10 @@ struct KernelLocation {
   std::optional<Words> in_other_images;
 };
 
-// `part` is a binary whose code is at hand. An empty name means the binary's only kernel.
-absl::StatusOr<KernelLocation> LocateKernel(const Workload& workload, uint32_t part,
-                                            const std::string& name, const v1::Device& device);
+// A location for each device. `part` is a binary whose code is at hand. An empty name means the
+// binary's only kernel.
+absl::StatusOr<std::vector<KernelLocation>> LocateKernel(const Workload& workload, uint32_t part,
+                                                         const std::string& name,
+                                                         std::span<const v1::Device> devices);
 
 }  // namespace launchgate
