@@ -22,6 +22,19 @@ class GapKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     GAP_KIND_NOT_KNOWN: _ClassVar[GapKind]
     GAP_KIND_MAY_DIFFER: _ClassVar[GapKind]
     GAP_KIND_JOB_ADAPTS: _ClassVar[GapKind]
+    GAP_KIND_EMPTY: _ClassVar[GapKind]
+    GAP_KIND_COMPILER: _ClassVar[GapKind]
+
+class GapRemedy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    GAP_REMEDY_UNSPECIFIED: _ClassVar[GapRemedy]
+    GAP_REMEDY_NEWER_TOOLKIT: _ClassVar[GapRemedy]
+    GAP_REMEDY_OLDER_TOOLKIT: _ClassVar[GapRemedy]
+    GAP_REMEDY_ADD_TARGET: _ClassVar[GapRemedy]
+    GAP_REMEDY_ADD_OLDER_TARGET: _ClassVar[GapRemedy]
+    GAP_REMEDY_ADD_SPECIFIC_TARGET: _ClassVar[GapRemedy]
+    GAP_REMEDY_OTHER_GPU: _ClassVar[GapRemedy]
+    GAP_REMEDY_NEWER_DRIVER: _ClassVar[GapRemedy]
 
 class MissingFact(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -40,26 +53,38 @@ GAP_KIND_PROCESSOR: GapKind
 GAP_KIND_NOT_KNOWN: GapKind
 GAP_KIND_MAY_DIFFER: GapKind
 GAP_KIND_JOB_ADAPTS: GapKind
+GAP_KIND_EMPTY: GapKind
+GAP_KIND_COMPILER: GapKind
+GAP_REMEDY_UNSPECIFIED: GapRemedy
+GAP_REMEDY_NEWER_TOOLKIT: GapRemedy
+GAP_REMEDY_OLDER_TOOLKIT: GapRemedy
+GAP_REMEDY_ADD_TARGET: GapRemedy
+GAP_REMEDY_ADD_OLDER_TARGET: GapRemedy
+GAP_REMEDY_ADD_SPECIFIC_TARGET: GapRemedy
+GAP_REMEDY_OTHER_GPU: GapRemedy
+GAP_REMEDY_NEWER_DRIVER: GapRemedy
 MISSING_FACT_UNSPECIFIED: MissingFact
 MISSING_FACT_COMPILED_PTX: MissingFact
 MISSING_FACT_PROCESSOR: MissingFact
 MISSING_FACT_RECORDING: MissingFact
 
 class CheckOptions(_message.Message):
-    __slots__ = ("ignore", "require", "strict", "launch", "processor", "assume_idle")
+    __slots__ = ("ignore", "require", "strict", "launch", "processor", "assume_idle", "ignore_kernels")
     IGNORE_FIELD_NUMBER: _ClassVar[int]
     REQUIRE_FIELD_NUMBER: _ClassVar[int]
     STRICT_FIELD_NUMBER: _ClassVar[int]
     LAUNCH_FIELD_NUMBER: _ClassVar[int]
     PROCESSOR_FIELD_NUMBER: _ClassVar[int]
     ASSUME_IDLE_FIELD_NUMBER: _ClassVar[int]
+    IGNORE_KERNELS_FIELD_NUMBER: _ClassVar[int]
     ignore: _containers.RepeatedScalarFieldContainer[str]
     require: _containers.RepeatedScalarFieldContainer[str]
     strict: bool
     launch: _launch_pb2.Launch
     processor: str
     assume_idle: bool
-    def __init__(self, ignore: _Optional[_Iterable[str]] = ..., require: _Optional[_Iterable[str]] = ..., strict: bool = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., processor: _Optional[str] = ..., assume_idle: bool = ...) -> None: ...
+    ignore_kernels: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, ignore: _Optional[_Iterable[str]] = ..., require: _Optional[_Iterable[str]] = ..., strict: bool = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., processor: _Optional[str] = ..., assume_idle: bool = ..., ignore_kernels: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CheckWorkloadRequest(_message.Message):
     __slots__ = ("workload", "device", "options", "tenant", "job")
@@ -76,7 +101,7 @@ class CheckWorkloadRequest(_message.Message):
     def __init__(self, workload: _Optional[_Union[_workload_pb2.Workload, _Mapping]] = ..., device: _Optional[str] = ..., options: _Optional[_Union[CheckOptions, _Mapping]] = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ...) -> None: ...
 
 class Gap(_message.Message):
-    __slots__ = ("kind", "violation", "driver_error", "kernels", "kernel_count", "kernel_titles", "missing_fact")
+    __slots__ = ("kind", "violation", "driver_error", "kernels", "kernel_count", "kernel_titles", "missing_fact", "decision", "remedy", "targets")
     KIND_FIELD_NUMBER: _ClassVar[int]
     VIOLATION_FIELD_NUMBER: _ClassVar[int]
     DRIVER_ERROR_FIELD_NUMBER: _ClassVar[int]
@@ -84,6 +109,9 @@ class Gap(_message.Message):
     KERNEL_COUNT_FIELD_NUMBER: _ClassVar[int]
     KERNEL_TITLES_FIELD_NUMBER: _ClassVar[int]
     MISSING_FACT_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    REMEDY_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
     kind: GapKind
     violation: _verdict_pb2.Violation
     driver_error: str
@@ -91,7 +119,10 @@ class Gap(_message.Message):
     kernel_count: int
     kernel_titles: _containers.RepeatedScalarFieldContainer[str]
     missing_fact: MissingFact
-    def __init__(self, kind: _Optional[_Union[GapKind, str]] = ..., violation: _Optional[_Union[_verdict_pb2.Violation, _Mapping]] = ..., driver_error: _Optional[str] = ..., kernels: _Optional[_Iterable[int]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ..., missing_fact: _Optional[_Union[MissingFact, str]] = ...) -> None: ...
+    decision: _verdict_pb2.Decision
+    remedy: GapRemedy
+    targets: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, kind: _Optional[_Union[GapKind, str]] = ..., violation: _Optional[_Union[_verdict_pb2.Violation, _Mapping]] = ..., driver_error: _Optional[str] = ..., kernels: _Optional[_Iterable[int]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ..., missing_fact: _Optional[_Union[MissingFact, str]] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., remedy: _Optional[_Union[GapRemedy, str]] = ..., targets: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ReasonCount(_message.Message):
     __slots__ = ("fatbins", "reason")
@@ -147,17 +178,37 @@ class PartCheck(_message.Message):
     no_evidence: bool
     def __init__(self, part: _Optional[int] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., counts: bool = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., native_kernels: _Optional[int] = ..., jit_kernels: _Optional[int] = ..., native: bool = ..., jit_bytes: _Optional[int] = ..., fatbins_that_load: _Optional[int] = ..., fatbins_that_fail: _Optional[int] = ..., fatbins_unknown: _Optional[int] = ..., reasons: _Optional[_Iterable[_Union[ReasonCount, _Mapping]]] = ..., launch_verdict: _Optional[_Union[_verdict_pb2.Verdict, _Mapping]] = ..., path: _Optional[str] = ..., no_evidence: bool = ...) -> None: ...
 
+class PackageCheck(_message.Message):
+    __slots__ = ("package", "decision")
+    PACKAGE_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    package: _workload_pb2.Package
+    decision: _verdict_pb2.Decision
+    def __init__(self, package: _Optional[_Union[_workload_pb2.Package, _Mapping]] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ...) -> None: ...
+
+class DriverVersion(_message.Message):
+    __slots__ = ("version", "cuda_version")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    CUDA_VERSION_FIELD_NUMBER: _ClassVar[int]
+    version: str
+    cuda_version: str
+    def __init__(self, version: _Optional[str] = ..., cuda_version: _Optional[str] = ...) -> None: ...
+
 class DeviceCheck(_message.Message):
-    __slots__ = ("verdict", "parts", "oldest_driver", "notes")
+    __slots__ = ("verdict", "parts", "oldest_driver", "notes", "packages", "driver")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     PARTS_FIELD_NUMBER: _ClassVar[int]
     OLDEST_DRIVER_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    PACKAGES_FIELD_NUMBER: _ClassVar[int]
+    DRIVER_FIELD_NUMBER: _ClassVar[int]
     verdict: _verdict_pb2.Verdict
     parts: _containers.RepeatedCompositeFieldContainer[PartCheck]
     oldest_driver: DriverNeed
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, verdict: _Optional[_Union[_verdict_pb2.Verdict, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[PartCheck, _Mapping]]] = ..., oldest_driver: _Optional[_Union[DriverNeed, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    packages: _containers.RepeatedCompositeFieldContainer[PackageCheck]
+    driver: DriverVersion
+    def __init__(self, verdict: _Optional[_Union[_verdict_pb2.Verdict, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[PartCheck, _Mapping]]] = ..., oldest_driver: _Optional[_Union[DriverNeed, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., packages: _Optional[_Iterable[_Union[PackageCheck, _Mapping]]] = ..., driver: _Optional[_Union[DriverVersion, _Mapping]] = ...) -> None: ...
 
 class CheckWorkloadResponse(_message.Message):
     __slots__ = ("decision", "devices", "oldest_driver")

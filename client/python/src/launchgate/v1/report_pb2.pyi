@@ -79,7 +79,7 @@ class TargetSummary(_message.Message):
     def __init__(self, target: _Optional[str] = ..., images: _Optional[int] = ..., kernels: _Optional[int] = ..., stubs: _Optional[int] = ..., bytes: _Optional[int] = ...) -> None: ...
 
 class PartSummary(_message.Message):
-    __slots__ = ("part", "path", "kind", "processor", "linked", "error", "nvidia", "fatbins", "images", "kernels", "targets", "oldest_driver")
+    __slots__ = ("part", "path", "kind", "processor", "linked", "error", "nvidia", "fatbins", "images", "kernels", "targets", "oldest_driver", "package")
     PART_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -92,6 +92,7 @@ class PartSummary(_message.Message):
     KERNELS_FIELD_NUMBER: _ClassVar[int]
     TARGETS_FIELD_NUMBER: _ClassVar[int]
     OLDEST_DRIVER_FIELD_NUMBER: _ClassVar[int]
+    PACKAGE_FIELD_NUMBER: _ClassVar[int]
     part: int
     path: str
     kind: _workload_pb2.PartKind
@@ -104,7 +105,8 @@ class PartSummary(_message.Message):
     kernels: int
     targets: _containers.RepeatedCompositeFieldContainer[TargetSummary]
     oldest_driver: _check_pb2.DriverNeed
-    def __init__(self, part: _Optional[int] = ..., path: _Optional[str] = ..., kind: _Optional[_Union[_workload_pb2.PartKind, str]] = ..., processor: _Optional[str] = ..., linked: bool = ..., error: _Optional[str] = ..., nvidia: bool = ..., fatbins: _Optional[int] = ..., images: _Optional[int] = ..., kernels: _Optional[int] = ..., targets: _Optional[_Iterable[_Union[TargetSummary, _Mapping]]] = ..., oldest_driver: _Optional[_Union[_check_pb2.DriverNeed, _Mapping]] = ...) -> None: ...
+    package: _workload_pb2.Package
+    def __init__(self, part: _Optional[int] = ..., path: _Optional[str] = ..., kind: _Optional[_Union[_workload_pb2.PartKind, str]] = ..., processor: _Optional[str] = ..., linked: bool = ..., error: _Optional[str] = ..., nvidia: bool = ..., fatbins: _Optional[int] = ..., images: _Optional[int] = ..., kernels: _Optional[int] = ..., targets: _Optional[_Iterable[_Union[TargetSummary, _Mapping]]] = ..., oldest_driver: _Optional[_Union[_check_pb2.DriverNeed, _Mapping]] = ..., package: _Optional[_Union[_workload_pb2.Package, _Mapping]] = ...) -> None: ...
 
 class ArchitectureSupport(_message.Message):
     __slots__ = ("architecture", "compute_capability", "support", "decision", "oldest_driver")
@@ -121,21 +123,51 @@ class ArchitectureSupport(_message.Message):
     def __init__(self, architecture: _Optional[str] = ..., compute_capability: _Optional[int] = ..., support: _Optional[_Union[Support, str]] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., oldest_driver: _Optional[_Union[_check_pb2.DriverNeed, _Mapping]] = ...) -> None: ...
 
 class Regression(_message.Message):
-    __slots__ = ("kind", "message", "on", "kernel_count", "kernel_titles")
+    __slots__ = ("kind", "message", "on", "kernel_count", "kernel_titles", "devices", "accept")
     KIND_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     ON_FIELD_NUMBER: _ClassVar[int]
     KERNEL_COUNT_FIELD_NUMBER: _ClassVar[int]
     KERNEL_TITLES_FIELD_NUMBER: _ClassVar[int]
+    DEVICES_FIELD_NUMBER: _ClassVar[int]
+    ACCEPT_FIELD_NUMBER: _ClassVar[int]
     kind: RegressionKind
     message: str
     on: _containers.RepeatedScalarFieldContainer[str]
     kernel_count: int
     kernel_titles: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kind: _Optional[_Union[RegressionKind, str]] = ..., message: _Optional[str] = ..., on: _Optional[_Iterable[str]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ...) -> None: ...
+    devices: _containers.RepeatedScalarFieldContainer[int]
+    accept: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, kind: _Optional[_Union[RegressionKind, str]] = ..., message: _Optional[str] = ..., on: _Optional[_Iterable[str]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ..., devices: _Optional[_Iterable[int]] = ..., accept: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Finding(_message.Message):
+    __slots__ = ("kind", "decision", "minor", "message", "fix", "missing_fact", "devices", "parts", "packages", "kernel_count", "kernel_titles")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    MINOR_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    FIX_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FACT_FIELD_NUMBER: _ClassVar[int]
+    DEVICES_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    PACKAGES_FIELD_NUMBER: _ClassVar[int]
+    KERNEL_COUNT_FIELD_NUMBER: _ClassVar[int]
+    KERNEL_TITLES_FIELD_NUMBER: _ClassVar[int]
+    kind: _check_pb2.GapKind
+    decision: _verdict_pb2.Decision
+    minor: bool
+    message: str
+    fix: str
+    missing_fact: _check_pb2.MissingFact
+    devices: _containers.RepeatedScalarFieldContainer[int]
+    parts: _containers.RepeatedScalarFieldContainer[int]
+    packages: _containers.RepeatedScalarFieldContainer[str]
+    kernel_count: int
+    kernel_titles: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, kind: _Optional[_Union[_check_pb2.GapKind, str]] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., minor: bool = ..., message: _Optional[str] = ..., fix: _Optional[str] = ..., missing_fact: _Optional[_Union[_check_pb2.MissingFact, str]] = ..., devices: _Optional[_Iterable[int]] = ..., parts: _Optional[_Iterable[int]] = ..., packages: _Optional[_Iterable[str]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CheckReport(_message.Message):
-    __slots__ = ("decision", "parts", "oldest_driver", "devices", "architectures", "compared_with_baseline", "regressions", "notes")
+    __slots__ = ("decision", "parts", "oldest_driver", "devices", "architectures", "compared_with_baseline", "regressions", "notes", "findings", "baseline", "accepted_regressions", "gains")
     DECISION_FIELD_NUMBER: _ClassVar[int]
     PARTS_FIELD_NUMBER: _ClassVar[int]
     OLDEST_DRIVER_FIELD_NUMBER: _ClassVar[int]
@@ -144,6 +176,10 @@ class CheckReport(_message.Message):
     COMPARED_WITH_BASELINE_FIELD_NUMBER: _ClassVar[int]
     REGRESSIONS_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    BASELINE_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_REGRESSIONS_FIELD_NUMBER: _ClassVar[int]
+    GAINS_FIELD_NUMBER: _ClassVar[int]
     decision: _verdict_pb2.Decision
     parts: _containers.RepeatedCompositeFieldContainer[PartSummary]
     oldest_driver: _check_pb2.DriverNeed
@@ -152,7 +188,11 @@ class CheckReport(_message.Message):
     compared_with_baseline: bool
     regressions: _containers.RepeatedCompositeFieldContainer[Regression]
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., parts: _Optional[_Iterable[_Union[PartSummary, _Mapping]]] = ..., oldest_driver: _Optional[_Union[_check_pb2.DriverNeed, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_check_pb2.DeviceCheck, _Mapping]]] = ..., architectures: _Optional[_Iterable[_Union[ArchitectureSupport, _Mapping]]] = ..., compared_with_baseline: bool = ..., regressions: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    findings: _containers.RepeatedCompositeFieldContainer[Finding]
+    baseline: str
+    accepted_regressions: _containers.RepeatedCompositeFieldContainer[Regression]
+    gains: _containers.RepeatedCompositeFieldContainer[Regression]
+    def __init__(self, decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., parts: _Optional[_Iterable[_Union[PartSummary, _Mapping]]] = ..., oldest_driver: _Optional[_Union[_check_pb2.DriverNeed, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_check_pb2.DeviceCheck, _Mapping]]] = ..., architectures: _Optional[_Iterable[_Union[ArchitectureSupport, _Mapping]]] = ..., compared_with_baseline: bool = ..., regressions: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., baseline: _Optional[str] = ..., accepted_regressions: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ..., gains: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ...) -> None: ...
 
 class DecisionCounts(_message.Message):
     __slots__ = ("admitted", "rejected", "unknown")

@@ -15,10 +15,21 @@ class PartKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PART_KIND_MODULE: _ClassVar[PartKind]
     PART_KIND_TRITON_KERNEL: _ClassVar[PartKind]
     PART_KIND_BINARY: _ClassVar[PartKind]
+
+class PackageManager(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PACKAGE_MANAGER_UNSPECIFIED: _ClassVar[PackageManager]
+    PACKAGE_MANAGER_PIP: _ClassVar[PackageManager]
+    PACKAGE_MANAGER_CONDA: _ClassVar[PackageManager]
+    PACKAGE_MANAGER_DPKG: _ClassVar[PackageManager]
 PART_KIND_UNSPECIFIED: PartKind
 PART_KIND_MODULE: PartKind
 PART_KIND_TRITON_KERNEL: PartKind
 PART_KIND_BINARY: PartKind
+PACKAGE_MANAGER_UNSPECIFIED: PackageManager
+PACKAGE_MANAGER_PIP: PackageManager
+PACKAGE_MANAGER_CONDA: PackageManager
+PACKAGE_MANAGER_DPKG: PackageManager
 
 class ImageFacts(_message.Message):
     __slots__ = ("format", "target", "bytes", "module", "kernel_names", "kernel_figures", "kernels_not_read", "compiled", "compiled_for", "unknown_reason")
@@ -63,12 +74,14 @@ class RecordedKernel(_message.Message):
     def __init__(self, name: _Optional[str] = ..., launches: _Optional[_Iterable[_Union[RecordedLaunch, _Mapping]]] = ...) -> None: ...
 
 class FatbinFacts(_message.Message):
-    __slots__ = ("images", "recorded_kernels")
+    __slots__ = ("images", "recorded_kernels", "bare")
     IMAGES_FIELD_NUMBER: _ClassVar[int]
     RECORDED_KERNELS_FIELD_NUMBER: _ClassVar[int]
+    BARE_FIELD_NUMBER: _ClassVar[int]
     images: _containers.RepeatedCompositeFieldContainer[ImageFacts]
     recorded_kernels: _containers.RepeatedCompositeFieldContainer[RecordedKernel]
-    def __init__(self, images: _Optional[_Iterable[_Union[ImageFacts, _Mapping]]] = ..., recorded_kernels: _Optional[_Iterable[_Union[RecordedKernel, _Mapping]]] = ...) -> None: ...
+    bare: bool
+    def __init__(self, images: _Optional[_Iterable[_Union[ImageFacts, _Mapping]]] = ..., recorded_kernels: _Optional[_Iterable[_Union[RecordedKernel, _Mapping]]] = ..., bare: bool = ...) -> None: ...
 
 class Recording(_message.Message):
     __slots__ = ("compute_capability", "sm_count", "made_at_run_time")
@@ -80,8 +93,20 @@ class Recording(_message.Message):
     made_at_run_time: bool
     def __init__(self, compute_capability: _Optional[int] = ..., sm_count: _Optional[int] = ..., made_at_run_time: bool = ...) -> None: ...
 
+class Package(_message.Message):
+    __slots__ = ("name", "version", "build", "manager")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    BUILD_FIELD_NUMBER: _ClassVar[int]
+    MANAGER_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: str
+    build: str
+    manager: PackageManager
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., build: _Optional[str] = ..., manager: _Optional[_Union[PackageManager, str]] = ...) -> None: ...
+
 class Part(_message.Message):
-    __slots__ = ("path", "kind", "digest", "fatbins", "soname", "processor", "cuda_runtime", "linked", "error", "recording")
+    __slots__ = ("path", "kind", "digest", "fatbins", "soname", "processor", "cuda_runtime", "linked", "error", "recording", "package", "driver_calls", "compiler_version", "links_compiler")
     PATH_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -92,6 +117,10 @@ class Part(_message.Message):
     LINKED_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     RECORDING_FIELD_NUMBER: _ClassVar[int]
+    PACKAGE_FIELD_NUMBER: _ClassVar[int]
+    DRIVER_CALLS_FIELD_NUMBER: _ClassVar[int]
+    COMPILER_VERSION_FIELD_NUMBER: _ClassVar[int]
+    LINKS_COMPILER_FIELD_NUMBER: _ClassVar[int]
     path: str
     kind: PartKind
     digest: str
@@ -102,7 +131,11 @@ class Part(_message.Message):
     linked: bool
     error: str
     recording: Recording
-    def __init__(self, path: _Optional[str] = ..., kind: _Optional[_Union[PartKind, str]] = ..., digest: _Optional[str] = ..., fatbins: _Optional[_Iterable[_Union[FatbinFacts, _Mapping]]] = ..., soname: _Optional[str] = ..., processor: _Optional[str] = ..., cuda_runtime: _Optional[int] = ..., linked: bool = ..., error: _Optional[str] = ..., recording: _Optional[_Union[Recording, _Mapping]] = ...) -> None: ...
+    package: Package
+    driver_calls: _containers.RepeatedScalarFieldContainer[str]
+    compiler_version: str
+    links_compiler: bool
+    def __init__(self, path: _Optional[str] = ..., kind: _Optional[_Union[PartKind, str]] = ..., digest: _Optional[str] = ..., fatbins: _Optional[_Iterable[_Union[FatbinFacts, _Mapping]]] = ..., soname: _Optional[str] = ..., processor: _Optional[str] = ..., cuda_runtime: _Optional[int] = ..., linked: bool = ..., error: _Optional[str] = ..., recording: _Optional[_Union[Recording, _Mapping]] = ..., package: _Optional[_Union[Package, _Mapping]] = ..., driver_calls: _Optional[_Iterable[str]] = ..., compiler_version: _Optional[str] = ..., links_compiler: bool = ...) -> None: ...
 
 class Workload(_message.Message):
     __slots__ = ("parts", "launches", "open_launch", "notes", "kernel_names", "kernel_figures", "compat_driver")
