@@ -50,6 +50,7 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
     std::erase_if(waiting_, [&](const Job& job) { return !binary.is_loaded[job.fatbin]; });
     pending_->is_program = binary.is_program;
     SetLinks(binary.links, name_, &part);
+    pending_->links = std::move(binary.links.needed);
     if (Samples(part.soname())) {
       ABSL_RETURN_IF_ERROR(ReadOneImageForEachTarget());
     } else {

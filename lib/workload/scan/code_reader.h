@@ -26,6 +26,8 @@ class PendingPart {
   // Where in the binary each fatbin that Take keeps starts.
   std::vector<uint64_t> fatbin_offsets;
   bool is_program = false;
+  // The sonames that a binary links.
+  std::vector<std::string> links;
 
  private:
   Mutex mutex_;

@@ -8,6 +8,7 @@
 #include "lib/check/known_libraries.h"
 #include "lib/workload/scan/container_image.h"
 #include "lib/workload/scan/file_reader.h"
+#include "lib/workload/scan/package_owners.h"
 
 namespace launchgate {
 namespace {
@@ -28,9 +29,22 @@ bool IsTritonCode(const Files& files, const std::string& name) {
   return metadata != files.end() && metadata->second->triton_launch.has_value();
 }
 
-// A .conda file is a zip of two tar archives, whose names only repeat its own.
-bool IsCondaPayload(const Files& files, const std::string& name) {
-  return files.size() <= 2 && name.starts_with("pkg-") && name.ends_with(".tar.zst");
+// A .conda file is a zip of two tar archives, whose names only repeat its own: pkg-NAME.tar.zst
+// with the files, and info-NAME.tar.zst. Replaces the two with the files and the package's index.
+absl::Status UnwrapCondaPackage(Files* files) {
+  if (files->empty() || files->size() > 2) return absl::OkStatus();
+  const auto [name, payload] = *files->rbegin();
+  if (!name.starts_with("pkg-") || !name.ends_with(".tar.zst")) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(WithPrefix(name, payload->error));
+  if (payload->archive == nullptr) return absl::OkStatus();
+  files->erase(name);
+  if (const auto info = files->find("info" + name.substr(3));
+      info != files->end() && info->second->archive != nullptr) {
+    Files metadata = files->extract(info).mapped()->archive->files;
+    files->insert(metadata.extract("info/index.json"));
+  }
+  files->insert(payload->archive->files.begin(), payload->archive->files.end());
+  return absl::OkStatus();
 }
 
 bool HasRelocatableKernels(const v1::Part& part) {
@@ -94,7 +108,9 @@ absl::Status Collector::AddStaticLibrary(const std::string& path, const Listing&
   return absl::OkStatus();
 }
 
-absl::Status Collector::AddFiles(const std::string& path, Files files) {
+absl::Status Collector::AddFiles(const std::string& path, Files files,
+                                 const std::string& folder_name) {
+  ABSL_RETURN_IF_ERROR(UnwrapCondaPackage(&files));
   for (ImageFolder& folder : TakeImages(&files, context_.processor())) {
     const std::string folder_path = Join(path, folder.path);
     if (folder.path.empty()) {
@@ -106,18 +122,20 @@ absl::Status Collector::AddFiles(const std::string& path, Files files) {
       ABSL_RETURN_IF_ERROR(AddFiles(Join(folder_path, image.name), std::move(image.files)));
     }
   }
+  const PackageOwners owners(files, folder_name);
   const int launches_before = workload_.launches_size();
   size_t left_out = 0;
   size_t broken_links = 0;
   for (const auto& [name, content] : files) {
     broken_links += content->is_broken_link ? 1 : 0;
-    if (IsCondaPayload(files, name)) {
-      ABSL_RETURN_IF_ERROR(WithPrefix(name, AddFile(path, *content)));
-    } else if (content->triton_launch.has_value()) {
+    if (content->empty()) continue;
+    const int first_part = workload_.parts_size();
+    if (content->triton_launch.has_value()) {
       left_out += AddTritonEntry(path, name, files) ? 0 : 1;
     } else if (!IsTritonCode(files, name)) {
       AddUnreadable(Join(path, name), AddFile(Join(path, name), *content));
     }
+    if (const v1::Package* owner = owners.OwnerOf(name)) SetOwner(*owner, *content, first_part);
   }
   if (left_out != 0) {
     AddNote(absl::StrCat("left out ", Counted(left_out, "kernel"),
@@ -128,6 +146,20 @@ absl::Status Collector::AddFiles(const std::string& path, Files files) {
                          " named *.json"));
   }
   return absl::OkStatus();
+}
+
+void Collector::SetOwner(const v1::Package& owner, const Content& content, int first_part) {
+  if (content.host_links.has_value()) empty_cuda_builds_.AddHostBinary(owner, *content.host_links);
+  for (int i = first_part; i < workload_.parts_size(); ++i) {
+    v1::Part& part = *workload_.mutable_parts(i);
+    if (!part.has_package()) *part.mutable_package() = owner;
+  }
+}
+
+void Collector::NoteEmptyCudaBuilds() {
+  // A package's GPU code may be in a file that was ignored, and so not read.
+  if (!context_.options.check.ignore().empty()) return;
+  for (const std::string& note : empty_cuda_builds_.Notes(workload_)) AddNote(note);
 }
 
 bool Collector::AddTritonEntry(const std::string& folder, const std::string& metadata,

@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "lib/workload/scan/content.h"
+#include "lib/workload/scan/empty_cuda_builds.h"
 #include "lib/workload/scan/scanned_files.h"
 
 namespace launchgate {
@@ -15,17 +16,22 @@ class Collector {
 
   // These two fail only if the file, or the container image, cannot be read at all.
   absl::Status AddFile(const std::string& path, const Content& content, bool linked = false);
-  absl::Status AddFiles(const std::string& path, Files files);
+  // `folder_name` is that of a folder on disk, whose files may list metadata under "../".
+  absl::Status AddFiles(const std::string& path, Files files, const std::string& folder_name = "");
 
   absl::Status AddSaved(v1::Workload saved);
   void AddUnreadable(const std::string& path, const absl::Status& error);
   void AddNote(const std::string& note);
+  // Once every file has been added.
+  void NoteEmptyCudaBuilds();
 
   const v1::Workload& so_far() const { return workload_; }
   ScannedFiles Finish();
 
  private:
   absl::Status AddStaticLibrary(const std::string& path, const Listing& library);
+  // Gives the parts from `first_part` on, which are all of one file, to that file's package.
+  void SetOwner(const v1::Package& owner, const Content& content, int first_part);
   // Returns false for an entry of a Triton cache that has no code for CUDA.
   bool AddTritonEntry(const std::string& folder, const std::string& metadata, const Files& files);
   v1::Part* AddPart(const std::string& path, v1::Part part);
@@ -33,6 +39,7 @@ class Collector {
   ScanContext& context_;
   v1::Workload workload_;
   std::vector<std::string> paths_;
+  EmptyCudaBuilds empty_cuda_builds_;
   // A file with several names is added once, under the first name.
   absl::flat_hash_set<const Content*> added_;
 };

@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "lib/workload/scan/code_reader.h"
+#include "lib/workload/scan/package_metadata.h"
 
 namespace launchgate {
 
@@ -31,7 +32,8 @@ struct Listing {
 struct Content {
   bool empty() const {
     return error.ok() && code == nullptr && archive == nullptr && json.empty() &&
-           !triton_launch.has_value() && !is_compat_driver && !is_garbled_code && !is_broken_link;
+           !triton_launch.has_value() && package == nullptr && !host_links.has_value() &&
+           !is_compat_driver && !is_garbled_code && !is_broken_link;
   }
 
   absl::Status error;
@@ -40,6 +42,9 @@ struct Content {
   // The text of a saved workload, or of what may be a container image's index or manifest.
   std::string json;
   std::optional<absl::StatusOr<v1::Launch>> triton_launch;
+  std::unique_ptr<PackageMetadata> package;
+  // Of a program or a library with no GPU code: the sonames that it links.
+  std::optional<std::vector<std::string>> host_links;
   bool is_compat_driver = false;
   // These two matter only in a Triton cache: a NAME.cubin or NAME.ptx whose content is no GPU code,
   // and a NAME.json that is a broken or looping link.

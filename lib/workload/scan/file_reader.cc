@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 
 // Registries take no larger manifest.
 constexpr uint64_t kLargestJsonBytes = 4 << 20;
+// conda's record of a package of 100,000 files has about half of this.
+constexpr uint64_t kLargestMetadataBytes = 64 << 20;
 // libarchive unpacks this much of a zip's member to give its first byte.
 constexpr uint64_t kFirstBlockBytes = 256 << 10;
 // The memory that a listing takes for an entry, beyond its name: with content, and without.
@@ -42,6 +44,22 @@ absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanCont
     return context.budget.Keep(content->json.size());
   }
   return ReadIfTriton(input, path, content);
+}
+
+absl::Status ReadMetadata(Input& input, const std::string& path, ScanContext& context,
+                          Content* content) {
+  ABSL_ASSIGN_OR_RETURN(const std::string text, input.ReadAt(0, kLargestMetadataBytes));
+  content->package = std::make_unique<PackageMetadata>(ReadPackageMetadata(path, text));
+  return context.budget.Keep(content->package->files.size() * kHashedBytes +
+                             content->package->dpkg_versions.size() * kListedBytes);
+}
+
+absl::Status KeepOnlyLinks(ScanContext& context, Content* content) {
+  content->host_links = std::move(content->code->links);
+  content->code = nullptr;
+  uint64_t bytes = 0;
+  for (const std::string& soname : *content->host_links) bytes += soname.size() + kHashedBytes;
+  return context.budget.Keep(bytes);
 }
 
 class MemberReader {
@@ -137,15 +155,20 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
   context.ReportProgress(name);
   content->is_compat_driver = !CompatDriverVersion(path).empty();
   if (content->is_compat_driver) return absl::OkStatus();
-  switch (const FileKind kind = KindOfFile(input->head())) {
+  const FileKind kind = KindOfFile(input->head());
+  const bool is_text = kind == FileKind::kJson || kind == FileKind::kOther;
+  if (is_text && depth != kNamed && IsPackageMetadata(path)) {
+    return ReadMetadata(*input, path, context, content);
+  }
+  switch (kind) {
     case FileKind::kPtx:
     case FileKind::kCubin:
     case FileKind::kFatbin:
     case FileKind::kHostBinary: {
       ABSL_ASSIGN_OR_RETURN(content->code, ReadCode(input, kind, name, context));
       // A file that was named stays, for what it links.
-      if (content->code->part.fatbins().empty() && depth != kNamed) content->code = nullptr;
-      return absl::OkStatus();
+      if (!content->code->part.fatbins().empty() || depth == kNamed) return absl::OkStatus();
+      return KeepOnlyLinks(context, content);
     }
     case FileKind::kZip:
     case FileKind::kTar:

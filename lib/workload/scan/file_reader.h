@@ -11,7 +11,7 @@ namespace launchgate {
 inline constexpr int kNamed = -1;
 
 // `path` only tells apart the files that are known by their names: an image's manifests, Triton's
-// metadata and cuda-compat's driver. `depth` is how many archives the file lies in.
+// and packages' metadata, and cuda-compat's driver. `depth` is how many archives the file lies in.
 Content ReadContent(const std::shared_ptr<Input>& input, const std::string& path, int depth,
                     ScanContext& context);
 

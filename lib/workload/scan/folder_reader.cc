@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <deque>
@@ -12,6 +13,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/check/check.h"
+#include "lib/check/packages.h"
 #include "lib/workload/scan/file_reader.h"
 
 namespace launchgate {
@@ -54,6 +56,7 @@ class Walker {
         AddError(next, List(next));
       }
     }
+    AddRecordsBesideRoot();
     // The largest files go first, so that no thread is left with a large file at the end.
     std::ranges::sort(to_read_, std::greater());
     for (const auto& [bytes, path] : to_read_) files_[path] = ReadFileLater(root_ / path, context_);
@@ -63,6 +66,20 @@ class Walker {
  private:
   bool IsNew(const struct stat& status) {
     return seen_.emplace(status.st_dev, status.st_ino).second;
+  }
+
+  // The RECORD of a Python package lies beside the package's folder.
+  void AddRecordsBesideRoot() {
+    std::error_code error;
+    const fs::path parent = fs::canonical(root_, error).parent_path();
+    if (!IsSitePackages(parent.filename().native())) return;
+    for (fs::directory_iterator entry(parent, error), end; !error && entry != end;
+         entry.increment(error)) {
+      const fs::path record = ".." / entry->path().filename() / "RECORD";
+      if (IsPackageMetadata(record.native()) && access((root_ / record).c_str(), R_OK) == 0) {
+        Visit(record, /*follow=*/true);
+      }
+    }
   }
 
   void AddError(const fs::path& path, const absl::Status& error) {

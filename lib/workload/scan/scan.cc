@@ -85,6 +85,7 @@ class PathScanner {
       ABSL_RETURN_IF_ERROR(WithPrefix(source.path, Collect(&source)));
     }
     ABSL_RETURN_IF_ERROR(context_.budget.status());
+    collector_.NoteEmptyCudaBuilds();
     const auto holds_something = [](const v1::Part& part) {
       return !part.fatbins().empty() || !part.error().empty();
     };
@@ -165,7 +166,10 @@ class PathScanner {
 
   absl::Status Collect(Source* source) {
     if (source->saved.has_value()) return collector_.AddSaved(*std::move(source->saved));
-    if (source->folder.has_value()) return collector_.AddFiles(source->path, *source->folder);
+    if (std::error_code unknown; source->folder.has_value()) {
+      return collector_.AddFiles(source->path, *source->folder,
+                                 fs::canonical(source->path, unknown).filename());
+    }
     const int first = collector_.so_far().parts_size();
     const absl::Status status = collector_.AddFile(source->path, source->file);
     // Sound code that is too new or too large to read is unknown.
