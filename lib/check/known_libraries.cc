@@ -11,7 +11,7 @@
 namespace launchgate {
 namespace {
 
-enum Trait : uint8_t { kNvidia, kChoosesByGpu };
+enum Trait : uint8_t { kNvidia, kChoosesByGpu, kHoldsXla };
 
 constexpr auto kLibraries = std::to_array<std::pair<std::string_view, Trait>>({
 #include "lib/check/known_libraries.inc"
@@ -43,6 +43,8 @@ bool Has(std::string_view soname, Trait trait) {
 bool IsNvidiaLibrary(std::string_view soname) { return Has(soname, kNvidia); }
 
 bool ChoosesKernelsByGpu(std::string_view soname) { return Has(soname, kChoosesByGpu); }
+
+bool HoldsXla(std::string_view soname) { return Has(soname, kHoldsXla); }
 
 bool MayBeEmptyOnPurpose(std::string_view entry_name) {
   // A library may wrap cub:: and thrust:: in a namespace of its own.

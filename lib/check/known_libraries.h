@@ -12,6 +12,9 @@ bool IsNvidiaLibrary(std::string_view soname);
 // Whether a library checks the GPU, and so never calls a kernel that is a stub or missing there.
 bool ChoosesKernelsByGpu(std::string_view soname);
 
+// Whether a library has the XLA compiler within it.
+bool HoldsXla(std::string_view soname);
+
 // Whether a kernel belongs to CUB or Thrust, which make a kernel even for a loop that does nothing,
 // such as a loop that constructs plain numbers.
 bool MayBeEmptyOnPurpose(std::string_view entry_name);

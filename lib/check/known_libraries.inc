@@ -66,3 +66,8 @@
 {"xla_cuda_plugin", kChoosesByGpu},
 // llama.cpp and its kin leave out the template instances that they do not pick on an architecture.
 {"ggml-cuda", kChoosesByGpu},
+
+// JAX's plugin, jaxlib from before that plugin, and TensorFlow.
+{"xla_cuda_plugin", kHoldsXla},
+{"xla_extension", kHoldsXla},
+{"tensorflow_cc", kHoldsXla},

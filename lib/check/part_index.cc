@@ -5,7 +5,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/base/text.h"
 #include "lib/check/known_libraries.h"
+#include "lib/policy/assess/driver_versions.h"
 
 namespace launchgate {
 namespace {
@@ -27,6 +29,19 @@ ImageKinds KindsOf(const v1::FatbinFacts& fatbin) {
 std::string TargetText(const ImageKind& target) {
   if (target.format == v1::MODULE_FORMAT_CUBIN) return TargetName(target);
   return absl::StrCat(target.format == v1::MODULE_FORMAT_PTX ? "PTX " : "LTO ", TargetName(target));
+}
+
+int ToolkitOf(const v1::Part& part) {
+  int of_cubins = 0;
+  int ptx = 0;
+  for (const v1::FatbinFacts& fatbin : part.fatbins()) {
+    for (const v1::ImageFacts& image : fatbin.images()) {
+      of_cubins = std::max(of_cubins, ParseVersion(image.module().toolkit_version()));
+      // nvcc writes the newest PTX that it knows. Bare PTX can be from any tool.
+      if (!fatbin.bare()) ptx = std::max(ptx, ParseVersion(image.module().ptx_version()));
+    }
+  }
+  return of_cubins != 0 || ptx == 0 ? of_cubins : FirstCudaWithPtx(ptx);
 }
 
 PartIndex::PartIndex(const v1::Workload& workload, uint32_t number)

@@ -27,6 +27,9 @@ ImageKinds KindsOf(const v1::FatbinFacts& fatbin);
 // "sm_80", "PTX sm_90a"
 std::string TargetText(const ImageKind& target);
 
+// The newest CUDA release that built any image of the part; 0 if no image tells.
+int ToolkitOf(const v1::Part& part);
+
 // Points into the workload, which is valid and must outlive it.
 struct PartIndex {
   // Bit N stands for targets[N]. Any targets past the 64th share the last bit.

@@ -90,6 +90,14 @@ absl::StatusOr<ElfFile> ElfFile::Read(Elf* elf) {
 }
 
 absl::StatusOr<std::vector<ElfSymbol>> ElfFile::Symbols() const {
+  return SymbolsOfTable(SHT_SYMTAB);
+}
+
+absl::StatusOr<std::vector<ElfSymbol>> ElfFile::DynamicSymbols() const {
+  return SymbolsOfTable(SHT_DYNSYM);
+}
+
+absl::StatusOr<std::vector<ElfSymbol>> ElfFile::SymbolsOfTable(uint32_t table_type) const {
   const auto data_of = [&](uint32_t type) -> std::pair<Elf_Data*, uint32_t> {
     for (size_t i = 0; i < sections_.size(); ++i) {
       if (sections_[i].type != type) continue;
@@ -97,9 +105,9 @@ absl::StatusOr<std::vector<ElfSymbol>> ElfFile::Symbols() const {
     }
     return {};
   };
-  const auto [table, names] = data_of(SHT_SYMTAB);
+  const auto [table, names] = data_of(table_type);
   // Section numbers from 65,280 on, which a cubin of many thousand kernels reaches.
-  Elf_Data* large_indices = data_of(SHT_SYMTAB_SHNDX).first;
+  Elf_Data* large_indices = table_type == SHT_SYMTAB ? data_of(SHT_SYMTAB_SHNDX).first : nullptr;
   if (table == nullptr) return DamagedElf("it has no symbol table");
   StringTable strings(elf_.get(), names);
   std::vector<ElfSymbol> symbols;

@@ -63,11 +63,14 @@ class ElfFile {
   // By their index.
   const std::vector<ElfSection>& sections() const { return sections_; }
   absl::StatusOr<std::vector<ElfSymbol>> Symbols() const;
+  // The symbols that the dynamic loader sees.
+  absl::StatusOr<std::vector<ElfSymbol>> DynamicSymbols() const;
   // Empty for a file that is not linked dynamically.
   ElfLinks Links() const;
 
  private:
   static absl::StatusOr<ElfFile> Read(Elf* elf);
+  absl::StatusOr<std::vector<ElfSymbol>> SymbolsOfTable(uint32_t table_type) const;
 
   std::shared_ptr<Elf> elf_;
   std::vector<ElfSection> sections_;

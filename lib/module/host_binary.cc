@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/file.h"
@@ -58,12 +59,67 @@ uint32_t RuntimeRelease(std::string_view soname) {
   return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major : 0;
 }
 
+// A weak symbol may stay undefined. A binary that does not link libcuda gets its "cu" symbols from
+// another library, such as a wrapper that opens the driver at run time.
+absl::StatusOr<std::vector<std::string>> DriverCalls(const ElfFile& elf, const ElfLinks& links) {
+  // About twice the number of calls that the driver has, and the length of its longest name.
+  constexpr size_t kMostCalls = 2000;
+  constexpr size_t kLongestName = 128;
+  std::vector<std::string> calls;
+  const auto is_driver = [](std::string_view soname) { return soname.starts_with("libcuda.so"); };
+  if (std::ranges::none_of(links.needed, is_driver)) return calls;
+  ABSL_ASSIGN_OR_RETURN(const std::vector<ElfSymbol> symbols, elf.DynamicSymbols());
+  for (const ElfSymbol& symbol : symbols) {
+    if (symbol.section == SHN_UNDEF && symbol.binding == STB_GLOBAL && symbol.name.size() > 2 &&
+        symbol.name.starts_with("cu") && absl::ascii_isupper(symbol.name[2]) &&
+        calls.size() < kMostCalls) {
+      calls.push_back(Printable(symbol.name, kLongestName));
+    }
+  }
+  std::ranges::sort(calls);
+  return calls;
+}
+
+bool HoldsData(const ElfSection& section) {
+  return section.type == SHT_PROGBITS &&
+         (section.flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC &&
+         !section.name.starts_with(".eh_frame") && !section.name.starts_with(".gcc_except_table") &&
+         section.name != ".nv_fatbin" && section.name != "__nv_relfatbin";
+}
+
+std::vector<FileRange> DataRanges(const ElfFile& elf, std::span<const FileRange> fatbins) {
+  std::vector<FileRange> sections;
+  for (const ElfSection& section : elf.sections()) {
+    if (HoldsData(section)) sections.push_back(section.range);
+  }
+  std::ranges::sort(sections, std::less(), &FileRange::offset);
+  std::vector<FileRange> data;
+  uint64_t from = 0;
+  const auto add_up_to = [&](uint64_t end) {
+    if (from < end) data.push_back({from, end - from});
+    from = std::max(from, end);
+  };
+  auto fatbin = fatbins.begin();
+  for (const FileRange& section : sections) {
+    from = std::max(from, section.offset);
+    const uint64_t end =
+        std::min<uint64_t>(SaturatingSum(section.offset, section.bytes), INT64_MAX / 2);
+    for (; fatbin != fatbins.end() && fatbin->offset < end; ++fatbin) {
+      add_up_to(fatbin->offset);
+      from = std::max(from, fatbin->offset + fatbin->bytes);
+    }
+    add_up_to(end);
+  }
+  return data;
+}
+
 }  // namespace
 
 void SetLinks(const ElfLinks& links, std::string_view file_name, v1::Part* part) {
   part->set_soname(Printable(links.soname.empty() ? file_name : links.soname, 200));
   for (const std::string& needed : links.needed) {
     part->set_cuda_runtime(std::max(part->cuda_runtime(), RuntimeRelease(needed)));
+    if (needed.starts_with("libnvrtc")) part->set_links_compiler(true);
   }
 }
 
@@ -113,6 +169,8 @@ absl::StatusOr<HostBinary> ReadHostBinary(int fd, std::span<const FileRange> fat
   }
   ABSL_ASSIGN_OR_RETURN(const ElfFile elf, ElfFile::Open(fd));
   binary.links = elf.Links();
+  ABSL_ASSIGN_OR_RETURN(binary.driver_calls, DriverCalls(elf, binary.links));
+  binary.data = DataRanges(elf, fatbins);
   uint64_t checked = 0;
   for (const ElfSection& section : elf.sections()) {
     binary.is_program |= section.name == ".interp";

@@ -15,7 +15,8 @@ namespace launchgate {
 absl::Status FindFatbins(ByteReader read,
                          absl::FunctionRef<absl::Status(uint64_t, FatbinIndex)> found);
 
-// Sets a part's soname (its file's name if it has none) and the CUDA runtime that it links.
+// Sets a part's soname (its file's name if it has none), the CUDA runtime that it links, and
+// whether it links a compiler.
 void SetLinks(const ElfLinks& links, std::string_view file_name, v1::Part* part);
 
 struct HostBinary {
@@ -24,6 +25,10 @@ struct HostBinary {
   // In step with the fatbins. A linked file may still hold the relocatable code that went into its
   // device link, and the driver is never given that.
   std::vector<bool> is_loaded;
+  // The symbols that libcuda has to define for the binary to load.
+  std::vector<std::string> driver_calls;
+  // The binary's constants and variables, less its fatbins. Ascending, and no two overlap.
+  std::vector<FileRange> data;
 };
 
 // Reads the ELF tables. DATA_LOSS if they are damaged, or if a section of GPU code holds anything

@@ -185,7 +185,7 @@ class WorkloadReader {
     if (facts_.parts(part).kind() == v1::PART_KIND_BINARY) {
       ABSL_ASSIGN_OR_RETURN(Fd fd, OpenToRead(path));
       workload_.binaries[part] =
-          std::make_shared<const BinaryFile>(std::move(fd), files_.named[part].fatbin_offsets);
+          std::make_shared<const BinaryFile>(std::move(fd), files_.named[part].fatbin_ranges);
     } else if (files_.named.contains(part) && files_.named[part].piped.has_value()) {
       workload_.modules[part] = *files_.named[part].piped;
     } else {

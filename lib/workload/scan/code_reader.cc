@@ -4,7 +4,9 @@
 
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/check/compilers.h"
 #include "lib/check/known_libraries.h"
+#include "lib/module/embedded_data.h"
 #include "lib/module/host_binary.h"
 #include "lib/workload/scan/code_image_facts.h"
 
@@ -26,6 +28,20 @@ absl::StatusOr<BufferPool::Buffer> BorrowFor(uint64_t bytes, uint64_t room, Scan
   return context.budget.End(absl::ResourceExhaustedError("there is no memory for an image"));
 }
 
+absl::Status ReadBareImage(int fd, const BareImage& bare, ScanContext& context,
+                           v1::ImageFacts* image) {
+  const uint64_t size = bare.range.bytes;
+  ABSL_ASSIGN_OR_RETURN(const BufferPool::Buffer buffer, BorrowFor(size, size, context));
+  ABSL_RETURN_IF_ERROR(context.budget.Keep(kImageFactsBytes));
+  ABSL_ASSIGN_OR_RETURN(const size_t read, ReadInto(fd, bare.range.offset, {buffer.get(), size}));
+  const std::string_view bytes(buffer.get(), read);
+  image->set_format(bare.format);
+  ABSL_RETURN_IF_ERROR(AddImageFacts(bytes, context, image));
+  const ImageKind kind = ParseTarget(bare.format, image->target());
+  const auto whole = [&](int) -> absl::StatusOr<std::string> { return std::string(bytes); };
+  return CompileImage({&kind, 1}, 0, whole, context, image);
+}
+
 // Reads the fatbins of one file. The reader lives until the last of its tasks has read an image.
 class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
  public:
@@ -45,7 +61,7 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
     ABSL_ASSIGN_OR_RETURN(HostBinary binary, ReadHostBinary(input_->fd(), ranges_));
     for (size_t i = 0; i < binary.is_loaded.size(); ++i) {
       pending_->is_loaded.push_back(binary.is_loaded[i] && !part.fatbins(i).images().empty());
-      if (pending_->is_loaded[i]) pending_->fatbin_offsets.push_back(ranges_[i].offset);
+      if (pending_->is_loaded[i]) pending_->fatbin_ranges.push_back(ranges_[i]);
     }
     std::erase_if(waiting_, [&](const Job& job) { return !binary.is_loaded[job.fatbin]; });
     pending_->is_program = binary.is_program;
@@ -56,6 +72,11 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
     } else {
       for (const Job& job : waiting_) Submit(job);
     }
+    for (std::string& call : binary.driver_calls) {
+      ABSL_RETURN_IF_ERROR(context_.budget.Keep(sizeof call + call.size()));
+      part.add_driver_calls(std::move(call));
+    }
+    ABSL_RETURN_IF_ERROR(SearchData(binary.data));
     return pending_;
   }
 
@@ -84,6 +105,32 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
 
   bool Samples(std::string_view soname) const {
     return !context_.options.all_kernels && IsNvidiaLibrary(soname);
+  }
+
+  absl::Status SearchData(std::span<const FileRange> data) {
+    v1::Part& part = pending_->part;
+    const CompilerKind compiler = CompilerKindOfName(part.soname());
+    if (compiler != CompilerKind::kNone && compiler != CompilerKind::kXla) {
+      ABSL_ASSIGN_OR_RETURN(*part.mutable_compiler_version(),
+                            FindCompilerVersion(input_->fd(), data));
+      return absl::OkStatus();
+    }
+    // The bare cubins in NVIDIA's libraries are patches for profilers and debuggers.
+    if (IsNvidiaLibrary(part.soname())) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(const std::vector<BareImage> images, FindBareImages(input_->fd(), data));
+    for (const BareImage& image : images) {
+      v1::FatbinFacts fatbin;
+      fatbin.set_bare(true);
+      const absl::Status read = ReadBareImage(input_->fd(), image, context_, fatbin.add_images());
+      // Data can look like the start of an image by chance, or be a template for one.
+      if (absl::IsDataLoss(read) || (read.ok() && fatbin.images(0).kernel_names().empty()))
+        continue;
+      ABSL_RETURN_IF_ERROR(read);
+      *part.add_fatbins() = std::move(fatbin);
+      pending_->is_loaded.push_back(true);
+      pending_->fatbin_ranges.push_back(image.range);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status Add(uint64_t offset, FatbinIndex found, bool waits) {
@@ -164,21 +211,13 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
   std::vector<Job> waiting_;
 };
 
-absl::StatusOr<std::shared_ptr<PendingPart>> ReadBareImage(Input& input, v1::ModuleFormat format,
-                                                           ScanContext& context) {
+absl::StatusOr<std::shared_ptr<PendingPart>> ReadBareFile(Input& input, v1::ModuleFormat format,
+                                                          ScanContext& context) {
   ABSL_ASSIGN_OR_RETURN(const uint64_t size, input.Size());
-  ABSL_ASSIGN_OR_RETURN(const BufferPool::Buffer buffer, BorrowFor(size, size, context));
-  ABSL_RETURN_IF_ERROR(context.budget.Keep(kImageFactsBytes));
-  ABSL_ASSIGN_OR_RETURN(const size_t read, ReadInto(input.fd(), 0, {buffer.get(), size}));
-  const std::string_view bytes(buffer.get(), read);
   auto pending = std::make_shared<PendingPart>();
   pending->part.set_kind(v1::PART_KIND_MODULE);
-  v1::ImageFacts* image = pending->part.add_fatbins()->add_images();
-  image->set_format(format);
-  ABSL_RETURN_IF_ERROR(AddImageFacts(bytes, context, image));
-  const ImageKind kind = ParseTarget(format, image->target());
-  const auto whole = [&](int) -> absl::StatusOr<std::string> { return std::string(bytes); };
-  ABSL_RETURN_IF_ERROR(CompileImage({&kind, 1}, 0, whole, context, image));
+  ABSL_RETURN_IF_ERROR(ReadBareImage(input.fd(), {format, {0, size}}, context,
+                                     pending->part.add_fatbins()->add_images()));
   return pending;
 }
 
@@ -203,11 +242,18 @@ absl::StatusOr<v1::Part> PendingPart::Take() {
   return std::move(part);
 }
 
+bool BearsOnGpu(const v1::Part& binary) {
+  const CompilerKind compiler = CompilerKindOfName(binary.soname());
+  // XLA with no kernels is a build for the CPU.
+  return !binary.fatbins().empty() || !binary.driver_calls().empty() || binary.links_compiler() ||
+         (compiler != CompilerKind::kNone && compiler != CompilerKind::kXla);
+}
+
 absl::StatusOr<std::shared_ptr<PendingPart>> ReadCode(const std::shared_ptr<Input>& input,
                                                       FileKind kind, const std::string& name,
                                                       ScanContext& context) {
-  if (kind == FileKind::kPtx) return ReadBareImage(*input, v1::MODULE_FORMAT_PTX, context);
-  if (kind == FileKind::kCubin) return ReadBareImage(*input, v1::MODULE_FORMAT_CUBIN, context);
+  if (kind == FileKind::kPtx) return ReadBareFile(*input, v1::MODULE_FORMAT_PTX, context);
+  if (kind == FileKind::kCubin) return ReadBareFile(*input, v1::MODULE_FORMAT_CUBIN, context);
   const auto reader = std::make_shared<FatbinsReader>(input, name, context);
   return kind == FileKind::kFatbin ? reader->ReadFatbinFile() : reader->ReadBinary();
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/module/elf.h"
 #include "lib/module/file_kind.h"
 #include "lib/workload/scan/context.h"
 #include "lib/workload/scan/input.h"
@@ -23,8 +24,8 @@ class PendingPart {
   // For each fatbin of a binary, whether the driver is ever given the fatbin. Take drops the
   // others.
   std::vector<bool> is_loaded;
-  // Where in the binary each fatbin that Take keeps starts.
-  std::vector<uint64_t> fatbin_offsets;
+  // Where in the binary each fatbin that Take keeps lies.
+  std::vector<FileRange> fatbin_ranges;
   bool is_program = false;
   // The sonames that a binary links.
   std::vector<std::string> links;
@@ -33,6 +34,9 @@ class PendingPart {
   Mutex mutex_;
   absl::Status error_ ABSL_GUARDED_BY(mutex_);
 };
+
+// Whether a binary has GPU code, imports driver calls, or compiles GPU code.
+bool BearsOnGpu(const v1::Part& binary);
 
 // `name` is the file's name or, for an object, its static library's name. A host binary may turn
 // out to have no fatbins.

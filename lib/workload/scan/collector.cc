@@ -82,7 +82,7 @@ absl::Status Collector::AddFile(const std::string& path, const Content& content,
   } else if (content.code != nullptr) {
     ABSL_ASSIGN_OR_RETURN(v1::Part part, content.code->Take());
     part.set_linked(linked);
-    if (!part.fatbins().empty() || part.cuda_runtime() != 0) AddPart(path, std::move(part));
+    if (BearsOnGpu(part) || part.cuda_runtime() != 0) AddPart(path, std::move(part));
   } else if (content.archive != nullptr && content.archive->is_static_library) {
     return AddStaticLibrary(path, *content.archive);
   } else if (content.archive != nullptr) {

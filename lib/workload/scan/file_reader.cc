@@ -167,7 +167,7 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
     case FileKind::kHostBinary: {
       ABSL_ASSIGN_OR_RETURN(content->code, ReadCode(input, kind, name, context));
       // A file that was named stays, for what it links.
-      if (!content->code->part.fatbins().empty() || depth == kNamed) return absl::OkStatus();
+      if (BearsOnGpu(content->code->part) || depth == kNamed) return absl::OkStatus();
       return KeepOnlyLinks(context, content);
     }
     case FileKind::kZip:

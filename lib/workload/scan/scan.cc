@@ -155,7 +155,7 @@ class PathScanner {
   void FollowLinks(Source* source) {
     const PendingPart* code = source->file.code.get();
     if (code == nullptr || accepted_ == Accepted::kOneCodeFile ||
-        (!code->is_program && !code->part.fatbins().empty()))
+        (!code->is_program && !std::ranges::all_of(code->part.fatbins(), &v1::FatbinFacts::bare)))
       return;
     LinkedLibraries libraries = FindLinkedLibraries(source->path);
     for (const std::string& path : libraries.found) {
@@ -180,7 +180,7 @@ class PathScanner {
     if (source->is_code_file && (status.ok() || source->may_be_unreadable) &&
         collector_.so_far().parts_size() != first) {
       NamedFile& named = named_[first] = {std::optional<Module>(std::move(source->piped))};
-      if (source->file.code != nullptr) named.fatbin_offsets = source->file.code->fatbin_offsets;
+      if (source->file.code != nullptr) named.fatbin_ranges = source->file.code->fatbin_ranges;
     }
     if (source->file.archive != nullptr) {
       ABSL_RETURN_IF_ERROR(CheckAnyIsRead(first));

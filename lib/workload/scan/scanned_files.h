@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "launchgate/scan.h"
+#include "lib/module/elf.h"
 
 namespace launchgate {
 
@@ -22,7 +23,7 @@ struct NamedFile {
   // The bytes of a module that came through a pipe, which can be read only once.
   std::optional<Module> piped;
   // In step with a binary's fatbins.
-  std::vector<uint64_t> fatbin_offsets;
+  std::vector<FileRange> fatbin_ranges;
 };
 
 struct ScannedFiles {

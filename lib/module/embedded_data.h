@@ -1,0 +1,24 @@
+// Searches the data of a host binary for GPU code outside fatbins, and for a compiler's version.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "launchgate/v1/kernel.pb.h"
+#include "lib/module/elf.h"
+
+namespace launchgate {
+
+struct BareImage {
+  v1::ModuleFormat format = v1::MODULE_FORMAT_UNSPECIFIED;
+  FileRange range;
+};
+
+// Finds what starts like PTX or like a linked cubin. Only reading an image shows that it is one.
+absl::StatusOr<std::vector<BareImage>> FindBareImages(int fd, std::span<const FileRange> data);
+
+// "12.8" from the text that NVIDIA's compilers print for --version; empty if there is none.
+absl::StatusOr<std::string> FindCompilerVersion(int fd, std::span<const FileRange> data);
+
+}  // namespace launchgate
