@@ -42,7 +42,7 @@ target_include_directories(launchgate_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR}
 
 # The daemon links the rules for workloads, so they may not link the parsers.
 launchgate_library(workload_rules SOURCES check/*.cc
-  LINKS launchgate::policy launchgate::device absl::node_hash_map)
+  LINKS launchgate::policy launchgate::device absl::node_hash_map absl::demangle_internal)
 
 # Workloads reach the core or a daemon through the Backend interface, and so link neither.
 launchgate_library(workload SOURCES workload/*.cc workload/scan/*.cc

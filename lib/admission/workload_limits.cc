@@ -18,6 +18,11 @@ absl::Status CheckWorkloadSize(const Options& options, const v1::CheckWorkloadRe
     fatbins += part.fatbins_size();
     path_bytes += part.path().size() + 1;
   }
+  uint64_t name_bytes = 0;
+  for (const std::string& name : workload.kernel_names()) name_bytes += name.size() + 1;
+  uint64_t kernel_glob_bytes = 0;
+  for (const std::string& glob : request.options().ignore_kernels())
+    kernel_glob_bytes += glob.size() + 1;
   struct Bound {
     std::string_view what;
     uint64_t size;
@@ -30,7 +35,9 @@ absl::Status CheckWorkloadSize(const Options& options, const v1::CheckWorkloadRe
         Bound{"kernel figures", static_cast<uint64_t>(workload.kernel_figures_size()), 10},
         // Each glob is matched against each path, and each part is told of the other options.
         Bound{"bytes of paths times bytes of options",
-              SaturatingProduct(path_bytes, request.options().ByteSizeLong()), 100'000}}) {
+              SaturatingProduct(path_bytes, request.options().ByteSizeLong()), 100'000},
+        Bound{"bytes of kernel names times bytes of their globs",
+              SaturatingProduct(name_bytes, kernel_glob_bytes), 100'000}}) {
     const uint64_t most = SaturatingProduct(options.max_batch, bound.times_max_batch);
     if (bound.size <= most) continue;
     return WithLimit(absl::OutOfRangeError(absl::StrCat("the workload has ", bound.size, " ",

@@ -1,10 +1,12 @@
 #include "lib/check/brief.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/base/text.h"
+#include "lib/check/packages.h"
 #include "lib/check/roles.h"
 
 namespace launchgate {
@@ -23,15 +25,27 @@ std::string ListGapKernels(const v1::Workload& workload, const v1::Gap& gap, Ker
   return FirstOf(titles, gap.kernels_size());
 }
 
-bool Decides(const v1::PartCheck& part, const v1::Verdict& verdict) {
-  return part.counts() && Severity(part.decision()) >= Severity(verdict.decision());
+// The parts that decide are those that count and have this decision. A verdict can be worse than
+// each of its parts, and better than one.
+v1::Decision DecidingDecision(const v1::DeviceCheck& check) {
+  v1::Decision worst = v1::DECISION_ADMIT;
+  for (const v1::PartCheck& part : check.parts()) {
+    if (part.counts()) worst = Worse(worst, part.decision());
+  }
+  return std::min(worst, check.verdict().decision(),
+                  [](v1::Decision a, v1::Decision b) { return Severity(a) < Severity(b); });
+}
+
+bool Decides(const v1::PartCheck& part, v1::Decision deciding) {
+  return part.counts() && Severity(part.decision()) >= Severity(deciding);
 }
 
 }  // namespace
 
 std::string_view FirstDecidingKernel(const v1::Workload& workload, const v1::DeviceCheck& check) {
+  const v1::Decision deciding = DecidingDecision(check);
   for (const v1::PartCheck& part : check.parts()) {
-    if (!Decides(part, check.verdict())) continue;
+    if (!Decides(part, deciding)) continue;
     for (const v1::Gap& gap : part.gaps()) {
       if (!gap.kernels().empty()) return workload.kernel_names(gap.kernels(0));
     }
@@ -45,27 +59,35 @@ void WriteBrief(const v1::Workload& workload, KernelTitler title, v1::DeviceChec
   if (check->parts().empty()) return;
   verdict.clear_violations();
   verdict.clear_warnings();
+  const auto line = [&](const v1::PartCheck& part, const v1::Gap& gap) {
+    const v1::Part& facts = workload.parts(part.part());
+    const std::string package = PackageTitle(PackageOf(facts));
+    const std::string kernels = ListGapKernels(workload, gap, title);
+    return StrCat(package, package.empty() ? "" : ", ", Printable(facts.path(), 300), ": ",
+                  gap.violation().message(), kernels.empty() ? "" : " (" + kernels + ")");
+  };
+  const v1::Decision deciding = DecidingDecision(*check);
   std::vector<std::string> reasons;
+  std::vector<std::pair<const v1::PartCheck*, const v1::Gap*>> warnings;
   for (const v1::PartCheck& part : check->parts()) {
     for (const v1::Gap& gap : part.gaps()) {
-      const auto line = [&] {
-        const std::string kernels = ListGapKernels(workload, gap, title);
-        return StrCat(Printable(workload.parts(part.part()).path(), 300), ": ",
-                      gap.violation().message(), kernels.empty() ? "" : " (" + kernels + ")");
-      };
-      const bool decides = Decides(part, verdict);
-      const bool harmless = UsualDecisionOf(gap.kind()) == v1::DECISION_ADMIT;
+      const bool decides = Decides(part, deciding) && gap.decision() != v1::DECISION_ADMIT;
       if (decides && verdict.decision() == v1::DECISION_REJECT &&
           gap.kind() != v1::GAP_KIND_NOT_KNOWN) {
         if (verdict.violations_size() == kMostLines) continue;
-        (*verdict.add_violations() = gap.violation()).set_message(line());
+        (*verdict.add_violations() = gap.violation()).set_message(line(part, gap));
         if (verdict.driver_error().empty()) verdict.set_driver_error(gap.driver_error());
-      } else if (decides && verdict.decision() == v1::DECISION_UNKNOWN && !harmless) {
-        if (reasons.size() < kMostLines) reasons.push_back(line());
-      } else if (verdict.warnings_size() < kMostLines) {
-        verdict.add_warnings()->set_message(line());
+      } else if (decides && verdict.decision() == v1::DECISION_UNKNOWN) {
+        if (reasons.size() < kMostLines) reasons.push_back(line(part, gap));
+      } else {
+        warnings.emplace_back(&part, &gap);
       }
     }
+  }
+  std::ranges::stable_partition(
+      warnings, [](const auto& warning) { return !warning.second->violation().fix().empty(); });
+  for (const auto& [part, gap] : warnings | std::views::take(kMostLines)) {
+    verdict.add_warnings()->set_message(line(*part, *gap));
   }
   for (const std::string& note : check->notes()) verdict.add_warnings()->set_message(note);
   if (verdict.decision() == v1::DECISION_UNKNOWN) {

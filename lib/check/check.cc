@@ -8,6 +8,8 @@
 #include "lib/check/brief.h"
 #include "lib/check/driver_need.h"
 #include "lib/check/host_code.h"
+#include "lib/check/kernel_filter.h"
+#include "lib/check/package_rules.h"
 #include "lib/check/part_check.h"
 #include "lib/check/roles.h"
 #include "lib/check/validate.h"
@@ -30,28 +32,18 @@ class Checker {
       : workload_(workload),
         options_(options),
         members_(std::move(members)),
+        packages_(members_, options),
         linked_somewhere_(workload.kernel_names_size()),
         gaps_left_(most_gaps) {
-    for (const Member& member : members_) MarkLinkedKernels(*member.index.part);
+    std::vector<const v1::Part*> parts;
+    for (const Member& member : members_) MarkLinkedKernels(*parts.emplace_back(member.index.part));
+    run_time_note_ = RunTimeKernelsNote(parts);
   }
 
-  // Once this is true, parts are left out of the answers.
+  // Once this is true, the answers are empty.
   bool has_too_many_gaps() const { return gaps_left_ < 0; }
 
-  DriverNeed LeastNeed() const {
-    DriverNeed need;
-    size_t kernels = 0;
-    for (const Member& member : members_) {
-      const DriverNeed own =
-          member.is_bystander() ? DriverNeed() : LeastNeedOfPart(*member.index.part);
-      // Among the parts that need the same driver, the one with most kernels is named.
-      if (std::pair(own.cuda, member.index.kernels.size()) > std::pair(need.cuda, kernels)) {
-        need = own;
-        kernels = member.index.kernels.size();
-      }
-    }
-    return need;
-  }
+  DriverNeed LeastNeed() const { return packages_.LeastNeed(); }
 
   v1::DeviceCheck OnDevice(const v1::Device& device, const LaunchSpec& spec,
                            const VerdictsByPart& asked) {
@@ -65,11 +57,26 @@ class Checker {
       check.mutable_verdict()->set_reason(WhyUnusable(device));
     }
     WriteDeviceBasis(device, check.mutable_verdict()->mutable_basis());
-    WriteBrief(workload_, [](const std::string& name) { return Printable(name, 200); }, &check);
+    *check.mutable_driver() = DriverOf(device, spec);
+    const auto title = [](const std::string& name) { return Printable(QualifiedName(name), 200); };
+    WriteBrief(workload_, title, &check);
     return check;
   }
 
  private:
+  v1::DriverVersion DriverOf(const v1::Device& device, const LaunchSpec& spec) const {
+    v1::DriverVersion driver;
+    if (spec.driver_cuda_version == 0) {
+      driver.set_version(device.caps().driver_version());
+      driver.set_cuda_version(device.caps().driver_cuda_version());
+      return driver;
+    }
+    driver.set_cuda_version(VersionText(spec.driver_cuda_version));
+    const std::string& given = options_.launch().driver_cuda_version();
+    if (ParseVersion(given) != spec.driver_cuda_version) driver.set_version(Printable(given, 32));
+    return driver;
+  }
+
   void MarkLinkedKernels(const v1::Part& part) {
     for (const v1::FatbinFacts& fatbin : part.fatbins()) {
       for (const v1::ImageFacts& image : fatbin.images()) {
@@ -86,36 +93,27 @@ class Checker {
                       options_.assume_idle() ? Conditions{} : ConditionsOf(device));
     const bool demands = IsDemand(launch);
     v1::DeviceCheck check;
-    Tally tally;
-    DriverNeed need;
-    uint64_t required_bytes = 0;
+    std::vector<PartAnswer> answers;
     for (const Member& member : members_) {
       const auto own = asked.find(member.index.number);
-      PartAnswer answer = CheckPart(
+      const PartAnswer& answer = answers.emplace_back(CheckPart(
           {workload_, member, HostProcessor(options_, device), options_.strict(),
            demands && !member.is_bystander(), linked_somewhere_,
            own != asked.end() ? std::span(own->second) : std::span<const v1::Verdict* const>()},
-          rules);
+          rules));
       gaps_left_ -= answer.check.gaps_size() + answer.check.reasons_size();
-      if (has_too_many_gaps()) break;
-      if (!member.is_bystander()) need.Raise(answer.driver);
-      if (member.is_host_code() && answer.check.decision() != v1::DECISION_REJECT) continue;
-      v1::PartCheck& part = *check.add_parts() = std::move(answer.check);
-      part.set_counts(Counts(member.role, part, options_.strict()));
-      if (!part.counts()) continue;
-      tally.Add(answer.effect);
-      required_bytes = std::max(required_bytes, answer.required_bytes);
+      if (has_too_many_gaps()) return check;
     }
+    packages_.AddUp(CapabilityOf(device.caps()), std::move(answers), &check);
     if (std::ranges::any_of(check.parts(), &v1::PartCheck::no_evidence)) {
       check.add_notes(StrCat(
           "NVIDIA's kernels and code made at run time are no evidence, being recorded on another "
           "architecture",
-          tally.empty() ? ", and the job used no other: record it on this one" : ""));
+          std::ranges::none_of(check.parts(), &v1::PartCheck::counts)
+              ? ", and the job used no other: record it on this one"
+              : ""));
     }
-    need.Raise(NeedOfGpu(CapabilityOf(device.caps())));
-    *check.mutable_oldest_driver() = need.ToMessage();
-    check.mutable_verdict()->set_decision(tally.decision());
-    check.mutable_verdict()->mutable_residency()->set_required_bytes(required_bytes);
+    if (!run_time_note_.empty()) check.add_notes(run_time_note_);
     return check;
   }
 
@@ -145,18 +143,28 @@ class Checker {
   const v1::Workload& workload_;
   const v1::CheckOptions& options_;
   const std::vector<Member> members_;
+  const PackageRules packages_;
   std::vector<bool> linked_somewhere_;
+  std::string run_time_note_;
   int64_t gaps_left_;
 };
 
 }  // namespace
 
-absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& workload,
+absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& given,
                                                      const v1::CheckOptions& options,
                                                      std::span<const v1::Device> devices,
                                                      const AskedLaunches& asked,
                                                      int64_t most_gaps) {
-  ABSL_RETURN_IF_ERROR(ValidateWorkload(workload));
+  ABSL_RETURN_IF_ERROR(ValidateWorkload(given));
+  std::optional<v1::Workload> filtered;
+  if (!options.ignore_kernels().empty()) {
+    ABSL_ASSIGN_OR_RETURN(filtered, WithoutKernels(given, [&](const std::string& name) {
+                            return MatchesAny(options.ignore_kernels(), name) ||
+                                   MatchesAny(options.ignore_kernels(), QualifiedName(name));
+                          }));
+  }
+  const v1::Workload& workload = filtered.has_value() ? *filtered : given;
   ABSL_ASSIGN_OR_RETURN(const LaunchSpec spec, ParseOpenLaunch(options.launch()));
   ABSL_ASSIGN_OR_RETURN(std::vector<Member> members,
                         ChooseMembers(workload, options, !asked.empty()));

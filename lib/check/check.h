@@ -14,8 +14,9 @@ namespace launchgate {
 using AskedLaunches = google::protobuf::RepeatedPtrField<v1::LaunchResult>;
 
 // INVALID_ARGUMENT for a malformed workload or options, or if no part is left to judge.
-// OUT_OF_RANGE if the answer would have over `most_gaps`. Verdicts give kernels by entry name.
-absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& workload,
+// OUT_OF_RANGE if the answer would have over `most_gaps`. Verdicts give kernels by
+// their qualified names.
+absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& given,
                                                      const v1::CheckOptions& options,
                                                      std::span<const v1::Device> devices,
                                                      const AskedLaunches& asked = {},

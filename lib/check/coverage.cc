@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/check/check.h"
 #include "lib/check/driver_need.h"
+#include "lib/check/packages.h"
 #include "lib/check/part_index.h"
 #include "lib/device/profiles.h"
 
@@ -28,7 +29,7 @@ v1::Support SupportOf(const v1::Workload& workload, const v1::DeviceCheck& check
              return UsualDecisionOf(gap.kind()) == v1::DECISION_ADMIT ||
                     (gap.kind() == v1::GAP_KIND_NOT_KNOWN && !gap.kernels().empty());
            });
-    any |= part.native() || part.jit_bytes() != 0;
+    any |= part.native() || part.jit_bytes() != 0 || part.decision() == v1::DECISION_ADMIT;
     jit |= part.jit_bytes() != 0;
   }
   if (!any) return v1::SUPPORT_NONE;
@@ -49,6 +50,9 @@ v1::PartSummary SummarisePart(const v1::Workload& workload, uint32_t number) {
   summary.set_linked(part.linked());
   summary.set_error(part.error());
   summary.set_nvidia(index.is_nvidia);
+  if (const v1::Package package = PackageOf(part); !package.name().empty()) {
+    *summary.mutable_package() = package;
+  }
   summary.set_fatbins(part.fatbins_size());
   if (index.all_kernels_read && part.error().empty()) summary.set_kernels(index.kernels.size());
   *summary.mutable_oldest_driver() = LeastNeedOfPart(part).ToMessage();

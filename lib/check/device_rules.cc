@@ -20,6 +20,11 @@ DeviceRules::DeviceRules(const v1::Device& device, const v1::Workload& workload,
   if (device.source() == v1::SOURCE_LIVE) untried_.set_source(v1::SOURCE_RECORDED);
 }
 
+int DeviceRules::driver() const {
+  return spec_.driver_cuda_version != 0 ? spec_.driver_cuda_version
+                                        : ParseVersion(device_.caps().driver_cuda_version());
+}
+
 const v1::Verdict& DeviceRules::Load(const v1::ModuleFacts& module) {
   const auto [entry, is_new] = loads_.try_emplace(module.SerializeAsString());
   if (is_new) WriteLoadVerdict({untried_, module, nullptr, ""}, spec_, conditions_, &entry->second);

@@ -20,6 +20,11 @@ class DeviceRules {
 
   const v1::Device& device() const { return device_; }
 
+  // The CUDA release of the job's driver; 0 if a new enough one is assumed.
+  int driver() const;
+  // The driver's number does not settle the release, which may be later than driver().
+  bool driver_may_be_newer() const { return spec_.driver_may_be_newer; }
+
   // Whether an image loads. The verdict lives as long as the DeviceRules.
   const v1::Verdict& Load(const v1::ModuleFacts& module);
 

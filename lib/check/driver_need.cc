@@ -8,6 +8,9 @@
 #include "lib/base/architectures.h"
 #include "lib/base/capability.h"
 #include "lib/base/text.h"
+#include "lib/check/compilers.h"
+#include "lib/check/driver_calls.h"
+#include "lib/check/known_libraries.h"
 #include "lib/check/part_index.h"
 #include "lib/policy/assess/driver_versions.h"
 
@@ -21,6 +24,10 @@ std::string Reason(const DriverNeed& need) {
       return "built with CUDA " + version;
     case DriverNeed::kRuntime:
       return absl::StrCat("links the runtime of CUDA ", need.version / 10);
+    case DriverNeed::kDriverCall:
+      return absl::StrCat("imports ", NewestDriverCall(*need.part).symbol);
+    case DriverNeed::kCompiler:
+      return "a run-time compiler from CUDA " + version;
     case DriverNeed::kZstd:
       return "fatbins compressed with zstd";
     case DriverNeed::kPtx:
@@ -77,12 +84,43 @@ DriverNeed NeedOfRuntime(const v1::Part& part) {
   return {cuda, DriverNeed::kRuntime, cuda, &part};
 }
 
+DriverNeed NeedOfHostCode(const v1::Part& part) {
+  DriverNeed need = NeedOfRuntime(part);
+  const int call = NewestDriverCall(part).cuda;
+  need.Raise({call, DriverNeed::kDriverCall, call, &part});
+  // XLA's own kernels set its driver.
+  if (const auto compiler = CompilerOf(part); compiler && compiler->kind != CompilerKind::kXla) {
+    need.Raise({compiler->cuda / 10 * 10, DriverNeed::kCompiler, compiler->cuda, &part});
+  }
+  return need;
+}
+
+PartNeed::PartNeed(const v1::Part& part)
+    : is_nvidia_(IsNvidiaLibrary(part.soname()) && !part.has_recording()),
+      sure_(NeedOfHostCode(part)) {}
+
+void PartNeed::Add(const v1::FatbinFacts& fatbin, const DriverNeed& need) {
+  if (!is_nvidia_ && !fatbin.bare()) {
+    // Where the runtime needs the same driver, the code is the better reason to give.
+    if (need.cuda == sure_.cuda && sure_.cause == DriverNeed::kRuntime) sure_ = need;
+    sure_.Raise(need);
+  } else if (!least_picked_.has_value() || need.cuda < least_picked_->cuda) {
+    least_picked_ = need;
+  }
+}
+
+DriverNeed PartNeed::Total() const {
+  DriverNeed need = least_picked_.value_or(DriverNeed());
+  need.Raise(sure_);
+  return need;
+}
+
 DriverNeed NeedOfGpu(int compute_capability) {
   return {ArchitectureOf(compute_capability).first_cuda, DriverNeed::kGpu, compute_capability};
 }
 
 DriverNeed LeastNeedOfPart(const v1::Part& part) {
-  DriverNeed need;
+  PartNeed need(part);
   for (const v1::FatbinFacts& fatbin : part.fatbins()) {
     std::optional<DriverNeed> least;
     for (const v1::ImageFacts& image : fatbin.images()) {
@@ -92,10 +130,9 @@ DriverNeed LeastNeedOfPart(const v1::Part& part) {
           std::pair(own.cuda, own.cause) < std::pair(least->cuda, least->cause))
         least = own;
     }
-    need.Raise(least.value_or(DriverNeed()));
+    if (least.has_value()) need.Add(fatbin, *least);
   }
-  need.Raise(NeedOfRuntime(part));
-  return need;
+  return need.Total();
 }
 
 bool CompatIsSupported(const v1::Device& device, int node_cuda, int compat_cuda) {

@@ -1,6 +1,7 @@
 // Works out the oldest driver that can load some code.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "launchgate/v1/check.pb.h"
@@ -9,7 +10,7 @@
 namespace launchgate {
 
 struct DriverNeed {
-  enum Cause : uint8_t { kToolkit, kRuntime, kZstd, kPtx, kGpu };
+  enum Cause : uint8_t { kToolkit, kRuntime, kDriverCall, kCompiler, kZstd, kPtx, kGpu };
 
   // Becomes `other` if that needs a newer driver.
   void Raise(const DriverNeed& other) {
@@ -30,7 +31,24 @@ struct DriverNeed {
 DriverNeed NeedOfToolkit(const v1::Part& part, int toolkit);
 DriverNeed NeedOfImage(const v1::Part& part, const v1::ImageFacts& image);
 DriverNeed NeedOfRuntime(const v1::Part& part);
+// For the runtime that a binary links, the driver calls that it imports, and a compiler's output.
+DriverNeed NeedOfHostCode(const v1::Part& part);
 DriverNeed NeedOfGpu(int compute_capability);
+
+// Adds up the needs of a part's fatbins. A binary picks among its bare images, and NVIDIA's
+// libraries among all their fatbins, so of those only the least demanding counts.
+class PartNeed {
+ public:
+  explicit PartNeed(const v1::Part& part);
+
+  void Add(const v1::FatbinFacts& fatbin, const DriverNeed& need);
+  DriverNeed Total() const;
+
+ private:
+  const bool is_nvidia_;
+  DriverNeed sure_;
+  std::optional<DriverNeed> least_picked_;
+};
 
 // The oldest driver for a part on any GPU: from each fatbin, the least demanding image counts.
 DriverNeed LeastNeedOfPart(const v1::Part& part);

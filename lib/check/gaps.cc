@@ -5,78 +5,147 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
+#include "lib/check/gap_words.h"
+#include "lib/check/remedies.h"
 #include "lib/check/roles.h"
 #include "lib/policy/assess/rules.h"
-#include "lib/policy/fixes.h"
 #include "lib/policy/warnings.h"
 
 namespace launchgate {
+namespace {
 
 using absl::StrCat;
 
+v1::Gap GapOf(v1::GapKind kind, const v1::Violation& violation, std::string_view driver_error) {
+  v1::Gap gap;
+  gap.set_kind(kind);
+  gap.set_driver_error(driver_error);
+  *gap.mutable_violation() = violation;
+  return gap;
+}
+
+v1::Gap GapOf(v1::GapKind kind, v1::Code code, std::string_view message) {
+  v1::Violation violation;
+  violation.set_code(code);
+  violation.set_message(message);
+  return GapOf(kind, violation, "");
+}
+
+void SortKernels(v1::Gap* gap) {
+  auto& kernels = *gap->mutable_kernels();
+  std::ranges::sort(kernels);
+  kernels.erase(std::unique(kernels.begin(), kernels.end()), kernels.end());
+}
+
+}  // namespace
+
+double Excess(const v1::Violation& violation) {
+  return std::abs(static_cast<double>(violation.requested()) -
+                  static_cast<double>(violation.limit()));
+}
+
+void GapList::Finish(v1::Gap* gap) const {
+  v1::Violation& violation = *gap->mutable_violation();
+  if (gap->kind() == v1::GAP_KIND_MAY_DIFFER) {
+    gap->set_missing_fact(v1::MISSING_FACT_RECORDING);
+    violation.set_fix("the job may choose otherwise on this GPU: record it there");
+  }
+  if (rules_.driver() != 0 && DriverThatLoads(violation, capability()) != 0) {
+    gap->set_remedy(v1::GAP_REMEDY_NEWER_DRIVER);
+  }
+  const GapSite site{gap, index_.part, index_.toolkit, rules_.driver(), capability()};
+  violation.set_message(Printable(GapMessage({&site, 1}), 1000));
+  violation.set_fix(Printable(GapFix({&site, 1}), 1000));
+  // The part may have other images for other GPUs.
+  if (violation.scope() != v1::SCOPE_NOW) violation.set_scope(v1::SCOPE_THIS_GPU);
+}
+
+v1::Gap* GapList::Add(v1::Gap gap) {
+  Finish(&gap);
+  const auto [entry, is_new] =
+      gaps_.try_emplace({gap.kind(), gap.violation().message(), gap.remedy()}, gap);
+  for (const std::string& target : gap.targets()) {
+    if (std::ranges::count(entry->second.targets(), target) == 0) entry->second.add_targets(target);
+  }
+  return &entry->second;
+}
+
 v1::Gap* GapList::Violated(v1::GapKind kind, const v1::Violation& violation,
                            std::string_view driver_error) {
-  const auto [entry, is_new] = gaps_.try_emplace({kind, violation.message()});
-  v1::Gap& gap = entry->second;
-  if (is_new) {
-    gap.set_kind(kind);
-    gap.set_driver_error(driver_error);
-    v1::Violation& own = *gap.mutable_violation() = violation;
-    own.set_message(Printable(violation.message(), 1000));
-    own.set_fix(Printable(violation.fix(), 1000));
-    if (kind == v1::GAP_KIND_MAY_DIFFER) {
-      gap.set_missing_fact(v1::MISSING_FACT_RECORDING);
-      own.set_fix("the job may choose otherwise on this GPU: record it there");
-    }
-    // The part may have other images for other GPUs.
-    if (own.scope() != v1::SCOPE_NOW) own.set_scope(v1::SCOPE_THIS_GPU);
-  }
-  return &gap;
+  return Add(GapOf(kind, violation, driver_error));
 }
 
 v1::Gap* GapList::Worded(v1::GapKind kind, v1::Code code, std::string_view message,
                          std::string_view fix, std::string_view driver_error) {
-  v1::Violation violation;
-  violation.set_code(code);
-  violation.set_message(message);
-  violation.set_fix(fix);
-  return Violated(kind, violation, driver_error);
+  v1::Gap gap = GapOf(kind, code, message);
+  gap.mutable_violation()->set_fix(fix);
+  gap.set_driver_error(driver_error);
+  return Add(std::move(gap));
 }
 
-v1::Gap* GapList::NoCode(PartIndex::TargetSet held_in) {
-  const bool specific = std::ranges::all_of(index_.TargetsIn(held_in), &ImageKind::suffix);
-  std::string fix = StrCat("install a build for ", gpu(), ", or ", RebuildWith(gpu()));
-  if (specific) fix = StrCat("turn this path off; or, if the source allows, ", RebuildWith(gpu()));
-  if (index_.is_nvidia) fix = StrCat("install a release of this library that supports ", gpu());
-  return Worded(v1::GAP_KIND_NO_CODE, v1::CODE_NO_IMAGE,
-                StrCat("no code for ", gpu(), ", only for ", index_.Text(held_in)), fix,
-                kRules[RowOf(v1::CODE_NO_IMAGE)].fault.error);
+v1::Gap* GapList::Missing(const MissingKernels& missing) {
+  const bool is_stub = missing.stub != v1::STUB_UNSPECIFIED;
+  const bool is_fault = missing.absence == Absence::kFault;
+  const bool is_hint = !is_fault && missing.absence != Absence::kEmpty &&
+                       !index_.part->has_recording() &&
+                       MayLackSpecificTarget(index_, missing, capability());
+  if (!is_fault && !is_hint) return Add(Excused(missing));
+  v1::Gap gap;
+  if (is_stub) {
+    gap = GapOf(is_hint ? v1::GAP_KIND_FOR_OTHER_GPUS : v1::GAP_KIND_STUB, v1::CODE_UNSPECIFIED,
+                StrCat("a stub in the ", TargetText(missing.image), " code: it only ",
+                       StubVerb(missing.stub)));
+  } else {
+    gap = GapOf(v1::GAP_KIND_NO_CODE, v1::CODE_NO_IMAGE, "");
+    gap.set_driver_error(kRules[RowOf(v1::CODE_NO_IMAGE)].fault.error);
+  }
+  for (const ImageKind& target :
+       index_.TargetsIn(is_stub ? missing.built.works_in : missing.built.Best())) {
+    gap.add_targets(TargetText(target));
+  }
+  gap.set_remedy(RemedyForMissing(index_, missing, capability()));
+  return Add(std::move(gap));
 }
 
-v1::Gap* GapList::ForOtherGpus(PartIndex::TargetSet works_in) {
-  return Worded(
-      v1::GAP_KIND_FOR_OTHER_GPUS, v1::CODE_NO_IMAGE,
-      StrCat("variants for other GPUs (", index_.Text(works_in), "), which fail only if called"),
-      "");
+v1::Gap GapList::Excused(const MissingKernels& missing) const {
+  const auto warning = [&](std::string_view what) {
+    return GapOf(v1::GAP_KIND_FOR_OTHER_GPUS,
+                 missing.stub == v1::STUB_UNSPECIFIED ? v1::CODE_NO_IMAGE : v1::CODE_UNSPECIFIED,
+                 StrCat(what, ", which fail only if called"));
+  };
+  switch (missing.absence) {
+    case Absence::kEmpty:
+      return GapOf(v1::GAP_KIND_EMPTY, v1::CODE_UNSPECIFIED,
+                   "kernels that are empty on every target");
+    case Absence::kVariant:
+      if (!index_.part->has_recording()) {
+        return warning(StrCat("variants for other GPUs (", index_.Text(missing.built.Best()), ")"));
+      }
+      return GapOf(
+          v1::GAP_KIND_MAY_DIFFER, v1::CODE_UNSPECIFIED,
+          StrCat("the job used variants for another GPU, which do not run on sm_", capability()));
+    case Absence::kGuarded:
+      return warning("kernels that the source's own __CUDA_ARCH__ guard leaves out");
+    case Absence::kSuperseded:
+      return warning("kernels for older GPUs");
+    case Absence::kReplaced:
+      return warning("other GPUs' forms of kernels");
+    default:
+      return GapOf(v1::GAP_KIND_FOR_OTHER_GPUS, v1::CODE_UNSPECIFIED,
+                   "missing or stubs, in a library that chooses its kernels by GPU");
+  }
 }
 
-v1::Gap* GapList::NotChosen() {
-  return Worded(v1::GAP_KIND_FOR_OTHER_GPUS, v1::CODE_UNSPECIFIED,
-                "missing or stubs, in a library that is known to choose its kernels by GPU", "");
-}
-
-v1::Gap* GapList::MayNotBeChosen() {
-  return Worded(v1::GAP_KIND_MAY_DIFFER, v1::CODE_UNSPECIFIED,
-                StrCat("the job used variants for another GPU, which do not run on ", gpu()), "");
-}
-
-v1::Gap* GapList::Stub(v1::Stub stub, const ImageKind& image) {
-  const std::string& best = device_.caps().derived().ptx_target();
-  return Worded(v1::GAP_KIND_STUB, v1::CODE_UNSPECIFIED,
-                StrCat("a stub in the ", TargetText(image), " code: it only ", StubVerb(stub)),
-                TargetName(image) == best
-                    ? "its source needs another GPU: turn this path off"
-                    : StrCat("an __CUDA_ARCH__ guard cut it out: ", RebuildWith(best)));
+void GapList::AddFailedDemand(const v1::Violation& violation, std::string_view driver_error,
+                              uint32_t kernel) {
+  const auto [entry, is_new] = failed_demands_.try_emplace(violation.code());
+  FailedDemand& failed = entry->second;
+  failed.gap.add_kernels(kernel);
+  failed.figures_differ |= !is_new && Excess(violation) != Excess(failed.gap.violation());
+  if (!is_new && Excess(violation) <= Excess(failed.gap.violation())) return;
+  failed.worst_kernel = kernel;
+  failed.gap.MergeFrom(GapOf(v1::GAP_KIND_LAUNCH, {}, driver_error));
+  *failed.gap.mutable_violation() = violation;
 }
 
 v1::Gap* GapList::NotKnown(std::string_view why, v1::MissingFact missing) {
@@ -98,20 +167,23 @@ v1::Gap* GapList::NoKernel() {
 }
 
 void GapList::MoveTo(v1::PartCheck* check) {
-  for (auto& [key, gap] : gaps_) {
-    auto& kernels = *gap.mutable_kernels();
-    std::ranges::sort(kernels);
-    kernels.erase(std::unique(kernels.begin(), kernels.end()), kernels.end());
-    // A list of the few kernels that were read would mislead.
-    if (!index_.all_kernels_read) kernels.Clear();
-    *check->add_gaps() = std::move(gap);
+  for (auto& [key, gap] : gaps_) SortKernels(&(*check->add_gaps() = std::move(gap)));
+  for (auto& [code, failed] : failed_demands_) {
+    v1::Gap& gap = *check->add_gaps() = std::move(failed.gap);
+    if (failed.figures_differ) gap.mutable_violation()->mutable_message()->insert(0, kAtWorst);
+    Finish(&gap);
+    SortKernels(&gap);
+    const auto worst = std::ranges::find(*gap.mutable_kernels(), failed.worst_kernel);
+    std::rotate(gap.mutable_kernels()->begin(), worst, worst + 1);
+  }
+  // A list of the few kernels that were read would mislead.
+  for (v1::Gap& gap : *check->mutable_gaps()) {
+    if (!index_.all_kernels_read) gap.clear_kernels();
   }
   const auto order = [](const v1::Gap* gap) {
-    const v1::Violation& violation = gap->violation();
-    return std::tuple(-Severity(UsualDecisionOf(gap->kind())), gap->kind(), violation.code(),
-                      -std::abs(static_cast<double>(violation.requested()) -
-                                static_cast<double>(violation.limit())),
-                      -gap->kernels_size());
+    return std::tuple(-Severity(UsualDecisionOf(gap->kind())), gap->kind(),
+                      gap->violation().fix().empty(), gap->violation().code(),
+                      -Excess(gap->violation()), -gap->kernels_size());
   };
   std::stable_sort(check->mutable_gaps()->pointer_begin(), check->mutable_gaps()->pointer_end(),
                    [&](const v1::Gap* a, const v1::Gap* b) { return order(a) < order(b); });

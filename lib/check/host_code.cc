@@ -1,13 +1,88 @@
 #include "lib/check/host_code.h"
 
 #include "absl/strings/str_cat.h"
+#include "lib/base/capability.h"
 #include "lib/base/processor.h"
 #include "lib/base/text.h"
+#include "lib/check/driver_calls.h"
 #include "lib/check/driver_need.h"
+#include "lib/check/remedies.h"
 #include "lib/check/roles.h"
+#include "lib/policy/fixes.h"
 #include "lib/policy/plan.h"
 
 namespace launchgate {
+namespace {
+
+using absl::StrCat;
+
+// The gap of code from a CUDA release, if the driver does not load such code. `what` says what is
+// from that release.
+std::optional<v1::Gap> FindReleaseGap(v1::GapKind kind, int cuda, std::string_view what,
+                                      DeviceRules& rules) {
+  v1::ModuleFacts module;
+  module.set_toolkit_version(VersionText(cuda));
+  const v1::Verdict& load = rules.Load(module);
+  if (load.decision() != v1::DECISION_REJECT) return std::nullopt;
+  v1::Gap gap;
+  gap.set_kind(v1::GAP_KIND_LOAD);
+  gap.set_driver_error(load.driver_error());
+  v1::Violation& violation = *gap.mutable_violation() = load.violations(0);
+  if (violation.code() == v1::CODE_DRIVER_VERSION && violation.limit() == cuda / 10 * 10) {
+    gap.set_kind(kind);
+    violation.set_message(
+        StrCat(what, ", and the driver is for CUDA ", VersionText(violation.requested())));
+  }
+  return gap;
+}
+
+// A runtime needs the same driver as a cubin of the runtime's release.
+std::optional<v1::Gap> FindRuntimeGap(const v1::Part& part, DeviceRules& rules) {
+  return FindReleaseGap(v1::GAP_KIND_LOAD, NeedOfRuntime(part).cuda,
+                        StrCat("links the runtime of CUDA ", part.cuda_runtime()), rules);
+}
+
+std::optional<v1::Gap> FindDriverCallGap(const v1::Part& part, const DeviceRules& rules) {
+  if (rules.driver() == 0) return std::nullopt;
+  const DriverCall call = NewestDriverCall(part);
+  if (call.cuda <= rules.driver()) return std::nullopt;
+  v1::Gap gap;
+  v1::Violation& violation = *gap.mutable_violation();
+  const std::string imports =
+      StrCat("imports ", call.symbol, ", which came with ", DriverName(call.cuda));
+  if (rules.driver_may_be_newer()) {
+    gap.set_kind(v1::GAP_KIND_NOT_KNOWN);
+    violation.set_message(imports + ", and the driver's number does not settle its CUDA release");
+    return gap;
+  }
+  gap.set_kind(v1::GAP_KIND_LOAD);
+  violation.set_code(v1::CODE_DRIVER_VERSION);
+  violation.set_requested(rules.driver());
+  violation.set_limit(call.cuda);
+  violation.set_message(
+      StrCat(imports, ", and the driver is for CUDA ", VersionText(rules.driver())));
+  violation.set_fix(StrCat("rebuild with CUDA ", VersionText(rules.driver()), ", or ",
+                           UseNewerDriver(call.cuda)));
+  return gap;
+}
+
+}  // namespace
+
+std::optional<v1::Gap> FindCompilerGap(const RunTimeCompiler& compiler, DeviceRules& rules) {
+  const v1::GapRemedy remedy = RemedyForToolkit(compiler.cuda, CapabilityOf(rules.device().caps()));
+  if (remedy != v1::GAP_REMEDY_UNSPECIFIED) {
+    v1::Gap gap;
+    gap.set_kind(v1::GAP_KIND_COMPILER);
+    gap.set_remedy(remedy);
+    gap.mutable_violation()->set_code(v1::CODE_NO_IMAGE);
+    return gap;
+  }
+  // XLA's own kernels tell whether the driver is new enough.
+  if (compiler.kind == CompilerKind::kXla) return std::nullopt;
+  return FindReleaseGap(
+      v1::GAP_KIND_COMPILER, compiler.cuda,
+      StrCat(CompilerName(compiler.kind), " is from CUDA ", VersionText(compiler.cuda)), rules);
+}
 
 const std::string& HostProcessor(const v1::CheckOptions& options, const v1::Device& device) {
   return options.processor().empty() ? device.processor() : options.processor();
@@ -15,7 +90,6 @@ const std::string& HostProcessor(const v1::CheckOptions& options, const v1::Devi
 
 std::optional<v1::Gap> FindHostGap(const v1::Part& part, std::string_view processor,
                                    DeviceRules& rules) {
-  using absl::StrCat;
   const std::string& built_for = part.processor();
   v1::Gap gap;
   v1::Violation& violation = *gap.mutable_violation();
@@ -25,21 +99,8 @@ std::optional<v1::Gap> FindHostGap(const v1::Part& part, std::string_view proces
     violation.set_fix(StrCat("install the build for ", processor));
     return gap;
   }
-  // A runtime needs the same driver as a cubin of the runtime's release.
-  const int runtime_cuda = NeedOfRuntime(part).cuda;
-  v1::ModuleFacts runtime;
-  runtime.set_toolkit_version(VersionText(runtime_cuda));
-  if (const v1::Verdict& load = rules.Load(runtime); load.decision() == v1::DECISION_REJECT) {
-    gap.set_kind(v1::GAP_KIND_LOAD);
-    gap.set_driver_error(load.driver_error());
-    violation = load.violations(0);
-    if (violation.code() == v1::CODE_DRIVER_VERSION && violation.limit() == runtime_cuda) {
-      violation.set_message(StrCat("links the runtime of CUDA ", part.cuda_runtime(),
-                                   ", and the driver is for CUDA ",
-                                   VersionText(violation.requested())));
-    }
-    return gap;
-  }
+  if (auto found = FindRuntimeGap(part, rules)) return found;
+  if (auto found = FindDriverCallGap(part, rules)) return found;
   if (built_for.empty() || !processor.empty() || built_for == kUsualProcessor) return std::nullopt;
   gap.set_kind(v1::GAP_KIND_NOT_KNOWN);
   gap.set_missing_fact(v1::MISSING_FACT_PROCESSOR);

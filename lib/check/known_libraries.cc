@@ -11,26 +11,16 @@
 namespace launchgate {
 namespace {
 
-enum Trait : uint8_t { kNvidia, kChoosesByGpu, kHoldsXla };
+enum Trait : uint8_t { kNvidia, kNvidiaCore, kChoosesByGpu, kHoldsXla };
 
 constexpr auto kLibraries = std::to_array<std::pair<std::string_view, Trait>>({
 #include "lib/check/known_libraries.inc"
 });
 
-// "cublas" for "cublas.so.12", "cublas-1a2b3c4d.so.12.1" and "cublas_static.a".
-std::string_view Stem(std::string_view soname) {
-  constexpr size_t kHashLength = 8;
-  soname = soname.substr(0, std::min(soname.find('.'), soname.find("_static")));
-  const size_t dash = soname.rfind('-');
-  const bool hashed = dash != std::string_view::npos && soname.size() - dash == kHashLength + 1 &&
-                      std::ranges::all_of(soname.substr(dash + 1), absl::ascii_isxdigit);
-  return hashed ? soname.substr(0, dash) : soname;
-}
-
 bool Has(std::string_view soname, Trait trait) {
   // A Python extension or a program may well be called "cuda" or "checkpoint".
-  if (!absl::ConsumePrefix(&soname, "lib") && trait == kNvidia) return false;
-  const std::string_view stem = Stem(soname);
+  if (!soname.starts_with("lib") && (trait == kNvidia || trait == kNvidiaCore)) return false;
+  const std::string_view stem = LibraryStem(soname);
   return std::ranges::any_of(kLibraries, [&](const auto& row) {
     std::string_view name = row.first;
     return row.second == trait &&
@@ -40,7 +30,25 @@ bool Has(std::string_view soname, Trait trait) {
 
 }  // namespace
 
-bool IsNvidiaLibrary(std::string_view soname) { return Has(soname, kNvidia); }
+bool IsNvidiaLibrary(std::string_view soname) {
+  return Has(soname, kNvidia) || Has(soname, kNvidiaCore);
+}
+
+bool IsNvidiaCoreLibrary(std::string_view soname) {
+  return Has(soname, kNvidiaCore) && absl::StrContains(soname, ".so");
+}
+
+bool IsCudnn(std::string_view soname) { return soname.starts_with("libcudnn"); }
+
+std::string_view LibraryStem(std::string_view soname) {
+  constexpr size_t kHashLength = 8;
+  absl::ConsumePrefix(&soname, "lib");
+  soname = soname.substr(0, std::min(soname.find('.'), soname.find("_static")));
+  const size_t dash = soname.rfind('-');
+  const bool hashed = dash != std::string_view::npos && soname.size() - dash == kHashLength + 1 &&
+                      std::ranges::all_of(soname.substr(dash + 1), absl::ascii_isxdigit);
+  return hashed ? soname.substr(0, dash) : soname;
+}
 
 bool ChoosesKernelsByGpu(std::string_view soname) { return Has(soname, kChoosesByGpu); }
 

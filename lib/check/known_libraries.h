@@ -9,6 +9,15 @@ namespace launchgate {
 // some. `soname`, here and below, may also be a static library's file name.
 bool IsNvidiaLibrary(std::string_view soname);
 
+// Those of NVIDIA's libraries that a job is sure to need if it ships them. Frameworks only probe
+// for the others. A static library is not among them, since no job loads one.
+bool IsNvidiaCoreLibrary(std::string_view soname);
+
+bool IsCudnn(std::string_view soname);
+
+// "cublas" for "libcublas.so.12", "libcublas-1a2b3c4d.so.12.1" and "libcublas_static.a".
+std::string_view LibraryStem(std::string_view soname);
+
 // Whether a library checks the GPU, and so never calls a kernel that is a stub or missing there.
 bool ChoosesKernelsByGpu(std::string_view soname);
 

@@ -1,10 +1,12 @@
 // Chooses the parts of a workload that are judged, and gives each its role.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "launchgate/v1/check.pb.h"
+#include "lib/check/compilers.h"
 #include "lib/check/part_index.h"
 #include "lib/check/roles.h"
 
@@ -16,10 +18,15 @@ struct Member {
     return role == Role::kHostCode || role == Role::kNvidiaHostCode ||
            role == Role::kRequiredHostCode;
   }
-  // One of NVIDIA's libraries beside other code: it sets no driver, and is held to no threshold.
-  bool is_bystander() const { return role == Role::kNvidia || role == Role::kNvidiaHostCode; }
+  // One of NVIDIA's libraries beside other code, which is held to no threshold.
+  bool is_bystander() const { return role == Role::kNvidiaCore || !sets_driver(); }
+  bool sets_driver() const { return role != Role::kNvidia && role != Role::kNvidiaHostCode; }
+  // XLA's library has kernels too.
+  bool is_only_compiler() const { return compiler && compiler->kind != CompilerKind::kXla; }
 
   PartIndex index;
+  v1::Package package;
+  std::optional<RunTimeCompiler> compiler;
   Role role = Role::kOrdinary;
   // The launch of a Triton kernel; null for any other part.
   const v1::Launch* listed_launch = nullptr;
@@ -29,6 +36,9 @@ struct Member {
 absl::StatusOr<std::vector<Member>> ChooseMembers(const v1::Workload& workload,
                                                   const v1::CheckOptions& options,
                                                   bool launches_were_asked = false);
+
+bool MatchesAny(const google::protobuf::RepeatedPtrField<std::string>& globs,
+                const std::string& text);
 
 // Whether the options leave out the part of this path.
 bool IsIgnored(const v1::CheckOptions& options, const std::string& path);

@@ -9,6 +9,7 @@
 #include "lib/check/gaps.h"
 #include "lib/check/host_code.h"
 #include "lib/check/known_libraries.h"
+#include "lib/check/missing_kernels.h"
 #include "lib/check/recorded_part.h"
 
 namespace launchgate {
@@ -29,7 +30,7 @@ struct KernelFate {
   const v1::Verdict* verdict = nullptr;
   // Why, for kNotKnown.
   std::string_view why;
-  // For kStub: what the stub does, and the image that holds it.
+  // For kStub, and for a stub that fails to load: what the stub does, and the image that holds it.
   v1::Stub stub = v1::STUB_UNSPECIFIED;
   ImageKind image;
 };
@@ -38,13 +39,15 @@ class PartChecker {
  public:
   PartChecker(const PartQuestion& question, DeviceRules& rules)
       : question_(question),
+        member_(question.member),
         index_(question.member.index),
         role_(question.member.role),
         listed_launch_(question.member.listed_launch),
         part_(*index_.part),
         rules_(rules),
         capability_(CapabilityOf(rules.device().caps())),
-        gaps_(index_, rules.device()),
+        gaps_(index_, rules),
+        need_(part_),
         harmless_stubs_(HarmlessStubs(question.workload, index_)) {
     check_.set_part(index_.number);
   }
@@ -54,17 +57,23 @@ class PartChecker {
       if (question_.asked.empty()) gaps_.NotKnown("cannot be read: " + part_.error());
       AddAskedLaunches();
     } else if (CheckHostCode()) {
-      CheckGpuCode();
+      CheckCompiler();
+      if (!member_.is_only_compiler()) CheckGpuCode();
     }
-    answer_.driver.Raise(NeedOfRuntime(part_));
+    answer_.driver.Raise(need_.Total());
     gaps_.MoveTo(&check_);
     AddReasons();
-    answer_.effect = WorstEffect();
+    answer_.effect = DecideGaps();
     check_.set_decision(DecisionOf(answer_.effect));
     return std::move(answer_);
   }
 
  private:
+  void CheckCompiler() {
+    if (!member_.compiler.has_value()) return;
+    if (auto gap = FindCompilerGap(*member_.compiler, rules_)) gaps_.Add(*std::move(gap));
+  }
+
   void CheckGpuCode() {
     if (IsNoEvidence(index_, capability_, question_.strict)) return CheckOnlyToolkit();
     for (int i = 0; i < part_.fatbins_size(); ++i) CheckFatbin(part_.fatbins(i), index_.kinds[i]);
@@ -96,8 +105,7 @@ class PartChecker {
   bool CheckHostCode() {
     const std::optional<v1::Gap> gap = FindHostGap(part_, question_.processor, rules_);
     if (!gap.has_value()) return true;
-    gaps_.Violated(gap->kind(), gap->violation(), gap->driver_error())
-        ->set_missing_fact(gap->missing_fact());
+    gaps_.Add(*gap);
     if (gap->kind() == v1::GAP_KIND_NOT_KNOWN) return true;
     const bool other_processor = gap->kind() == v1::GAP_KIND_PROCESSOR;
     reasons_[other_processor ? "built for " + part_.processor() : gap->violation().message()] =
@@ -130,12 +138,18 @@ class PartChecker {
     if (!chosen.has_value()) return CheckFatbinWithNoImage(fatbin, kinds);
     const v1::ImageFacts& image = fatbin.images(*chosen);
     const v1::ImageFacts& loaded = AsLoaded(image, capability_);
-    if (HasKernels(image)) answer_.driver.Raise(NeedOfImage(part_, image));
+    if (HasKernels(image)) need_.Add(fatbin, NeedOfImage(part_, image));
     const v1::Verdict& verdict = rules_.Load(loaded.module());
     if (verdict.decision() == v1::DECISION_REJECT) {
       check_.set_fatbins_that_fail(check_.fatbins_that_fail() + 1);
       ++reasons_[verdict.violations(0).message()];
-      SetFates(image, {Fate::kFailsToLoad, &verdict});
+      for (int i = 0; i < image.kernel_names_size(); ++i) {
+        SetFate(image.kernel_names(i),
+                {.fate = Fate::kFailsToLoad,
+                 .verdict = &verdict,
+                 .stub = question_.workload.kernel_figures(image.kernel_figures(i)).stub(),
+                 .image = kinds[*chosen]});
+      }
     } else if (!loaded.unknown_reason().empty()) {
       SetUnknown(image, loaded.unknown_reason());
     } else if (verdict.decision() != v1::DECISION_ADMIT) {
@@ -159,11 +173,9 @@ class PartChecker {
   void SetUnknown(const v1::ImageFacts& image, std::string_view why) {
     check_.set_fatbins_unknown(check_.fatbins_unknown() + 1);
     ++reasons_[StrCat("unknown: ", why)];
-    SetFates(image, {.fate = Fate::kNotKnown, .why = why});
-  }
-
-  void SetFates(const v1::ImageFacts& image, const KernelFate& fate) {
-    for (const uint32_t name : image.kernel_names()) SetFate(name, fate);
+    for (const uint32_t name : image.kernel_names()) {
+      SetFate(name, {.fate = Fate::kNotKnown, .why = why});
+    }
   }
 
   void SetFate(uint32_t name, const KernelFate& fate) {
@@ -220,7 +232,13 @@ class PartChecker {
     }
     if (module.relocatable() && question_.linked_somewhere[name]) return;
     const v1::Verdict& verdict = rules_.OpenLaunch(module, figures);
-    if (question_.must_pass_launch) return AddGaps(v1::GAP_KIND_LAUNCH, verdict, name);
+    if (question_.must_pass_launch) {
+      for (const v1::Violation& violation : verdict.violations()) {
+        gaps_.AddFailedDemand(violation, verdict.driver_error(), name);
+      }
+      if (verdict.decision() == v1::DECISION_UNKNOWN) AddNotKnown(verdict.reason(), name);
+      return;
+    }
     if (IsMeant()) AddGaps(v1::GAP_KIND_CANNOT_LAUNCH, verdict, name);
     if (verdict.decision() == v1::DECISION_REJECT) *fate = {Fate::kCannotLaunch, &verdict};
   }
@@ -271,21 +289,32 @@ class PartChecker {
     // The PTX in NVIDIA's libraries is mostly for other GPUs, or for the library's own compiler.
     if (index_.is_nvidia && check_.native()) check_.clear_jit_bytes();
     if (index_.is_nvidia && AnyKernelWorks() && !part_.has_recording()) return;
-    PartIndex::TargetSet other_targets = 0;
-    std::vector<uint32_t> without_code;
-    // A library that picks kernels by GPU is trusted to avoid the missing ones only if most work.
-    // That count means nothing in a recording, which lists only the kernels that the job called.
-    const bool chooses = ChoosesKernelsByGpu(part_.soname()) &&
-                         (part_.has_recording() || check_.native_kernels() + check_.jit_kernels() >
-                                                       index_.kernels.size() / 2);
+    AddGapsOfKernels();
+  }
+
+  void AddGapsOfKernels() {
+    WorkingKernels working;
+    for (const auto& [name, kernel] : index_.kernels) {
+      // The kernels that are empty on purpose are no sign that a scanned part does its work.
+      const bool is_real = kernel.works_in != 0 || part_.has_recording();
+      if (fates_[name].fate >= Fate::kJit && is_real) ++working[kernel];
+    }
+    std::map<std::tuple<PartIndex::Kernel, v1::Stub, PartIndex::TargetSet>, MissingKernels> groups;
     for (const auto& [name, kernel] : index_.kernels) {
       const KernelFate& fate = fates_[name];
+      const bool is_stub =
+          fate.fate == Fate::kStub || (fate.stub != v1::STUB_UNSPECIFIED && !working.empty() &&
+                                       !IsMeant() && !part_.has_recording());
       if (fate.fate == Fate::kNoCode && !AnyKernelWorks()) {
         // No kernel works, so one gap covers all the kernels.
-        other_targets |= kernel.held_in;
-        without_code.push_back(name);
-      } else if (fate.fate == Fate::kNoCode || fate.fate == Fate::kStub) {
-        GapOfMissing(kernel, fate, chooses)->add_kernels(name);
+        MissingKernels& all = groups[{}];
+        all.built.held_in |= kernel.held_in;
+        all.names.push_back(name);
+      } else if (fate.fate == Fate::kNoCode || is_stub) {
+        groups
+            .try_emplace({kernel, fate.stub, index_.SetOf(fate.image)}, kernel, fate.stub,
+                         fate.image)
+            .first->second.names.push_back(name);
       } else if (!question_.asked.empty()) {
         continue;
       } else if (fate.fate == Fate::kNotKnown) {
@@ -295,8 +324,11 @@ class PartChecker {
         AddGaps(loads ? v1::GAP_KIND_CANNOT_LAUNCH : v1::GAP_KIND_LOAD, *fate.verdict, name);
       }
     }
-    if (!without_code.empty()) {
-      gaps_.NoCode(other_targets)->mutable_kernels()->Add(without_code.begin(), without_code.end());
+    std::vector<MissingKernels> missing;
+    for (auto& [key, group] : groups) missing.push_back(std::move(group));
+    ExplainMissingKernels({index_, capability_, working, IsMeant()}, missing);
+    for (const MissingKernels& each : missing) {
+      gaps_.Missing(each)->mutable_kernels()->Add(each.names.begin(), each.names.end());
     }
   }
 
@@ -305,7 +337,7 @@ class PartChecker {
           return question_.workload.kernel_names(kernel.first) == listed_launch_->kernel();
         })) {
       gaps_.KernelNotFound(listed_launch_->kernel());
-    } else if (!index_.kernels.empty()) {
+    } else if (!index_.kernels.empty() || (member_.is_host_code() && part_.fatbins().empty())) {
       return;
     } else if (std::ranges::count(index_.targets, v1::MODULE_FORMAT_LTO, &ImageKind::format) != 0) {
       gaps_.NotKnown(
@@ -317,41 +349,6 @@ class PartChecker {
           "it has no kernel; if it should, the device link (nvcc -dlink) may have been for other "
           "targets than the objects");
     }
-  }
-
-  // Whether a stub may come only from JIT-compiling PTX for an older GPU. A library that picks its
-  // kernels by the real GPU would then call the stub. Not so if code for this GPU has the stub too.
-  bool MayBeCutOutByOldPtx(const PartIndex::Kernel& kernel, const ImageKind& image) const {
-    return image.format == v1::MODULE_FORMAT_PTX &&
-           std::ranges::none_of(index_.TargetsIn(kernel.held_in & ~kernel.works_in),
-                                [&](const ImageKind& target) { return target.sm >= capability_; });
-  }
-
-  // The gap of a kernel that has no code for this GPU, or is a stub there.
-  v1::Gap* GapOfMissing(const PartIndex::Kernel& kernel, const KernelFate& fate, bool chooses) {
-    const ImageKind& image = fate.image;
-    v1::Gap*& gap = missing_[{kernel.held_in, kernel.works_in, fate.stub, image.format, image.sm,
-                              image.suffix}];
-    if (gap != nullptr) return gap;
-    const bool is_stub = fate.fate == Fate::kStub;
-    const auto targets = is_stub || kernel.works_in != 0 ? kernel.works_in : kernel.held_in;
-    const auto for_another_gpu = [&](const ImageKind& target) {
-      return target.suffix != 0 && !WhyExcluded(target, capability_).empty();
-    };
-    const bool not_chosen = chooses && !(is_stub && MayBeCutOutByOldPtx(kernel, image));
-    const bool is_variant = targets != 0 && AnyKernelWorks() &&
-                            std::ranges::all_of(index_.TargetsIn(targets), for_another_gpu);
-    const bool was_chosen_here =
-        part_.has_recording() &&
-        std::cmp_equal(part_.recording().compute_capability(), capability_);
-    if ((!not_chosen && !is_variant) || was_chosen_here) {
-      gap = is_stub ? gaps_.Stub(fate.stub, image) : gaps_.NoCode(kernel.held_in);
-    } else if (not_chosen) {
-      gap = gaps_.NotChosen();
-    } else {
-      gap = part_.has_recording() ? gaps_.MayNotBeChosen() : gaps_.ForOtherGpus(targets);
-    }
-    return gap;
   }
 
   void AddReasons() {
@@ -367,22 +364,30 @@ class PartChecker {
     }
   }
 
-  Effect WorstEffect() const {
+  // Gives each gap its decision, and returns the worst effect.
+  Effect DecideGaps() {
     // With these gaps a kernel may still work, or at least launch.
     constexpr std::array kMayWork = {v1::GAP_KIND_NOT_KNOWN, v1::GAP_KIND_MAY_DIFFER,
                                      v1::GAP_KIND_STUB, v1::GAP_KIND_FOR_OTHER_GPUS};
-    bool may_work =
-        AnyKernelWorks() || check_.no_evidence() ||
-        std::ranges::count(question_.asked, v1::DECISION_ADMIT, &v1::Verdict::decision) != 0;
-    Effect worst = Effect::kWarning;
-    for (const v1::Gap& gap : check_.gaps()) {
-      may_work |= std::ranges::count(kMayWork, gap.kind()) != 0;
-      worst = std::max(worst, EffectOf(role_, gap.kind(), question_.strict));
+    const bool may_work =
+        AnyKernelWorks() || check_.no_evidence() || check_.gaps().empty() ||
+        std::ranges::count(question_.asked, v1::DECISION_ADMIT, &v1::Verdict::decision) != 0 ||
+        std::ranges::any_of(check_.gaps(), [&](const v1::Gap& gap) {
+          return std::ranges::count(kMayWork, gap.kind()) != 0;
+        });
+    const Effect least =
+        may_work ? Effect::kWarning : EffectOfNoWorkingKernel(role_, question_.strict);
+    Effect worst = least;
+    for (v1::Gap& gap : *check_.mutable_gaps()) {
+      const Effect effect = std::max(least, EffectOf(role_, gap.kind(), question_.strict));
+      gap.set_decision(DecisionOf(effect));
+      worst = std::max(worst, effect);
     }
-    return may_work ? worst : std::max(worst, EffectOfNoWorkingKernel(role_, question_.strict));
+    return worst;
   }
 
   const PartQuestion& question_;
+  const Member& member_;
   const PartIndex& index_;
   const Role role_;
   const v1::Launch* const listed_launch_;
@@ -392,12 +397,11 @@ class PartChecker {
   PartAnswer answer_;
   v1::PartCheck& check_ = answer_.check;
   GapList gaps_;
+  PartNeed need_;
   const absl::flat_hash_set<uint32_t> harmless_stubs_;
   absl::flat_hash_map<uint32_t, KernelFate> fates_;
   // Gaps by the address of their verdict or reason, which thousands of kernels can share.
   absl::flat_hash_map<const void*, std::vector<v1::Gap*>> gaps_by_cause_;
-  // Caches GapOfMissing.
-  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, int, int, int, char>, v1::Gap*> missing_;
   // How many fatbins fail or are unknown, by their targets and by the reason.
   std::map<PartIndex::TargetSet, uint32_t> built_only_for_;
   std::map<std::string, uint32_t> reasons_;

@@ -1,10 +1,10 @@
 #include "lib/check/part_index.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "lib/base/text.h"
 #include "lib/check/known_libraries.h"
 #include "lib/policy/assess/driver_versions.h"
@@ -13,10 +13,6 @@ namespace launchgate {
 namespace {
 
 constexpr size_t kLastBit = 63;
-
-auto Order(const ImageKind& kind) {
-  return std::tuple(kind.format != v1::MODULE_FORMAT_CUBIN, kind.format, kind.sm, kind.suffix);
-}
 
 }  // namespace
 
@@ -29,6 +25,18 @@ ImageKinds KindsOf(const v1::FatbinFacts& fatbin) {
 std::string TargetText(const ImageKind& target) {
   if (target.format == v1::MODULE_FORMAT_CUBIN) return TargetName(target);
   return absl::StrCat(target.format == v1::MODULE_FORMAT_PTX ? "PTX " : "LTO ", TargetName(target));
+}
+
+ImageKind ParseTargetText(std::string_view text) {
+  if (absl::ConsumePrefix(&text, "PTX ")) return ParseTarget(v1::MODULE_FORMAT_PTX, text);
+  if (absl::ConsumePrefix(&text, "LTO ")) return ParseTarget(v1::MODULE_FORMAT_LTO, text);
+  return ParseTarget(v1::MODULE_FORMAT_CUBIN, text);
+}
+
+std::string TargetsText(std::span<const ImageKind> targets) {
+  return absl::StrJoin(targets, ", ", [](std::string* text, const ImageKind& target) {
+    *text += TargetText(target);
+  });
 }
 
 int ToolkitOf(const v1::Part& part) {
@@ -45,23 +53,28 @@ int ToolkitOf(const v1::Part& part) {
 }
 
 PartIndex::PartIndex(const v1::Workload& workload, uint32_t number)
-    : number(number), part(&workload.parts(number)) {
+    : number(number), part(&workload.parts(number)), toolkit(ToolkitOf(*part)) {
   for (const v1::FatbinFacts& fatbin : part->fatbins()) {
     const ImageKinds& own = kinds.emplace_back(KindsOf(fatbin));
     targets.insert(targets.end(), own.begin(), own.end());
   }
-  std::ranges::sort(targets, std::less(), Order);
-  targets.erase(std::ranges::unique(targets, std::equal_to(), Order).begin(), targets.end());
+  std::ranges::sort(targets, std::less(), TargetOrder);
+  targets.erase(std::ranges::unique(targets, std::equal_to(), TargetOrder).begin(), targets.end());
   for (const v1::FatbinFacts& fatbin : part->fatbins()) {
+    TargetSet built_for = 0;
+    for (const v1::ImageFacts& image : fatbin.images()) {
+      if (!fatbin.bare()) built_for |= SetOf(KindOf(image));
+    }
     for (const v1::ImageFacts& image : fatbin.images()) {
       all_kernels_read &= !image.kernels_not_read();
       const TargetSet target = SetOf(KindOf(image));
       for (int i = 0; i < image.kernel_names_size(); ++i) {
         Kernel& kernel = kernels[image.kernel_names(i)];
         kernel.held_in |= target;
-        if (workload.kernel_figures(image.kernel_figures(i)).stub() == v1::STUB_UNSPECIFIED) {
-          kernel.works_in |= target;
-        }
+        kernel.built_for |= built_for;
+        const v1::Stub stub = workload.kernel_figures(image.kernel_figures(i)).stub();
+        if (stub == v1::STUB_UNSPECIFIED) kernel.works_in |= target;
+        kernel.has_loud_stub |= stub != v1::STUB_UNSPECIFIED && stub != v1::STUB_RETURNS;
       }
     }
   }
@@ -70,7 +83,8 @@ PartIndex::PartIndex(const v1::Workload& workload, uint32_t number)
 
 PartIndex::TargetSet PartIndex::SetOf(const ImageKind& target) const {
   const size_t at =
-      std::ranges::lower_bound(targets, Order(target), std::less(), Order) - targets.begin();
+      std::ranges::lower_bound(targets, TargetOrder(target), std::less(), TargetOrder) -
+      targets.begin();
   return TargetSet{1} << std::min(at, kLastBit);
 }
 
@@ -80,12 +94,6 @@ std::vector<ImageKind> PartIndex::TargetsIn(TargetSet set) const {
     if ((set >> i & 1) != 0) found.push_back(targets[i]);
   }
   return found;
-}
-
-std::string PartIndex::Text(TargetSet set) const {
-  return absl::StrJoin(TargetsIn(set), ", ", [](std::string* text, const ImageKind& target) {
-    *text += TargetText(target);
-  });
 }
 
 }  // namespace launchgate

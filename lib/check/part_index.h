@@ -1,7 +1,9 @@
 // Indexes a part's kernels by the targets that hold them. The index is the same for every GPU.
 #pragma once
 
+#include <functional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -24,8 +26,17 @@ using ImageKinds = absl::InlinedVector<ImageKind, 8>;
 // The format and target of each image.
 ImageKinds KindsOf(const v1::FatbinFacts& fatbin);
 
-// "sm_80", "PTX sm_90a"
+// Cubins, then PTX, then link-time code, each from the oldest on.
+inline auto TargetOrder(const ImageKind& kind) {
+  return std::tuple(kind.format != v1::MODULE_FORMAT_CUBIN, kind.format, kind.sm, kind.suffix);
+}
+
+// "sm_80", "PTX sm_90a"; and back.
 std::string TargetText(const ImageKind& target);
+ImageKind ParseTargetText(std::string_view text);
+
+// "sm_80, sm_90a, PTX sm_90"
+std::string TargetsText(std::span<const ImageKind> targets);
 
 // The newest CUDA release that built any image of the part; 0 if no image tells.
 int ToolkitOf(const v1::Part& part);
@@ -36,26 +47,45 @@ struct PartIndex {
   using TargetSet = uint64_t;
 
   struct Kernel {
+    auto operator<=>(const Kernel&) const = default;
+
+    TargetSet StubIn() const { return held_in & ~works_in; }
+    // Where the kernel works or, if that is nowhere, where it is held.
+    TargetSet Best() const { return works_in != 0 ? works_in : held_in; }
+
     // The targets whose images hold the kernel, and the targets in which the kernel is no stub.
     TargetSet held_in = 0;
     TargetSet works_in = 0;
+    // All the targets of the fatbins that hold the kernel. Empty if only bare images do.
+    TargetSet built_for = 0;
+    // In some target the kernel is a stub that prints, asserts or traps.
+    bool has_loud_stub = false;
   };
 
   PartIndex(const v1::Workload& workload, uint32_t number);
 
   TargetSet SetOf(const ImageKind& target) const;
   std::vector<ImageKind> TargetsIn(TargetSet set) const;
-  // "sm_80, sm_90a, PTX sm_90"
-  std::string Text(TargetSet set) const;
+  std::string Text(TargetSet set) const { return TargetsText(TargetsIn(set)); }
+
+  template <typename Predicate>
+  TargetSet SetWhere(Predicate is_member) const {
+    TargetSet set = 0;
+    for (const ImageKind& target : TargetsIn(~TargetSet{0})) {
+      if (std::invoke(is_member, target)) set |= SetOf(target);
+    }
+    return set;
+  }
 
   uint32_t number;
   const v1::Part* part;
-  // The distinct targets: cubins, then PTX, then link-time code, each from the oldest on.
+  // The distinct targets, in TargetOrder.
   std::vector<ImageKind> targets;
   // For each fatbin, the format and target of each image.
   std::vector<ImageKinds> kinds;
   // The part's kernels, by their index in the workload's kernel names.
   absl::flat_hash_map<uint32_t, Kernel> kernels;
+  int toolkit = 0;
   bool all_kernels_read = true;
   bool is_nvidia = false;
 };

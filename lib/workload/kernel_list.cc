@@ -8,8 +8,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/check/part_check.h"
+#include "lib/check/validate.h"
 #include "lib/module/demangle.h"
 #include "lib/policy/kernel_names.h"
 #include "lib/workload/scan/kernel_table.h"
@@ -60,6 +62,10 @@ bool MatchesKernel(const std::string& name_or_glob, const v1::KernelFacts& kerne
          MatchesGlob(name_or_glob, kernel.demangled_name());
 }
 
+bool MatchesKernelOrTemplate(const std::string& glob, const std::string& entry_name) {
+  return MatchesGlob(glob, QualifiedName(entry_name)) || MatchesKernel(glob, WithNames(entry_name));
+}
+
 std::vector<bool> KernelsMatching(const std::string& name_or_glob, const v1::Workload& workload) {
   const bool is_entry_name = std::ranges::count(workload.kernel_names(), name_or_glob) != 0;
   std::vector<bool> matches;
@@ -82,6 +88,9 @@ absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload
         "\"; a glob such as '*gemm*' matches a part of a name"));
   }
   google::protobuf::erase_if(*workload->mutable_launches(), is_other);
+  std::vector<bool> others = kept;
+  others.flip();
+  const std::vector<bool> all(kept.size(), true);
   for (v1::Part& part : *workload->mutable_parts()) {
     for (v1::FatbinFacts& fatbin : *part.mutable_fatbins()) {
       google::protobuf::erase_if(*fatbin.mutable_recorded_kernels(), [&](const auto& kernel) {
@@ -91,20 +100,28 @@ absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload
     // If a saved library was read only in part, the targets that lack a kernel are not known.
     bool all_read = true;
     ForEachImage(&part, [&](v1::ImageFacts& image) { all_read &= !image.kernels_not_read(); });
-    ForEachImage(&part, [&](v1::ImageFacts& image) {
-      image.clear_kernels_not_read();
-      int count = 0;
-      for (int i = 0; i < image.kernel_names_size(); ++i) {
-        if (!all_read || !kept[image.kernel_names(i)]) continue;
-        image.set_kernel_names(count, image.kernel_names(i));
-        image.set_kernel_figures(count++, image.kernel_figures(i));
-      }
-      image.mutable_kernel_names()->Truncate(count);
-      image.mutable_kernel_figures()->Truncate(count);
-    });
+    ForEachImage(&part, [](v1::ImageFacts& image) { image.clear_kernels_not_read(); });
+    RemoveFromImages(all_read ? others : all, &part);
   }
   KernelTable::DropUnused(workload);
   return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Workload> WithoutIgnoredKernels(const v1::Workload& workload,
+                                                   const v1::CheckOptions& options) {
+  ABSL_RETURN_IF_ERROR(ValidateWorkload(workload));
+  size_t count = 0;
+  const auto is_ignored = [&](const std::string& name) {
+    const bool matches = std::ranges::any_of(
+        options.ignore_kernels(),
+        [&](const std::string& glob) { return MatchesKernelOrTemplate(glob, name); });
+    count += matches ? 1 : 0;
+    return matches;
+  };
+  ABSL_ASSIGN_OR_RETURN(v1::Workload kept, WithoutKernels(workload, is_ignored));
+  kept.add_notes(count == 0 ? "no kernel has a name that is to be ignored"
+                            : absl::StrCat("ignoring ", Counted(count, "kernel")));
+  return kept;
 }
 
 v1::ModuleFacts KernelsForGpu(const v1::Workload& workload, uint32_t part, int compute_capability) {

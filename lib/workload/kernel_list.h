@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "launchgate/v1/workload.pb.h"
+#include "absl/status/statusor.h"
+#include "launchgate/v1/check.pb.h"
 
 namespace launchgate {
 
@@ -26,12 +26,19 @@ bool IsKernelGlob(std::string_view name);
 // Whether a name or a glob means this kernel, by its entry name or its demangled one.
 bool MatchesKernel(const std::string& name_or_glob, const v1::KernelFacts& kernel);
 
+// The same, or whether the glob matches the kernel's name without its template arguments.
+bool MatchesKernelOrTemplate(const std::string& glob, const std::string& entry_name);
+
 // In step with the workload's kernel names. An entry name matches only itself, and an empty name
 // matches every kernel.
 std::vector<bool> KernelsMatching(const std::string& name_or_glob, const v1::Workload& workload);
 
 // Leaves only the kernels and listed launches that match. If none does, the workload is unchanged.
 absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload);
+
+// Without the kernels that the options ignore, and with a note that counts those.
+absl::StatusOr<v1::Workload> WithoutIgnoredKernels(const v1::Workload& workload,
+                                                   const v1::CheckOptions& options);
 
 // The kernels in the images that a GPU takes, with their figures, sorted by name. Two kernels with
 // one name are both listed if they differ.

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "launchgate/v1/workload.pb.h"
 #include "lib/base/mutex.h"
+#include "lib/check/kernel_filter.h"
 
 namespace launchgate {
 
@@ -41,16 +42,5 @@ class KernelTable {
   // Serialised.
   Strings figures_ ABSL_GUARDED_BY(mutex_);
 };
-
-// Calls visit(ImageFacts&) with each image of a part, and with what was compiled of each.
-template <typename Visit>
-void ForEachImage(v1::Part* part, Visit visit) {
-  for (v1::FatbinFacts& fatbin : *part->mutable_fatbins()) {
-    for (v1::ImageFacts& image : *fatbin.mutable_images()) {
-      visit(image);
-      for (v1::ImageFacts& compiled : *image.mutable_compiled()) visit(compiled);
-    }
-  }
-}
 
 }  // namespace launchgate

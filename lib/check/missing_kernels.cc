@@ -1,0 +1,162 @@
+#include "lib/check/missing_kernels.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "lib/check/known_libraries.h"
+
+namespace launchgate {
+namespace {
+
+// An excuse holds only for under one in this many of a part's kernels.
+constexpr size_t kSupersededShare = 20;
+constexpr size_t kLeftOutShare = 100;
+// One kernel of a GPU's own may stand in for this many that the GPU lacks.
+constexpr size_t kMostReplacedByOne = 10;
+
+class Explainer {
+ public:
+  explicit Explainer(const MissingQuestion& question)
+      : question_(question),
+        index_(question.index),
+        capability_(question.compute_capability),
+        older_(index_.SetWhere([&](const ImageKind& target) { return target.sm < capability_; })),
+        runs_(RunsOn(capability_)),
+        for_other_gpus_(~runs_ & index_.SetWhere(&ImageKind::suffix)) {}
+
+  void Explain(std::span<MissingKernels> missing) const {
+    const bool each_is_needed = question_.each_is_meant || index_.part->has_recording();
+    for (MissingKernels& each : missing) {
+      if (!each_is_needed) each.absence = ByDesign(each);
+      if (each.absence == Absence::kFault) each.absence = ByChoiceOfGpu(each);
+    }
+    if (each_is_needed || question_.working.empty()) return;
+    if (HasCodeOfThisGeneration()) {
+      ExcuseIfFew(missing, Absence::kSuperseded, kSupersededShare,
+                  [&](const MissingKernels& each) { return (each.built.Best() & ~older_) == 0; });
+    }
+    const PartIndex::TargetSet own =
+        index_.SetWhere([&](const ImageKind& target) { return target.sm == capability_; });
+    ExcuseIfFew(missing, Absence::kGuarded, kLeftOutShare,
+                [&](const MissingKernels& each) { return (each.built.built_for & own) != 0; });
+    ExcuseReplaced(missing);
+  }
+
+ private:
+  PartIndex::TargetSet RunsOn(int capability) const {
+    return index_.SetWhere(
+        [&](const ImageKind& target) { return WhyExcluded(target, capability).empty(); });
+  }
+
+  size_t CountWorking(auto is_counted) const {
+    size_t sum = 0;
+    for (const auto& [built, count] : question_.working) sum += is_counted(built) ? count : 0;
+    return sum;
+  }
+
+  Absence ByDesign(const MissingKernels& missing) const {
+    const PartIndex::Kernel& built = missing.built;
+    if (question_.working.empty()) return Absence::kFault;
+    if (built.works_in == 0 && !built.has_loud_stub) return Absence::kEmpty;
+    if (built.works_in != 0 && IsVariant(missing)) return Absence::kVariant;
+    if (IsGuarded(missing)) return Absence::kGuarded;
+    const auto is_bare = [](const PartIndex::Kernel& kernel) { return kernel.built_for == 0; };
+    return is_bare(built) && CountWorking(is_bare) != 0 && missing.stub == v1::STUB_UNSPECIFIED
+               ? Absence::kNotChosen
+               : Absence::kFault;
+  }
+
+  bool IsVariant(const MissingKernels& missing) const {
+    const PartIndex::TargetSet targets =
+        missing.stub != v1::STUB_UNSPECIFIED ? missing.built.works_in : missing.built.Best();
+    return !question_.working.empty() && targets != 0 && (targets & ~for_other_gpus_) == 0;
+  }
+
+  // A stub in code for this GPU or a later one shows a guard that no rebuild gets past. So does a
+  // stub in code that is later than all the code in which the kernel works.
+  bool IsGuarded(const MissingKernels& missing) const {
+    const PartIndex::Kernel& built = missing.built;
+    if ((built.StubIn() & ~older_) != 0 || missing.image.sm >= capability_) return true;
+    return built.works_in != 0 &&
+           std::ranges::all_of(index_.TargetsIn(built.works_in), [&](const ImageKind& target) {
+             return target.sm < missing.image.sm;
+           });
+  }
+
+  Absence ByChoiceOfGpu(const MissingKernels& missing) const {
+    const v1::Part& part = *index_.part;
+    if (std::cmp_equal(part.recording().compute_capability(), capability_)) return Absence::kFault;
+    // PTX for an older GPU has that GPU's stubs, and the library picks kernels by the real GPU.
+    const bool from_old_ptx =
+        missing.image.format == v1::MODULE_FORMAT_PTX && (missing.built.StubIn() & ~older_) == 0;
+    // A recording lists only the kernels that the job called, so their count means nothing.
+    const bool chooses = part.has_recording() || (missing.stub != v1::STUB_UNSPECIFIED &&
+                                                  CountWorking([](const auto&) { return true; }) >
+                                                      index_.kernels.size() / 2);
+    if (chooses && !from_old_ptx && ChoosesKernelsByGpu(part.soname())) return Absence::kNotChosen;
+    return IsVariant(missing) ? Absence::kVariant : Absence::kFault;
+  }
+
+  bool HasCodeOfThisGeneration() const {
+    const PartIndex::TargetSet generation = runs_ & index_.SetWhere([&](const ImageKind& target) {
+      return CurrentName(target.sm) / 10 == CurrentName(capability_) / 10;
+    });
+    return CountWorking([&](const auto& built) { return (built.works_in & generation) != 0; }) != 0;
+  }
+
+  static bool LacksCode(const MissingKernels& missing) {
+    return missing.absence == Absence::kFault && missing.stub == v1::STUB_UNSPECIFIED;
+  }
+
+  void ExcuseIfFew(std::span<MissingKernels> missing, Absence excuse, size_t share,
+                   auto applies) const {
+    size_t count = 0;
+    for (const MissingKernels& each : missing) {
+      if (LacksCode(each) && applies(each)) count += each.names.size();
+    }
+    for (MissingKernels& each : missing) {
+      if (count * share < index_.kernels.size() && LacksCode(each) && applies(each)) {
+        each.absence = excuse;
+      }
+    }
+  }
+
+  // Compares this GPU with the nearest one on which missing kernels work. If the two share most
+  // kernels, and each has some that the other lacks, the build has a set of kernels for each GPU.
+  void ExcuseReplaced(std::span<MissingKernels> missing) const {
+    std::map<int, std::vector<MissingKernels*>> by_nearest_gpu;
+    for (MissingKernels& each : missing) {
+      if (!LacksCode(each)) continue;
+      const ImageKind nearest = std::ranges::min(
+          index_.TargetsIn(each.built.Best()), std::less(),
+          [&](const ImageKind& target) { return std::abs(target.sm - capability_); });
+      by_nearest_gpu[nearest.sm].push_back(&each);
+    }
+    for (const auto& [other_gpu, groups] : by_nearest_gpu) {
+      const PartIndex::TargetSet there = RunsOn(other_gpu);
+      const size_t shared = CountWorking([&](const auto& k) { return (k.works_in & there) != 0; });
+      const size_t own = CountWorking([&](const auto& k) { return (k.works_in & there) == 0; });
+      size_t lacking = 0;
+      for (const MissingKernels* each : groups) lacking += each->names.size();
+      if (own * kMostReplacedByOne < lacking || shared <= lacking) continue;
+      for (MissingKernels* each : groups) each->absence = Absence::kReplaced;
+    }
+  }
+
+  const MissingQuestion& question_;
+  const PartIndex& index_;
+  const int capability_;
+  // Among the part's targets: those before this GPU's, those that this GPU runs, and the `a` and
+  // `f` targets that this GPU does not run.
+  const PartIndex::TargetSet older_;
+  const PartIndex::TargetSet runs_;
+  const PartIndex::TargetSet for_other_gpus_;
+};
+
+}  // namespace
+
+void ExplainMissingKernels(const MissingQuestion& question, std::span<MissingKernels> missing) {
+  Explainer(question).Explain(missing);
+}
+
+}  // namespace launchgate
