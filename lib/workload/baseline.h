@@ -1,19 +1,14 @@
-// Finds what is worse in a workload than in an earlier one. docs/ci.md states the rules.
+// Finds what is worse or better in a workload than in an earlier one. docs/ci.md states the rules.
 #pragma once
 
-#include <span>
-
 #include "absl/status/status.h"
-#include "launchgate/v1/report.pb.h"
+#include "launchgate/check_workload.h"
 
 namespace launchgate {
 
-// Adds regressions and notes to the report. Kernels' figures are compared on `devices` or, with
-// none, on each architecture that `workload` has cubins for. A regression names at most
-// `most_titles` kernels.
+// Adds regressions, gains and notes to a report that has its devices. Kernels' figures are compared
+// on the settings' devices or, with none, on each architecture that `workload` has cubins for.
 absl::Status CompareWithBaseline(const v1::Workload& baseline, const v1::Workload& workload,
-                                 const v1::CheckOptions& options,
-                                 std::span<const v1::Device> devices, size_t most_titles,
-                                 v1::CheckReport* report);
+                                 const CheckSettings& settings, v1::CheckReport* report);
 
 }  // namespace launchgate

@@ -10,6 +10,7 @@
 #include "lib/check/coverage.h"
 #include "lib/check/validate.h"
 #include "lib/workload/baseline.h"
+#include "lib/workload/findings.h"
 #include "lib/workload/kernel_list.h"
 
 namespace launchgate {
@@ -38,8 +39,10 @@ absl::StatusOr<v1::CheckWorkloadResponse> Ask(const v1::Workload& workload,
   if (settings.backend == nullptr) return CheckFacts(workload, settings.options, devices);
   absl::StatusOr<v1::CheckWorkloadResponse> response =
       settings.backend->CheckWorkload(workload, settings.options, settings.devices.name);
+  const bool has_old_rules =
+      response.ok() && !std::ranges::all_of(response->devices(), &v1::DeviceCheck::has_driver);
   // A malformed request gets the same error from the rules in this process.
-  if (IsPastLimit(response.status()) || absl::IsUnimplemented(response.status())) {
+  if (IsPastLimit(response.status()) || absl::IsUnimplemented(response.status()) || has_old_rules) {
     return CheckFacts(workload, settings.options, devices);
   }
   if (response.ok() && (std::cmp_not_equal(response->devices_size(), devices.size()) ||
@@ -75,6 +78,7 @@ absl::Status AddDevices(const v1::Workload& workload, const CheckSettings& setti
   report->set_decision(response.decision());
   report->mutable_oldest_driver()->Swap(response.mutable_oldest_driver());
   report->mutable_devices()->Swap(response.mutable_devices());
+  AddFindings(workload, settings.options, settings.devices.devices, settings.most_titles, report);
   for (v1::DeviceCheck& check : *report->mutable_devices()) {
     NameKernels(workload, settings.most_titles, &check);
   }
@@ -95,19 +99,21 @@ absl::Status AddArchitectures(const v1::Workload& workload, const CheckSettings&
   *report->mutable_oldest_driver() = coverage.oldest_driver;
   report->mutable_architectures()->Assign(coverage.architectures.begin(),
                                           coverage.architectures.end());
+  std::vector<const v1::Part*> parts;
+  for (const v1::Part& part : workload.parts()) {
+    if (!IsIgnored(options, part.path())) parts.push_back(&part);
+  }
+  if (std::string note = RunTimeKernelsNote(parts); !note.empty())
+    report->add_notes(std::move(note));
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<v1::CheckReport> CheckWorkload(const v1::Workload& workload,
-                                              const CheckSettings& settings) {
+absl::StatusOr<v1::CheckReport> Judge(const v1::Workload& workload, const CheckSettings& settings) {
   v1::CheckReport report;
-  ABSL_RETURN_IF_ERROR(ValidateWorkload(workload));
+  *report.mutable_notes() = workload.notes();
   ABSL_RETURN_IF_ERROR(settings.devices.devices.empty()
                            ? AddArchitectures(workload, settings, &report)
                            : AddDevices(workload, settings, &report));
-  *report.mutable_notes() = workload.notes();
   bool all_read = true;
   for (int i = 0; i < workload.parts_size(); ++i) {
     if (IsIgnored(settings.options, workload.parts(i).path())) continue;
@@ -116,14 +122,36 @@ absl::StatusOr<v1::CheckReport> CheckWorkload(const v1::Workload& workload,
   }
   if (settings.baseline == nullptr) return report;
   report.set_compared_with_baseline(true);
-  ABSL_RETURN_IF_ERROR(CompareWithBaseline(*settings.baseline, workload, settings.options,
-                                           settings.devices.devices, settings.most_titles,
-                                           &report));
+  report.set_baseline(Printable(settings.baseline_name, 300));
+  ABSL_RETURN_IF_ERROR(CompareWithBaseline(*settings.baseline, workload, settings, &report));
   if (report.devices().empty()) {
     report.set_decision(all_read ? v1::DECISION_ADMIT : v1::DECISION_UNKNOWN);
   }
   if (!report.regressions().empty()) report.set_decision(v1::DECISION_REJECT);
   return report;
+}
+
+// Leaves the kernels out here, where their whole demangled names can be matched.
+absl::StatusOr<v1::CheckReport> JudgeWithoutKernels(const v1::Workload& workload,
+                                                    CheckSettings settings) {
+  ABSL_ASSIGN_OR_RETURN(const v1::Workload kept, WithoutIgnoredKernels(workload, settings.options));
+  absl::StatusOr<v1::Workload> baseline;
+  if (settings.baseline != nullptr) {
+    baseline = WithoutIgnoredKernels(*settings.baseline, settings.options);
+    ABSL_RETURN_IF_ERROR(WithPrefix("the baseline", baseline.status()));
+    settings.baseline = &*baseline;
+  }
+  settings.options.clear_ignore_kernels();
+  return Judge(kept, settings);
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CheckReport> CheckWorkload(const v1::Workload& workload,
+                                              const CheckSettings& settings) {
+  ABSL_RETURN_IF_ERROR(ValidateWorkload(workload));
+  return settings.options.ignore_kernels().empty() ? Judge(workload, settings)
+                                                   : JudgeWithoutKernels(workload, settings);
 }
 
 }  // namespace launchgate

@@ -1,6 +1,7 @@
 // Judges the facts that launchgate/scan.h reads. docs/check.md states the rules.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "launchgate/backend.h"
@@ -23,6 +24,12 @@ struct CheckSettings {
   // Verdicts that a backend gave on launches of the workload's parts. They replace what the facts
   // say of those parts' launches, and the rules then run in this process.
   const google::protobuf::RepeatedPtrField<v1::LaunchResult>* asked_launches = nullptr;
+  // What the report calls the baseline.
+  std::string baseline_name;
+  // Compare with the baseline only on the devices, and only for the drivers that they have.
+  bool only_named = false;
+  // Globs for the regressions that are intended. docs/ci.md has their forms.
+  std::vector<std::string> accept;
 };
 
 absl::StatusOr<v1::CheckReport> CheckWorkload(const v1::Workload& workload,

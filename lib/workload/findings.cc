@@ -1,0 +1,218 @@
+#include "lib/workload/findings.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "lib/base/capability.h"
+#include "lib/base/text.h"
+#include "lib/check/gap_words.h"
+#include "lib/check/gaps.h"
+#include "lib/check/members.h"
+#include "lib/check/packages.h"
+#include "lib/check/roles.h"
+#include "lib/workload/kernel_list.h"
+
+namespace launchgate {
+namespace {
+
+struct Site : GapSite {
+  uint32_t part_number = 0;
+  uint32_t device = 0;
+  // An admit in a part that does not count.
+  v1::Decision decision = v1::DECISION_ADMIT;
+  // The title of the part's package; empty if there is none.
+  std::string package;
+  // The gap is that kernels fail the caller's thresholds or block.
+  bool fails_demand = false;
+};
+
+// The sites of one finding. Never empty.
+using Group = std::vector<const Site*>;
+
+// Joins the groups that have equal keys.
+std::vector<Group> Merge(const std::vector<Group>& groups, auto key_of) {
+  std::vector<Group> merged;
+  std::map<decltype(key_of(groups.front())), size_t> positions;
+  for (const Group& group : groups) {
+    const auto [entry, is_new] = positions.try_emplace(key_of(group), merged.size());
+    Group& into = is_new ? merged.emplace_back() : merged[entry->second];
+    into.insert(into.end(), group.begin(), group.end());
+  }
+  return merged;
+}
+
+// Equal for gaps that one message and one label can describe.
+auto CauseOf(const Site& site) {
+  const v1::Violation& violation = site.gap->violation();
+  const bool has_own_words = !site.fails_demand && !NamesItsGpu(*site.gap);
+  return std::tuple(site.gap->kind(), violation.code(), site.decision == v1::DECISION_ADMIT,
+                    has_own_words ? violation.message() : "",
+                    site.gap->kind() == v1::GAP_KIND_NO_CODE && violation.fix().empty());
+}
+
+std::set<uint32_t> DevicesOf(const Group& group) {
+  std::set<uint32_t> devices;
+  for (const Site* site : group) devices.insert(site->device);
+  return devices;
+}
+
+std::string OwnerOf(const Site& site) {
+  return site.package.empty() ? absl::StrCat("/", site.part_number) : site.package;
+}
+
+// A package gets one fix for each GPU: that of its gap with most kernels.
+std::vector<GapSite> SitesForFix(Group group) {
+  std::ranges::stable_sort(group, std::greater(),
+                           [](const Site* site) { return site->gap->kernels_size(); });
+  std::map<std::pair<std::string, uint32_t>, v1::GapRemedy> remedies;
+  std::vector<GapSite> sites;
+  for (const Site* site : group) {
+    const auto first = remedies.try_emplace({OwnerOf(*site), site->device}, site->gap->remedy());
+    if (first.first->second == site->gap->remedy()) sites.push_back(*site);
+  }
+  return sites;
+}
+
+std::vector<GapSite> AllSites(const Group& group) {
+  std::vector<GapSite> sites;
+  for (const Site* site : group) sites.push_back(*site);
+  return sites;
+}
+
+// Equal for the findings of different packages that one fix closes.
+auto KeyAcrossPackages(const Group& group) {
+  const Site& first = *group.front();
+  std::set<std::pair<uint32_t, v1::GapRemedy>> remedies;
+  bool of_toolkit = first.gap->kind() == v1::GAP_KIND_NO_CODE;
+  for (const GapSite& site : SitesForFix(group)) {
+    remedies.emplace(site.compute_capability, site.gap->remedy());
+    of_toolkit &= site.gap->remedy() == v1::GAP_REMEDY_NEWER_TOOLKIT ||
+                  site.gap->remedy() == v1::GAP_REMEDY_OLDER_TOOLKIT;
+  }
+  const bool is_warning =
+      first.decision == v1::DECISION_ADMIT && first.gap->kind() == v1::GAP_KIND_NO_CODE;
+  return std::tuple(CauseOf(first), DevicesOf(group), remedies, IsInstalled(*first.part),
+                    of_toolkit || is_warning ? "" : GapMessage(AllSites(group)));
+}
+
+std::vector<Group> GroupSites(const std::vector<Site>& sites) {
+  std::vector<Group> groups;
+  for (const Site& site : sites) groups.push_back({&site});
+  // First across GPUs, then across a package's parts, and last across packages.
+  groups = Merge(groups, [](const Group& group) {
+    const Site& site = *group.front();
+    if (site.fails_demand) return std::tuple(CauseOf(site), UINT32_MAX, std::vector<uint32_t>());
+    return std::tuple(CauseOf(site), site.part_number,
+                      std::vector(site.gap->kernels().begin(), site.gap->kernels().end()));
+  });
+  groups = Merge(groups, [](const Group& group) {
+    const Site& site = *group.front();
+    // A package's compilers may be of different releases.
+    return std::tuple(CauseOf(site), OwnerOf(site), DevicesOf(group),
+                      site.gap->kind() == v1::GAP_KIND_COMPILER ? GapMessage(AllSites(group)) : "");
+  });
+  return Merge(groups, KeyAcrossPackages);
+}
+
+void AddKernels(const v1::Workload& workload, const Group& group, size_t most_titles,
+                v1::Finding* finding) {
+  absl::flat_hash_set<uint32_t> kernels;
+  for (const Site* site : group) {
+    for (const uint32_t kernel : site->gap->kernels()) {
+      if (kernels.insert(kernel).second && kernels.size() <= most_titles) {
+        finding->add_kernel_titles(KernelTitleOf(workload.kernel_names(kernel)));
+      }
+    }
+  }
+  finding->set_kernel_count(kernels.size());
+}
+
+v1::Finding FindingOf(const v1::Workload& workload, Group group, size_t most_titles) {
+  std::ranges::stable_sort(group, std::greater(), [](const Site* site) {
+    return std::pair(site->fails_demand ? Excess(site->gap->violation()) : 0,
+                     site->gap->kernels_size());
+  });
+  const v1::Gap& worst = *group.front()->gap;
+  v1::Finding finding;
+  finding.set_kind(worst.kind());
+  finding.set_decision(v1::DECISION_ADMIT);
+  finding.set_message(GapMessage(AllSites(group)));
+  finding.set_fix(group.front()->fails_demand ? worst.violation().fix()
+                                              : GapFix(SitesForFix(group)));
+  finding.set_missing_fact(worst.missing_fact());
+  absl::flat_hash_set<uint32_t> parts;
+  absl::flat_hash_set<std::string_view> packages = {""};
+  for (const Site* site : group) {
+    finding.set_decision(Worse(finding.decision(), site->decision));
+    if (parts.insert(site->part_number).second) finding.add_parts(site->part_number);
+    if (packages.insert(site->package).second) finding.add_packages(site->package);
+  }
+  for (const uint32_t device : DevicesOf(group)) finding.add_devices(device);
+  AddKernels(workload, group, most_titles, &finding);
+  if (group.front()->fails_demand && worst.kernels_size() == 1 &&
+      Excess(group.back()->gap->violation()) != Excess(worst.violation())) {
+    finding.mutable_message()->insert(0, kAtWorst);
+  }
+  // What a recorded job got over is news, though it has no fix.
+  finding.set_minor(finding.decision() == v1::DECISION_ADMIT && finding.fix().empty() &&
+                    worst.missing_fact() == v1::MISSING_FACT_UNSPECIFIED &&
+                    worst.kind() != v1::GAP_KIND_JOB_ADAPTS);
+  return finding;
+}
+
+// A stub ranks above missing code, since a job may run on without noticing it. Each GPU's first
+// finding then comes before any GPU's second.
+void Rank(std::vector<v1::Finding>& findings) {
+  std::ranges::stable_sort(findings, std::greater(), [](const v1::Finding& finding) {
+    return std::tuple(Severity(finding.decision()), !finding.minor(),
+                      finding.kind() == v1::GAP_KIND_STUB,
+                      finding.kind() == v1::GAP_KIND_FOR_OTHER_GPUS, finding.kernel_count(),
+                      finding.parts_size());
+  });
+  std::set<uint32_t> explained;
+  auto next = findings.begin();
+  for (auto finding = findings.begin(); finding != findings.end(); ++finding) {
+    const size_t before = explained.size();
+    explained.insert(finding->devices().begin(), finding->devices().end());
+    if (explained.size() != before && finding->decision() != v1::DECISION_ADMIT) {
+      std::rotate(next++, finding, finding + 1);
+    }
+  }
+}
+
+}  // namespace
+
+void AddFindings(const v1::Workload& workload, const v1::CheckOptions& options,
+                 std::span<const v1::Device> devices, size_t most_titles, v1::CheckReport* report) {
+  std::vector<Site> sites;
+  std::map<uint32_t, int> toolkits;
+  for (uint32_t device = 0; device < devices.size(); ++device) {
+    const v1::DeviceCheck& check = report->devices(static_cast<int>(device));
+    for (const v1::PartCheck& part : check.parts()) {
+      const v1::Part& facts = workload.parts(static_cast<int>(part.part()));
+      for (const v1::Gap& gap : part.gaps()) {
+        const auto [toolkit, is_new] = toolkits.try_emplace(part.part());
+        if (is_new) toolkit->second = ToolkitOf(facts);
+        sites.push_back(
+            {{&gap, &facts, toolkit->second, ParseVersion(check.driver().cuda_version()),
+              CapabilityOf(devices[device].caps())},
+             part.part(),
+             device,
+             part.counts() ? gap.decision() : v1::DECISION_ADMIT,
+             PackageTitle(PackageOf(facts)),
+             gap.kind() == v1::GAP_KIND_LAUNCH && IsDemand(options.launch())});
+      }
+    }
+  }
+  std::vector<v1::Finding> findings;
+  for (const Group& group : GroupSites(sites)) {
+    findings.push_back(FindingOf(workload, group, most_titles));
+  }
+  Rank(findings);
+  report->mutable_findings()->Assign(findings.begin(), findings.end());
+}
+
+}  // namespace launchgate
