@@ -3,13 +3,28 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/render/check_page.h"
 #include "client/cli/render/escape.h"
-#include "client/cli/render/verdict.h"
 
 namespace launchgate::cli {
 namespace {
 
 using absl::StrAppend;
 using absl::StrCat;
+
+// The name and the kernels start each band of a table that is too wide for one.
+constexpr size_t kNameColumns = 2;
+constexpr size_t kMostGpuColumns = 8;
+
+std::string BandText(const CheckPage& page, size_t first_column, size_t end_column) {
+  Table table;
+  for (const auto& row : page.table) {
+    auto& cells = table.emplace_back();
+    for (size_t i = 0; i < end_column; i = i + 1 == kNameColumns ? first_column : i + 1) {
+      const bool plain = row[i].decision == v1::DECISION_UNSPECIFIED;
+      cells.push_back(plain ? row[i].text : Colored(row[i].decision, row[i].text));
+    }
+  }
+  return Aligned(table);
+}
 
 std::string SectionsText(const CheckPage& page) {
   std::string text;
@@ -30,22 +45,20 @@ std::string MarkdownCell(const CheckPage::Cell& cell) {
 }  // namespace
 
 std::string PageText(const CheckPage& page) {
-  Table table;
-  for (const auto& row : page.table) {
-    auto& cells = table.emplace_back();
-    for (const CheckPage::Cell& cell : row) {
-      const bool plain = cell.decision == v1::DECISION_UNSPECIFIED;
-      cells.push_back(plain ? cell.text : Colored(cell.decision, cell.text));
-    }
+  std::string text = page.folder.empty() ? "" : StrCat("In ", page.folder, "\n");
+  const size_t columns = page.table.front().size() - kNameColumns;
+  const size_t bands = (columns + kMostGpuColumns - 1) / kMostGpuColumns;
+  for (size_t band = 0; band < bands; ++band) {
+    StrAppend(&text, band == 0 ? "" : "\n",
+              BandText(page, kNameColumns + columns * band / bands,
+                       kNameColumns + columns * (band + 1) / bands));
   }
-  return StrCat(page.folder.empty() ? "" : StrCat("In ", page.folder, "\n"), Aligned(table),
-                page.footnote, page.footnote.empty() ? "" : "\n", SectionsText(page));
+  return StrCat(text, page.footnote, page.footnote.empty() ? "" : "\n", SectionsText(page));
 }
 
 std::string PageMarkdown(const CheckPage& page) {
-  std::string text = "### launchgate check";
-  if (page.decision != v1::DECISION_UNSPECIFIED)
-    StrAppend(&text, ": ", DecisionName(page.decision));
+  std::string text =
+      StrCat("### launchgate check", page.headline.empty() ? "" : ": ", page.headline);
   text += "\n\n";
   if (!page.folder.empty()) StrAppend(&text, "In ", MarkdownCode(page.folder), "\n\n");
   for (const auto& row : page.table) {
@@ -55,7 +68,8 @@ std::string PageMarkdown(const CheckPage& page) {
     for (size_t i = 0; i < row.size(); ++i) text += "|---";
     text += "|\n";
   }
-  if (!page.footnote.empty()) StrAppend(&text, "\n\\", page.footnote, "\n");
+  if (!page.footnote.empty())
+    StrAppend(&text, "\n", page.footnote.starts_with('*') ? "\\" : "", page.footnote, "\n");
   // Nothing in such a block is read as Markdown.
   return StrCat(text, "\n<pre>", XmlEscaped(SectionsText(page)), "</pre>\n");
 }

@@ -1,13 +1,16 @@
 #include "client/cli/render/check_page.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
+#include <ranges>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "client/cli/render/check_table.h"
 #include "client/cli/render/gap_lines.h"
-#include "client/cli/render/gpu_notes.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/architectures.h"
 #include "lib/base/text.h"
@@ -16,238 +19,161 @@ namespace launchgate::cli {
 namespace {
 
 using absl::StrCat;
-using Cell = CheckPage::Cell;
-using Row = std::vector<Cell>;
+using Section = CheckPage::Section;
 
-// With more parts than this, only the largest few with the same cells get a row of their own.
-constexpr size_t kRowsShown = 10;
-constexpr size_t kLikeRowsShown = 3;
-constexpr size_t kSectionsShown = 6;
-// A table with more GPUs than this, and fewer parts than the second, has a GPU to a row.
-constexpr size_t kMostGpuColumns = 6;
-constexpr size_t kMostPartColumns = 4;
+// Findings fill the page up to this many lines.
+constexpr size_t kScreenLines = 58;
+constexpr size_t kLeastFindingsShown = 3;
+constexpr size_t kChangesShown = 4;
+constexpr size_t kNamesShown = 3;
 
-Cell PartCell(const v1::PartCheck& part) {
-  if (part.no_evidence()) return {"-"};
-  if (part.decision() == v1::DECISION_ADMIT) {
-    return {part.jit_bytes() != 0 ? "JIT" : "ok", v1::DECISION_ADMIT};
-  }
-  if (!part.counts()) return {"warning", v1::DECISION_UNKNOWN};
-  return {std::string(DecisionName(part.decision())), part.decision()};
-}
-
-// "sm_80 sm_90a; PTX sm_90", of the targets that have kernels.
-std::string TargetsText(const v1::PartSummary& part) {
-  if (!part.error().empty()) return "cannot be read";
-  std::string text;
-  std::string_view last_format;
-  for (const v1::TargetSummary& target : part.targets()) {
-    if (target.has_kernels() && target.kernels() == 0 && part.kernels() != 0) continue;
-    const std::string_view name = target.target();
-    const std::string_view format = name.substr(0, name.find("sm_"));
-    const bool same = format == std::exchange(last_format, format);
-    absl::StrAppend(&text,
-                    text.empty() ? ""
-                    : same       ? " "
-                                 : "; ",
-                    same ? name.substr(format.size()) : name);
-  }
-  return text;
+size_t LinesOf(const Section& section) {
+  return 1 + (section.heading.empty() ? 0 : 1) + section.rows.size();
 }
 
 class PageMaker {
  public:
   PageMaker(const v1::CheckReport& report, const std::vector<v1::Device>& devices, bool verbose)
       : report_(report), gpus_(devices), verbose_(verbose) {
-    for (int device = 0; device < report.devices_size(); ++device) {
-      for (const v1::PartCheck& part : report.devices(device).parts()) {
-        checks_.try_emplace(part.part(), report.devices_size()).first->second[device] = &part;
-      }
-    }
-    const bool any_kernels = std::ranges::any_of(report.parts(), HasKernels);
-    for (const v1::PartSummary& part : report.parts()) {
-      const bool shown = HasKernels(part) || !any_kernels || !part.error().empty();
-      if (shown || checks_.contains(part.part())) parts_.push_back(&part);
-    }
-    std::ranges::stable_sort(parts_, std::less(), [](const v1::PartSummary* part) {
-      return std::pair(part->nvidia(), part->nvidia() ? 0 : -int64_t{part->kernels()});
-    });
-    FindCommonFolder();
+    for (const v1::PartSummary& part : report.parts()) parts_[part.part()] = &part;
   }
 
   CheckPage Make() {
-    page_.decision = report_.decision();
-    AddTable();
-    AddPartSections();
+    page_.headline = Headline();
+    AddCheckTable(report_, gpus_, verbose_, &page_);
     if (report_.compared_with_baseline()) AddBaselineSection();
-    AddClosingSection();
+    Section closing = ClosingSection();
+    AddFindingSections(LinesOf(closing));
+    page_.sections.push_back(std::move(closing));
     return std::move(page_);
   }
 
  private:
-  static bool HasKernels(const v1::PartSummary& part) {
-    return part.kernels() != 0 || (!part.has_kernels() && part.error().empty());
-  }
-
-  void FindCommonFolder() {
-    std::optional<std::string_view> common;
-    for (const v1::PartSummary* part : parts_) {
-      if (part->linked()) continue;
-      const std::string_view path = part->path();
-      common =
-          path.substr(0, std::ranges::mismatch(path, common.value_or(path)).in1 - path.begin());
-    }
-    if (common.has_value()) page_.folder = common->substr(0, common->rfind('/') + 1);
-  }
-
-  std::string NameOf(const v1::PartSummary& part) const {
-    return std::string(part.linked() ? part.path() : absl::StripPrefix(part.path(), page_.folder));
-  }
-
-  // What the table says of a part, after its name and its kernels.
-  Row CellsOf(const v1::PartSummary& part) const {
-    if (report_.devices().empty()) return {{TargetsText(part)}};
-    Row cells(report_.devices_size(), {"-"});
-    if (const auto checks = checks_.find(part.part()); checks != checks_.end()) {
-      for (size_t i = 0; i < cells.size(); ++i) {
-        if (checks->second[i] != nullptr) cells[i] = PartCell(*checks->second[i]);
-      }
-    }
-    return cells;
-  }
-
-  void AddPartRows() {
-    // Parts with the same cells.
-    struct Group {
-      Row cells;
-      bool nvidia;
-      std::vector<const v1::PartSummary*> parts;
-    };
-    std::vector<Group> groups;
-    const bool merges = !verbose_ && parts_.size() > kRowsShown;
-    for (const v1::PartSummary* part : parts_) {
-      const bool beside_others = merges && part->nvidia() && !parts_.front()->nvidia();
-      Row cells = CellsOf(*part);
-      if (beside_others && report_.devices().empty()) cells[0].text = "--verbose lists them";
-      const auto like = std::ranges::find_if(groups, [&](const Group& group) {
-        return merges && group.nvidia == part->nvidia() && group.cells == cells;
+  std::string Headline() const {
+    std::vector<std::string> pieces;
+    for (const v1::Decision decision :
+         {v1::DECISION_REJECT, v1::DECISION_UNKNOWN, v1::DECISION_ADMIT}) {
+      const auto count = std::ranges::count(report_.devices(), decision, [](const auto& device) {
+        return device.verdict().decision();
       });
-      (like != groups.end() ? *like : groups.emplace_back(cells, part->nvidia()))
-          .parts.push_back(part);
+      if (count == 0) continue;
+      pieces.push_back(StrCat(DecisionName(decision), count == report_.devices_size()
+                                                          ? ""
+                                                          : " on " + Counted(count, "GPU")));
     }
-    for (const Group& group : groups) {
-      const size_t most = group.nvidia ? 0 : kLikeRowsShown;
-      const size_t own_rows = group.parts.size() > most + 1 ? most : group.parts.size();
-      const auto add = [&](std::string name, std::string kernels) {
-        Row& row = page_.table.emplace_back(Row{{std::move(name)}, {std::move(kernels)}});
-        row.insert(row.end(), group.cells.begin(), group.cells.end());
-      };
-      for (const v1::PartSummary* part : std::span(group.parts).first(own_rows)) {
-        const std::string kernels = part->has_kernels() ? StrCat(part->kernels()) : "?";
-        add(NameOf(*part), part->nvidia() ? "NVIDIA's" : kernels);
-      }
-      if (const size_t others = group.parts.size() - own_rows; others != 0) {
-        add(group.nvidia ? StrCat(others, " libraries") : StrCat("and ", others, " like these"),
-            group.nvidia ? "NVIDIA's" : "");
-      }
-    }
+    std::string text = absl::StrJoin(pieces, ", ");
+    if (!report_.compared_with_baseline()) return text;
+    const bool only_elsewhere = !report_.devices().empty() &&
+                                std::ranges::all_of(report_.regressions(), [](const auto& each) {
+                                  return each.devices().empty();
+                                });
+    return StrCat(text, text.empty() ? "" : "; ",
+                  report_.regressions().empty()
+                      ? "no regression"
+                      : StrCat(Counted(report_.regressions_size(), "regression"),
+                               only_elsewhere ? " on other GPUs" : ""));
   }
 
-  void AddTable() {
-    Row& heading = page_.table.emplace_back(Row{{"PART"}, {"KERNELS"}});
-    if (report_.devices().empty()) heading.push_back({"TARGETS"});
-    for (const std::string& name : gpus_.names()) heading.push_back({name});
-    AddPartRows();
-    if (report_.devices().empty()) return;
-    Row& whole = page_.table.emplace_back(Row{{"VERDICT"}, {""}});
-    for (const v1::DeviceCheck& device : report_.devices()) {
-      const v1::Decision decision = device.verdict().decision();
-      whole.push_back({std::string(DecisionName(decision)), decision});
-    }
-    page_.footnote = absl::StripSuffix(gpus_.Footnote(), "\n");
-    if (gpus_.names().size() <= kMostGpuColumns || page_.table.size() > kMostPartColumns + 2)
-      return;
-    std::vector<Row> turned(page_.table[0].size());
-    for (const Row& row : page_.table) {
-      for (size_t i = 0; i < row.size(); ++i) turned[i].push_back(row[i]);
-    }
-    turned[0][0].text = "GPU";
-    turned.erase(turned.begin() + 1);
-    page_.table = std::move(turned);
+  // "l4, h100-sxm", or "every GPU".
+  std::string GpuNames(const auto& devices) const {
+    if (std::cmp_equal(devices.size(), report_.devices_size()) && devices.size() > 2)
+      return "every GPU";
+    return absl::StrJoin(devices, ", ", [&](std::string* text, uint32_t device) {
+      *text += absl::StripSuffix(gpus_.name(device), "*");
+    });
   }
 
-  // Gives each different result of `of` with the names of its GPUs, but for empty ones.
-  template <typename Of>
-  auto ByGpus(Of of) const {
-    std::vector<std::pair<decltype(of(0)), std::string>> found;
+  // Gives each different text of `texts_of` with the positions of its GPUs, but for empty ones.
+  auto ByGpus(auto texts_of) const {
+    std::vector<std::pair<std::string, std::vector<uint32_t>>> found;
     for (int device = 0; device < report_.devices_size(); ++device) {
-      auto own = of(device);
-      if (own.empty()) continue;
-      const auto same =
-          std::ranges::find_if(found, [&](const auto& each) { return each.first == own; });
-      if (same == found.end()) {
-        found.emplace_back(std::move(own), gpus_.name(device));
-      } else {
-        absl::StrAppend(&same->second, ", ", gpus_.name(device));
+      for (const std::string& text : texts_of(report_.devices(device))) {
+        if (text.empty()) continue;
+        const auto same =
+            std::ranges::find(found, text, [](const auto& each) { return each.first; });
+        (same != found.end() ? *same : found.emplace_back(text, 0)).second.push_back(device);
       }
     }
     return found;
   }
 
-  void AddPartSections() {
-    // The parts that decide come first, and those with mere warnings last.
-    std::vector<const v1::PartSummary*> parts = parts_;
-    std::ranges::stable_partition(parts, [&](const v1::PartSummary* part) {
-      const auto checks = checks_.find(part->part());
-      return checks != checks_.end() && std::ranges::any_of(checks->second, [](const auto* check) {
-               return check != nullptr && check->counts() &&
-                      check->decision() != v1::DECISION_ADMIT;
-             });
-    });
-    size_t with_sections = 0;
-    for (const v1::PartSummary* part : parts) {
-      std::vector<CheckPage::Section> sections = SectionsOf(*part);
-      if (sections.empty() || (++with_sections > kSectionsShown && !verbose_)) continue;
-      page_.sections.insert(page_.sections.end(), sections.begin(), sections.end());
+  // "torch 2.5.1 (libtorch_cuda.so)"; or several packages; or parts that are in no package.
+  std::string SubjectOf(const v1::Finding& finding) const {
+    std::vector<std::string> names;
+    const auto first_of = [&](size_t shown) {
+      return FirstOf(
+          std::span(names).first(verbose_ ? names.size() : std::min(shown, names.size())),
+          names.size());
+    };
+    const bool in_one_package =
+        finding.packages_size() == 1 && std::ranges::all_of(finding.parts(), [&](uint32_t part) {
+          return parts_.at(part)->has_package();
+        });
+    if (!in_one_package) names.assign(finding.packages().begin(), finding.packages().end());
+    for (const uint32_t number : finding.parts()) {
+      const v1::PartSummary& part = *parts_.at(number);
+      if (in_one_package) {
+        names.push_back(std::filesystem::path(part.path()).filename());
+      } else if (!part.has_package()) {
+        names.push_back(PartName(part, page_));
+      }
     }
-    if (with_sections > kSectionsShown && !verbose_) {
-      page_.sections.push_back(
-          {"",
-           {{StrCat("`check --verbose` tells of ",
-                    Counted(with_sections - kSectionsShown, "more part"), ".")}}});
-    }
+    return in_one_package ? StrCat(finding.packages(0), " (", first_of(1), ")")
+                          : first_of(kNamesShown);
   }
 
-  std::vector<CheckPage::Section> SectionsOf(const v1::PartSummary& part) const {
-    if (!part.error().empty())
-      return {{NameOf(part), {{"unknown", "cannot be read: " + part.error()}}}};
-    const auto checks = checks_.find(part.part());
-    if (checks == checks_.end()) return {};
-    const auto rows_on = [&](int device) {
-      const v1::PartCheck* check = checks->second[device];
-      // The table says all there is of a library that does not count and has no gap.
-      const bool quiet =
-          check == nullptr || (!check->counts() && check->gaps().empty() && !verbose_);
-      return quiet ? Table() : GapRows(*check, verbose_);
-    };
-    std::vector<CheckPage::Section> sections;
-    for (auto& [rows, gpus] : ByGpus(rows_on)) {
-      sections.push_back({StrCat(NameOf(part), " on ", gpus), std::move(rows)});
+  // With no GPU there are no findings, and only a part that cannot be read has a section.
+  std::vector<Section> FindingSections() const {
+    std::vector<Section> sections;
+    for (const v1::PartSummary& part : report_.parts()) {
+      if (part.error().empty() || !report_.devices().empty()) continue;
+      sections.push_back({PartName(part, page_), {{"unknown", "cannot be read: " + part.error()}}});
+    }
+    for (const v1::Finding& finding : report_.findings()) {
+      if (finding.minor() && !verbose_) continue;
+      sections.push_back({StrCat(SubjectOf(finding), " on ", GpuNames(finding.devices())),
+                          FindingRows(finding, verbose_)});
     }
     return sections;
   }
 
+  void AddFindingSections(size_t closing_lines) {
+    // With the folder, the footnote, and the line that counts what is left out.
+    size_t lines = page_.table.size() + 4 + closing_lines;
+    for (const Section& section : page_.sections) lines += LinesOf(section);
+    std::vector<Section> sections = FindingSections();
+    size_t shown = 0;
+    for (Section& section : sections) {
+      lines += LinesOf(section);
+      if (lines > kScreenLines && shown >= kLeastFindingsShown && !verbose_) break;
+      page_.sections.push_back(std::move(section));
+      ++shown;
+    }
+    if (shown == sections.size()) return;
+    page_.sections.push_back({"",
+                              {{StrCat("`check --verbose` tells of ",
+                                       Counted(sections.size() - shown, "more gap"), ".")}}});
+  }
+
   void AddBaselineSection() {
     Table rows;
-    const size_t count = report_.regressions_size();
-    const size_t shown = verbose_ ? count : std::min(count, kSectionsShown);
-    for (size_t i = 0; i < shown; ++i) {
-      std::ranges::copy(RegressionRows(report_.regressions(i), verbose_), std::back_inserter(rows));
-    }
-    if (shown < count)
-      rows.push_back({"", StrCat("and ", count - shown, " more, which --verbose lists")});
-    if (rows.empty()) rows.push_back({"nothing is worse"});
-    page_.sections.push_back({"Against the baseline", std::move(rows)});
+    if (report_.regressions().empty()) rows.push_back({"", "nothing is worse"});
+    const auto add = [&](std::string_view label, const auto& changes, bool with_kernels) {
+      const size_t count = changes.size();
+      const size_t shown = verbose_ ? count : std::min(count, kChangesShown);
+      for (const v1::Regression& change : changes | std::views::take(shown)) {
+        std::ranges::copy(ChangeRows(label, change, with_kernels || verbose_, verbose_),
+                          std::back_inserter(rows));
+      }
+      if (shown < count)
+        rows.push_back({"", StrCat("and ", count - shown, " more, which --verbose lists")});
+    };
+    add("worse", report_.regressions(), /*with_kernels=*/true);
+    add("accepted", report_.accepted_regressions(), /*with_kernels=*/false);
+    add("better", report_.gains(), /*with_kernels=*/false);
+    if (report_.regressions().empty() && !report_.accepted_regressions().empty())
+      rows.erase(rows.begin());
+    page_.sections.push_back({"Against the baseline " + report_.baseline(), std::move(rows)});
   }
 
   std::string ArchitecturesWith(v1::Support support) const {
@@ -270,8 +196,12 @@ class PageMaker {
           ParseVersion(need.cuda_version()) > ParseVersion(report_.oldest_driver().cuda_version());
       return newer ? DriverText(need) : "";
     };
-    auto newer =
-        ByGpus([&](int device) { return if_newer(report_.devices(device).oldest_driver()); });
+    std::vector<std::pair<std::string, std::string>> newer;
+    for (const auto& [text, devices] : ByGpus([&](const v1::DeviceCheck& check) {
+           return std::array{if_newer(check.oldest_driver())};
+         })) {
+      newer.emplace_back(text, GpuNames(devices));
+    }
     for (const v1::ArchitectureSupport& row : report_.architectures()) {
       const std::string text = if_newer(row.oldest_driver());
       if (text.empty() || row.support() == v1::SUPPORT_NONE) continue;
@@ -284,7 +214,45 @@ class PageMaker {
     for (const auto& [text, where] : newer) rows->push_back({"", StrCat("on ", where, ": ", text)});
   }
 
-  void AddClosingSection() {
+  // One line, for the GPU that has most to compile.
+  void AddJitRow(Table* rows) const {
+    std::vector<uint32_t> devices;
+    std::set<std::pair<uint64_t, uint64_t>> sums;
+    for (int device = 0; device < report_.devices_size(); ++device) {
+      uint64_t bytes = 0;
+      uint64_t kernels = 0;
+      for (const v1::PartCheck& part : report_.devices(device).parts()) {
+        bytes += part.counts() ? part.jit_bytes() : 0;
+        kernels += part.counts() ? part.jit_kernels() : 0;
+      }
+      if (bytes == 0) continue;
+      devices.push_back(device);
+      sums.emplace(bytes, kernels);
+    }
+    if (sums.empty()) return;
+    rows->push_back({"JIT", StrCat("on ", GpuNames(devices), ": ", sums.size() > 1 ? "up to " : "",
+                                   JitText(sums.rbegin()->second, sums.rbegin()->first))});
+  }
+
+  void AddMinorWarningsRow(Table* rows) const {
+    size_t count = 0;
+    std::vector<std::string> examples;
+    for (const v1::Finding& finding : report_.findings()) {
+      if (!finding.minor() || verbose_) continue;
+      ++count;
+      if (finding.kernel_titles().empty() || examples.size() == 2) continue;
+      const std::string& title = finding.kernel_titles(0);
+      const std::string name = Printable(title.substr(0, title.find('<')), 40);
+      if (std::ranges::count(examples, name) == 0) examples.push_back(name);
+    }
+    if (count == 0) return;
+    rows->push_back(
+        {"By design", StrCat(Counted(count, "gap"),
+                             examples.empty() ? "" : ", as in " + absl::StrJoin(examples, " and "),
+                             ", which `check --verbose` lists")});
+  }
+
+  Section ClosingSection() const {
     Table rows;
     for (const auto& [support, label] : {std::pair(v1::SUPPORT_NATIVE, "Native code"),
                                          {v1::SUPPORT_JIT, "Through the JIT"},
@@ -293,26 +261,28 @@ class PageMaker {
       if (std::string names = ArchitecturesWith(support); !names.empty())
         rows.push_back({label, names});
     }
+    AddMinorWarningsRow(&rows);
+    AddJitRow(&rows);
     rows.push_back({"Oldest driver", DriverText(report_.oldest_driver())});
     AddNewerDriverRows(&rows);
-    const auto own_note = [&](int device) {
-      const v1::DeviceCheck& check = report_.devices(device);
-      return check.parts().empty() ? check.verdict().reason() : absl::StrJoin(check.notes(), "; ");
+    const auto own_notes = [](const v1::DeviceCheck& check) {
+      return check.parts().empty() ? std::vector{check.verdict().reason()}
+                                   : std::vector(check.notes().begin(), check.notes().end());
     };
-    for (const auto& [note, gpus] : ByGpus(own_note)) {
-      rows.push_back({"Note", Printable(StrCat("on ", gpus, ", ", note))});
+    for (const auto& [note, devices] : ByGpus(own_notes)) {
+      const bool everywhere = std::cmp_equal(devices.size(), report_.devices_size());
+      rows.push_back(
+          {"Note", Printable(everywhere ? note : StrCat("on ", GpuNames(devices), ", ", note))});
     }
     for (const std::string& note : report_.notes()) rows.push_back({"Note", note});
-    page_.sections.push_back({"", std::move(rows)});
+    return {"", std::move(rows)};
   }
 
   const v1::CheckReport& report_;
   const GpuNotes gpus_;
   const bool verbose_;
-  // Those that are shown: the one with most kernels first, and NVIDIA's last.
-  std::vector<const v1::PartSummary*> parts_;
-  // By part, and then by device. Null where the device does not list it.
-  std::map<uint32_t, std::vector<const v1::PartCheck*>> checks_;
+  // By their index in the workload.
+  std::map<uint32_t, const v1::PartSummary*> parts_;
   CheckPage page_;
 };
 

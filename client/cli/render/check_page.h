@@ -24,7 +24,8 @@ struct CheckPage {
     Table rows;
   };
 
-  v1::Decision decision = v1::DECISION_UNSPECIFIED;
+  // The verdicts and the regressions, counted. It holds no name from a file.
+  std::string headline;
   // The folder that the parts' names are relative to; empty if they are whole paths.
   std::string folder;
   // The first row is the heading.
@@ -33,7 +34,7 @@ struct CheckPage {
   std::vector<Section> sections;
 };
 
-// Unless `verbose`, like parts share a row, and only the first gaps are told.
+// Unless `verbose`, like rows become one, and only as many findings are told as fit a screen.
 CheckPage MakeCheckPage(const v1::CheckReport& report, const std::vector<v1::Device>& devices,
                         bool verbose);
 

@@ -1,5 +1,7 @@
 #include "client/cli/render/escape.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -34,6 +36,13 @@ std::string MarkdownCode(std::string_view text) {
     }
   }
   return code + "</code>";
+}
+
+std::string ShellWord(std::string_view text) {
+  const bool plain = std::ranges::all_of(text, [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("_-:").find(c) != std::string_view::npos;
+  });
+  return plain ? std::string(text) : "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
 }
 
 }  // namespace launchgate::cli

@@ -5,8 +5,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/render/escape.h"
 #include "lib/base/text.h"
-#include "lib/check/roles.h"
 
 namespace launchgate::cli {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 using absl::StrCat;
 
 constexpr int kGapsShown = 5;
-constexpr size_t kKernelsShown = 3;
+constexpr size_t kKernelsShown = 2;
 constexpr size_t kLongestTitle = 88;
 
 // Lists a few kernels, one for each template: its instances mostly differ past the line's end.
@@ -31,29 +32,45 @@ void AddKernelRows(const google::protobuf::RepeatedPtrField<std::string>& titles
     templates.push_back(name);
     shown.push_back(Printable(title, verbose ? std::string_view::npos : kLongestTitle));
   }
+  if (shown.empty()) return;
+  if (count > shown.size()) absl::StrAppend(&shown.back(), " and ", count - shown.size(), " more");
   for (size_t i = 0; i < shown.size(); ++i) {
     rows->push_back({i != 0 ? "" : count == 1 ? "  kernel" : "  kernels", shown[i]});
   }
-  if (count > shown.size()) rows->push_back({"", StrCat("and ", count - shown.size(), " more")});
 }
 
-std::string_view Label(v1::GapKind kind) {
-  if (UsualDecisionOf(kind) == v1::DECISION_ADMIT) return "warning";
+std::string Label(v1::GapKind kind, v1::Decision decision) {
+  if (decision == v1::DECISION_ADMIT) return "warning";
   return kind == v1::GAP_KIND_NOT_KNOWN || kind == v1::GAP_KIND_MAY_DIFFER ? "unknown" : "problem";
 }
 
-// The gap's fix, with the flag or the command that adds a missing fact.
-std::string FixText(const v1::Gap& gap) {
-  switch (gap.missing_fact()) {
+// A fix, with the flag or the command that adds a missing fact.
+std::string FixText(const std::string& fix, v1::MissingFact missing) {
+  switch (missing) {
     case v1::MISSING_FACT_COMPILED_PTX:
       return "give --compile";
     case v1::MISSING_FACT_PROCESSOR:
       return "give --processor";
     case v1::MISSING_FACT_RECORDING:
-      return gap.violation().fix() + " with `launchgate run --save`";
+      return fix + " with `launchgate run --save`";
     default:
-      return gap.violation().fix();
+      return fix;
   }
+}
+
+std::string FixText(const v1::Gap& gap) {
+  return FixText(gap.violation().fix(), gap.missing_fact());
+}
+
+// The flags, or the one for the whole kind where there would be many.
+std::string AcceptFlags(const v1::Regression& regression) {
+  constexpr int kMostFlags = 3;
+  std::vector<std::string> flags;
+  for (const std::string& glob : regression.accept()) {
+    if (regression.accept_size() > kMostFlags) return "--accept " + glob.substr(0, glob.find(':'));
+    flags.push_back("--accept " + ShellWord(glob));
+  }
+  return absl::StrJoin(flags, " ");
 }
 
 }  // namespace
@@ -63,7 +80,7 @@ Table GapRows(const v1::PartCheck& part, bool verbose) {
   const int shown = verbose ? part.gaps_size() : std::min(part.gaps_size(), kGapsShown);
   for (int i = 0; i < shown; ++i) {
     const v1::Gap& gap = part.gaps(i);
-    rows.push_back({std::string(Label(gap.kind())), Printable(gap.violation().message())});
+    rows.push_back({Label(gap.kind(), gap.decision()), Printable(gap.violation().message())});
     AddKernelRows(gap.kernel_titles(), gap.kernel_count(), verbose, &rows);
     // A fix that consecutive gaps share is shown once.
     const std::string fix = FixText(gap);
@@ -75,21 +92,37 @@ Table GapRows(const v1::PartCheck& part, bool verbose) {
     rows.push_back({"", StrCat("and ", Counted(part.gaps_size() - shown, "more gap"),
                                ", which `check --verbose` lists")});
   }
-  if (part.jit_bytes() != 0) {
-    rows.push_back(
-        {"JIT",
-         StrCat(part.jit_kernels() != 0 ? Counted(part.jit_kernels(), "kernel") + " in " : "",
-                HumanBytes(part.jit_bytes()), " of PTX, which the driver compiles at first use")});
+  if (part.jit_bytes() != 0) rows.push_back({"JIT", JitText(part.jit_kernels(), part.jit_bytes())});
+  return rows;
+}
+
+Table FindingRows(const v1::Finding& finding, bool verbose) {
+  Table rows = {{Label(finding.kind(), finding.decision()), Printable(finding.message())}};
+  AddKernelRows(finding.kernel_titles(), finding.kernel_count(), verbose, &rows);
+  const std::string fixes = FixText(finding.fix(), finding.missing_fact());
+  for (const std::string_view fix : absl::StrSplit(fixes, '\n', absl::SkipEmpty())) {
+    rows.push_back({"  fix", Printable(fix)});
   }
   return rows;
 }
 
-Table RegressionRows(const v1::Regression& regression, bool verbose) {
-  const std::string on = absl::StrJoin(regression.on(), ", ");
+Table ChangeRows(std::string_view label, const v1::Regression& change, bool with_kernels,
+                 bool verbose) {
+  const std::string on = absl::StrJoin(change.on(), ", ");
+  const bool counts_kernels = !with_kernels && change.kernel_count() != 0;
   Table rows = {
-      {"worse", Printable(StrCat(on.empty() ? "" : "on " + on + ", ", regression.message()))}};
-  AddKernelRows(regression.kernel_titles(), regression.kernel_count(), verbose, &rows);
+      {std::string(label),
+       Printable(
+           StrCat(on.empty() ? "" : "on " + on + ", ", change.message(),
+                  counts_kernels ? " (" + Counted(change.kernel_count(), "kernel") + ")" : ""))}};
+  if (with_kernels) AddKernelRows(change.kernel_titles(), change.kernel_count(), verbose, &rows);
+  if (!change.accept().empty()) rows.push_back({"  if meant", Printable(AcceptFlags(change))});
   return rows;
+}
+
+std::string JitText(uint64_t kernels, uint64_t bytes) {
+  return StrCat(kernels != 0 ? Counted(kernels, "kernel") + " in " : "", HumanBytes(bytes),
+                " of PTX, which the driver compiles at first use");
 }
 
 std::string DriverText(const v1::DriverNeed& need) {

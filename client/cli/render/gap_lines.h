@@ -1,4 +1,4 @@
-// A part's gaps and a baseline's regressions, in short lines. Everything returned is printable.
+// Gaps, findings and changes since a baseline, in short lines. Everything returned is printable.
 #pragma once
 
 #include <string>
@@ -12,7 +12,14 @@ namespace launchgate::cli {
 // Unless `verbose`, only the first few gaps and kernels are listed.
 Table GapRows(const v1::PartCheck& part, bool verbose);
 
-Table RegressionRows(const v1::Regression& regression, bool verbose);
+Table FindingRows(const v1::Finding& finding, bool verbose);
+
+// A regression or a gain, and how to accept a regression.
+Table ChangeRows(std::string_view label, const v1::Regression& change, bool with_kernels,
+                 bool verbose);
+
+// "12 kernels in 1.5 MiB of PTX, which the driver compiles at first use"
+std::string JitText(uint64_t kernels, uint64_t bytes);
 
 // "580 (CUDA 13.0), set by libops.so: built with CUDA 13.0"
 std::string DriverText(const v1::DriverNeed& need);

@@ -84,7 +84,8 @@ std::vector<TestCase> BaselineCases(const v1::CheckReport& report, bool verbose)
     for (const v1::Regression& regression : report.regressions()) {
       if (regression.kind() != kind) continue;
       test.outcome = "failure";
-      std::ranges::copy(RegressionRows(regression, verbose), std::back_inserter(test.rows));
+      std::ranges::copy(ChangeRows("worse", regression, /*with_kernels=*/true, verbose),
+                        std::back_inserter(test.rows));
     }
   }
   return cases;
