@@ -118,15 +118,20 @@ CLI::Option* AddOnePath(CLI::App* app, const std::string& name, const std::strin
   return app->add_option_function<std::string>(name, set, help)->option_text(" ");
 }
 
+CLI::Option* AddGlobs(CLI::App* app, const char* flag, std::vector<std::string>* globs,
+                      const char* help) {
+  const auto add = [globs](const std::string& glob) { globs->push_back(glob); };
+  return app->add_option_function<std::string>(flag, add, help)
+      ->trigger_on_parse()
+      ->option_text("GLOB");
+}
+
 void AddPartFlags(CLI::App* app, Options* options) {
-  const auto add_globs = [&](const char* flag, std::vector<std::string>* globs, const char* help) {
-    const auto add = [globs](const std::string& glob) { globs->push_back(glob); };
-    return app->add_option_function<std::string>(flag, add, help)
-        ->trigger_on_parse()
-        ->option_text("GLOB");
-  };
-  add_globs("--ignore", &options->ignore, "Leave out the parts of such a path")->group("PARTS");
-  add_globs("--require", &options->require, "Reject if such a part is rejected")->group("PARTS");
+  AddGlobs(app, "--ignore", &options->ignore, "Leave out the parts of such a path")->group("PARTS");
+  AddGlobs(app, "--ignore-kernel", &options->ignore_kernels, "Leave out the kernels of such a name")
+      ->group("PARTS");
+  AddGlobs(app, "--require", &options->require, "Reject if such a part is rejected")
+      ->group("PARTS");
   app->add_flag("--strict", options->strict, "Reject for any gap")->group("PARTS");
   app->add_option("--processor", options->processor, "The host's, in place of what the GPU says")
       ->check(CLI::IsMember({"x86_64", "aarch64", "ppc64le"}))
@@ -147,6 +152,9 @@ void AddCheckFlags(CLI::App* app, Options* options) {
   };
   add_file("--save", &options->save, "Write the workload's facts, with no code");
   add_file("--baseline", &options->baseline, "Reject what is worse than in this saved workload");
+  app->add_flag("--only-named", options->only_named,
+                "Compare with the baseline only on the named GPUs and driver");
+  AddGlobs(app, "--accept", &options->accept, "Accept the regressions of this kind, GPU or kernel");
   add_file("--markdown", &options->markdown, "Also write Markdown; - is standard output");
   add_file("--junit", &options->junit, "Also write JUnit XML; - is standard output");
   AddPartFlags(app, options);

@@ -25,6 +25,7 @@ struct Options {
 
   // How a scanned workload is judged.
   std::vector<std::string> ignore;
+  std::vector<std::string> ignore_kernels;
   std::vector<std::string> require;
   bool strict = false;
   std::string processor;
@@ -34,6 +35,8 @@ struct Options {
   bool verbose = false;
   std::string save;
   std::string baseline;
+  bool only_named = false;
+  std::vector<std::string> accept;
   std::string markdown;
   std::string junit;
 

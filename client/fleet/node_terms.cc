@@ -12,6 +12,7 @@
 #include "lib/check/check.h"
 #include "lib/check/coverage.h"
 #include "lib/policy/assess/driver_versions.h"
+#include "lib/workload/kernel_list.h"
 
 namespace launchgate {
 namespace {
@@ -117,7 +118,13 @@ absl::StatusOr<NodeChoice> ChoiceFor(const Workload& workload, bool allow_unknow
       IsDemand(launch)) {
     return choice;
   }
-  ABSL_ASSIGN_OR_RETURN(Coverage coverage, FindCoverage(workload.description, workload.check));
+  std::optional<v1::Workload> kept;
+  if (!workload.check.ignore_kernels().empty()) {
+    ABSL_ASSIGN_OR_RETURN(kept, WithoutIgnoredKernels(workload.description, workload.check));
+  }
+  ABSL_ASSIGN_OR_RETURN(
+      Coverage coverage,
+      FindCoverage(kept.has_value() ? *kept : workload.description, workload.check));
   choice.architectures = std::move(coverage.architectures);
   // The job's own libcuda has then been judged, and the node's does not count.
   if (!launch.driver_cuda_version().empty()) {

@@ -251,6 +251,8 @@ absl::StatusOr<Workload> ReadWorkload(const std::string& path, const v1::Launch&
                                       const ScanOptions& options) {
   WorkloadReader reader;
   ABSL_RETURN_IF_ERROR(reader.Scan({path}, launch, options, Accepted::kAnyFile));
+  // The launches of ignored kernels are not asked, so only facts are judged.
+  if (!options.check.ignore_kernels().empty()) return reader.AsFacts();
   std::error_code unreadable;
   const bool is_folder = fs::is_directory(path, unreadable);
   if (is_folder && reader.IsTritonCache()) return reader.AsTritonCache(path);

@@ -19,6 +19,13 @@ absl::Status CheckUsage(const Options& options) {
   if (options.compile && !NamesGpus(options)) {
     return absl::InvalidArgumentError("--compile needs GPUs: name some with --profile or --server");
   }
+  if ((options.only_named || !options.accept.empty()) && options.baseline.empty()) {
+    return absl::InvalidArgumentError("--only-named and --accept need --baseline");
+  }
+  if (options.only_named && !NamesGpus(options) && options.launch.driver_cuda_version().empty()) {
+    return absl::InvalidArgumentError(
+        "--only-named needs GPUs or a driver: give --profile, --server or --driver-cuda-version");
+  }
   if (options.save == kStandardOutput) return absl::InvalidArgumentError("--save takes a file");
   if (!options.save.empty() && !options.launch.kernel().empty()) {
     return absl::InvalidArgumentError("--save writes every kernel: leave out --kernel");
@@ -58,7 +65,9 @@ absl::StatusOr<int> RunCheck(const Options& options) {
   ABSL_RETURN_IF_ERROR(CheckUsage(options));
   Progress progress;
   ScanOptions scan = ScanOptionsOf(options, progress);
-  CheckSettings settings;
+  CheckSettings settings{.baseline_name = options.baseline,
+                         .only_named = options.only_named,
+                         .accept = options.accept};
   if (options.verbose) settings.most_titles = SIZE_MAX;
   std::optional<Connection> gpus;
   if (NamesGpus(options)) {

@@ -37,6 +37,8 @@ bool NamesGpus(const Options& options) {
 ScanOptions ScanOptionsOf(const Options& options, Progress& progress) {
   ScanOptions scan;
   scan.check.mutable_ignore()->Assign(options.ignore.begin(), options.ignore.end());
+  scan.check.mutable_ignore_kernels()->Assign(options.ignore_kernels.begin(),
+                                              options.ignore_kernels.end());
   scan.check.mutable_require()->Assign(options.require.begin(), options.require.end());
   scan.check.set_strict(options.strict);
   scan.check.set_processor(options.processor);
@@ -59,7 +61,8 @@ absl::StatusOr<Workload> ReadInput(const Options& options) {
   const ScanOptions scan = ScanOptionsOf(options, progress);
   if (!options.batch.empty()) {
     if (scan.check.ByteSizeLong() == 0) return ReadBatchFile(options.batch, options.launch);
-    return absl::InvalidArgumentError("--ignore, --require, --strict and --processor need a path");
+    return absl::InvalidArgumentError(
+        "--ignore, --ignore-kernel, --require, --strict and --processor need a path");
   }
   return options.paths.size() == 1 ? ReadWorkload(options.paths[0], options.launch, scan)
                                    : ReadFacts(options.paths, options.launch, scan);

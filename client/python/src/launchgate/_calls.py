@@ -144,6 +144,7 @@ def check(
     device: str | int | None = None,
     strict: bool = False,
     ignore: str | Iterable[str] = (),
+    ignore_kernels: str | Iterable[str] = (),
     require: str | Iterable[str] = (),
     processor: str = "",
     assume_idle: bool = False,
@@ -163,6 +164,7 @@ def check(
         facts = yield from blocking(lambda: load_workload(workload))
     options = check_pb2.CheckOptions(
         ignore=[ignore] if isinstance(ignore, str) else ignore,
+        ignore_kernels=[ignore_kernels] if isinstance(ignore_kernels, str) else ignore_kernels,
         require=[require] if isinstance(require, str) else require,
         strict=strict,
         launch=make_launch(None, launch),
