@@ -58,7 +58,15 @@ class Sites {
     const bool alike = owners_.size() == 1 || std::ranges::all_of(sites_, [&](const GapSite& site) {
                          return std::ranges::equal(site.gap->targets(), first_.gap->targets());
                        });
-    return StrCat("no code for ", Gpus("or"), alike ? ", only for " + TargetsText(targets_) : "");
+    std::vector<ImageKind> others = targets_;
+    // A package that fails as a whole may have a few kernels for one of these GPUs.
+    std::erase_if(others, [&](const ImageKind& target) {
+      return sites_.size() > 1 && std::ranges::any_of(capabilities_, [&](int sm) {
+               return WhyExcluded(target, sm).empty();
+             });
+    });
+    return StrCat("no code for ", Gpus("or"),
+                  alike && !others.empty() ? ", only for " + TargetsText(others) : "");
   }
 
   std::string Fix() const {
@@ -111,7 +119,7 @@ class Sites {
     switch (first_.gap->remedy()) {
       case v1::GAP_REMEDY_NEWER_TOOLKIT:
         return StrCat(owner,
-                      toolkits_.size() == 1 ? " for CUDA " + VersionText(ReleaseAt(first_)) : "",
+                      toolkits_.size() == 1 && compiler() == CompilerKind::kNone ? " for CUDA " + VersionText(ReleaseAt(first_)) : "",
                       " predates ", Gpus("and"), ": install ", build, " for ", FirstToolkit());
       case v1::GAP_REMEDY_OLDER_TOOLKIT:
         return StrCat("CUDA 13 has dropped ", Gpus("and"), ": install a build of ", OwnerName(),

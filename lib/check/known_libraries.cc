@@ -54,7 +54,7 @@ bool ChoosesKernelsByGpu(std::string_view soname) { return Has(soname, kChoosesB
 
 bool HoldsXla(std::string_view soname) { return Has(soname, kHoldsXla); }
 
-bool MayBeEmptyOnPurpose(std::string_view entry_name) {
+bool IsOfCubOrThrust(std::string_view entry_name) {
   // A library may wrap cub:: and thrust:: in a namespace of its own.
   constexpr size_t kScopeBytes = 48;
   const std::string_view scope = entry_name.substr(0, kScopeBytes);

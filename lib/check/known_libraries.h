@@ -26,6 +26,6 @@ bool HoldsXla(std::string_view soname);
 
 // Whether a kernel belongs to CUB or Thrust, which make a kernel even for a loop that does nothing,
 // such as a loop that constructs plain numbers.
-bool MayBeEmptyOnPurpose(std::string_view entry_name);
+bool IsOfCubOrThrust(std::string_view entry_name);
 
 }  // namespace launchgate

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "lib/check/known_libraries.h"
 
@@ -13,6 +14,7 @@ constexpr size_t kSupersededShare = 20;
 constexpr size_t kLeftOutShare = 100;
 // One kernel of a GPU's own may stand in for this many that the GPU lacks.
 constexpr size_t kMostReplacedByOne = 10;
+constexpr size_t kGeneralUseGenerations = 4;
 
 class Explainer {
  public:
@@ -121,12 +123,21 @@ class Explainer {
     }
   }
 
+  // A kernel that is built for many generations on both sides of this GPU is of general use.
+  bool SkipsThisGpu(const PartIndex::Kernel& built) const {
+    std::set<int> generations;
+    for (const ImageKind& target : index_.TargetsIn(built.Best()))
+      generations.insert(target.sm / 10);
+    return generations.size() >= kGeneralUseGenerations && (built.Best() & older_) != 0 &&
+           (built.Best() & ~older_) != 0;
+  }
+
   // Compares this GPU with the nearest one on which missing kernels work. If the two share most
   // kernels, and each has some that the other lacks, the build has a set of kernels for each GPU.
   void ExcuseReplaced(std::span<MissingKernels> missing) const {
     std::map<int, std::vector<MissingKernels*>> by_nearest_gpu;
     for (MissingKernels& each : missing) {
-      if (!LacksCode(each)) continue;
+      if (!LacksCode(each) || SkipsThisGpu(each.built)) continue;
       const ImageKind nearest = std::ranges::min(
           index_.TargetsIn(each.built.Best()), std::less(),
           [&](const ImageKind& target) { return std::abs(target.sm - capability_); });

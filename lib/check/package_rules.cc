@@ -1,13 +1,15 @@
 #include "lib/check/package_rules.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "lib/check/known_libraries.h"
 #include "lib/check/packages.h"
 
 namespace launchgate {
 namespace {
 
-// A package fails as a whole where under one in this many of its kernels may work.
+// Packages fail as a whole where under one in this many of their kernels may work.
 constexpr size_t kWorkingShare = 100;
 
 bool IsOnlyForLaterGpus(const PartIndex& index, int capability) {
@@ -79,7 +81,17 @@ DriverNeed PackageRules::NeedOf(
 }
 
 DriverNeed PackageRules::LeastNeed() const {
-  return NeedOf([&](size_t member) { return LeastNeedOfPart(*members_[member].index.part); });
+  // Beside general code, a part that is only for some GPUs sets the driver only on those.
+  const auto is_specific = [](const Member& member) {
+    return member.role == Role::kOrdinary && IsOnlyForLaterGpus(member.index, 0);
+  };
+  const bool has_general_code = std::ranges::any_of(members_, [&](const Member& member) {
+    return member.role == Role::kOrdinary && !member.index.kernels.empty() && !is_specific(member);
+  });
+  return NeedOf([&](size_t i) -> std::optional<DriverNeed> {
+    if (has_general_code && is_specific(members_[i])) return std::nullopt;
+    return LeastNeedOfPart(*members_[i].index.part);
+  });
 }
 
 std::vector<bool> PackageRules::FindExcused(int compute_capability,
@@ -110,17 +122,36 @@ std::vector<bool> PackageRules::FindExcused(int compute_capability,
   return excused;
 }
 
-v1::Decision PackageRules::AddUpPackage(std::span<const size_t> package,
-                                        std::span<const PartAnswer> answers, Tally* tally) const {
+bool PackageRules::FailsAsWhole(std::span<const size_t> parts,
+                                std::span<const PartAnswer> answers) const {
   size_t kernels = 0;
   size_t failing = 0;
-  for (const size_t i : package) {
-    if (!answers[i].check.counts() || members_[i].index.is_nvidia) continue;
-    kernels += members_[i].index.kernels.size();
-    failing += KernelsSureToFail(members_[i], answers[i].check);
+  for (const size_t i : parts) {
+    const Member& member = members_[i];
+    const v1::PartCheck& check = answers[i].check;
+    if (!check.counts()) continue;
+    // The user's own program, or a part that the job is known to need, may be all that runs.
+    if (check.decision() != v1::DECISION_REJECT &&
+        (member.package.name().empty() || member.role != Role::kOrdinary)) {
+      return false;
+    }
+    if (member.index.is_nvidia) continue;
+    kernels += member.index.kernels.size();
+    failing += KernelsSureToFail(member, check);
   }
-  const bool fails = !members_[package.front()].package.name().empty() &&
-                     (kernels - failing) * kWorkingShare < kernels;
+  return (kernels - failing) * kWorkingShare < kernels;
+}
+
+v1::Decision PackageRules::AddUpPackage(std::span<const size_t> package,
+                                        std::span<const PartAnswer> answers, Tally* tally) const {
+  // Nothing else in one of NVIDIA's packages is of use without its core library.
+  const bool lacks_core =
+      std::ranges::all_of(package, [&](size_t i) { return members_[i].index.is_nvidia; }) &&
+      std::ranges::any_of(package, [&](size_t i) {
+        return answers[i].check.counts() && answers[i].check.decision() == v1::DECISION_REJECT &&
+               IsNvidiaCoreLibrary(members_[i].index.part->soname());
+      });
+  const bool fails = lacks_core || FailsAsWhole(package, answers);
   Tally own;
   for (const size_t i : package) {
     if (!answers[i].check.counts()) continue;
@@ -155,7 +186,10 @@ void PackageRules::AddUp(int compute_capability, std::vector<PartAnswer> answers
   });
   need.Raise(NeedOfGpu(compute_capability));
   *check->mutable_oldest_driver() = need.ToMessage();
-  check->mutable_verdict()->set_decision(tally.decision());
+  std::vector<size_t> all(members_.size());
+  std::iota(all.begin(), all.end(), 0);
+  check->mutable_verdict()->set_decision(FailsAsWhole(all, answers) ? v1::DECISION_REJECT
+                                                                    : tally.decision());
   check->mutable_verdict()->mutable_residency()->set_required_bytes(required_bytes);
   for (size_t i = 0; i < members_.size(); ++i) {
     const bool fails = answers[i].check.decision() == v1::DECISION_REJECT && !excused[i];

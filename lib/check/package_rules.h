@@ -26,6 +26,8 @@ class PackageRules {
   std::vector<bool> FindExcused(int compute_capability, std::span<const PartAnswer> answers) const;
   // Takes the least need among each list of alternatives, and the greatest of those.
   DriverNeed NeedOf(absl::FunctionRef<std::optional<DriverNeed>(size_t member)> own_need) const;
+  // Whether these parts are installed packages of which nearly every kernel is sure to fail.
+  bool FailsAsWhole(std::span<const size_t> parts, std::span<const PartAnswer> answers) const;
   // Adds the parts of a package that count to the tally, and returns the package's decision.
   v1::Decision AddUpPackage(std::span<const size_t> package, std::span<const PartAnswer> answers,
                             Tally* tally) const;

@@ -215,8 +215,7 @@ class PartChecker {
     if (harmless_stubs_.contains(name)) return stub == v1::STUB_RETURNS || stub == v1::STUB_PRINTS;
     const auto kernel = index_.kernels.find(name);
     return stub == v1::STUB_RETURNS && kernel != index_.kernels.end() &&
-           kernel->second.works_in == 0 &&
-           MayBeEmptyOnPurpose(question_.workload.kernel_names(name));
+           kernel->second.works_in == 0 && IsOfCubOrThrust(question_.workload.kernel_names(name));
   }
 
   void CheckLaunch(const v1::ModuleFacts& module, uint32_t name, uint32_t figures,
@@ -298,6 +297,14 @@ class PartChecker {
       // The kernels that are empty on purpose are no sign that a scanned part does its work.
       const bool is_real = kernel.works_in != 0 || part_.has_recording();
       if (fates_[name].fate >= Fate::kJit && is_real) ++working[kernel];
+    }
+    // A kernel that only waits for a newer driver shows as well what the build has for this GPU.
+    for (const auto& [name, kernel] : index_.kernels) {
+      const KernelFate& fate = fates_[name];
+      if (!working.empty() && fate.fate == Fate::kFailsToLoad &&
+          fate.stub == v1::STUB_UNSPECIFIED) {
+        ++working[kernel];
+      }
     }
     std::map<std::tuple<PartIndex::Kernel, v1::Stub, PartIndex::TargetSet>, MissingKernels> groups;
     for (const auto& [name, kernel] : index_.kernels) {

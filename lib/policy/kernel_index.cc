@@ -23,6 +23,7 @@ KernelIndex::KernelIndex(const Kernels& kernels) : kernels_(&kernels) {
     entries_.emplace_back(HashOf(kernels[i].name()), i);
     if (kernels[i].demangled_name().empty()) continue;
     entries_.emplace_back(HashOf(kernels[i].demangled_name()), i);
+    entries_.emplace_back(HashOf(WithoutParameters(kernels[i].demangled_name())), i);
     entries_.emplace_back(HashOf(ShortName(kernels[i])), i);
   }
   std::ranges::sort(entries_);

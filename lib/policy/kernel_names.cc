@@ -62,9 +62,7 @@ KernelList AllOf(const Kernels& kernels) {
   return {kernels.pointer_begin(), kernels.pointer_end()};
 }
 
-std::string_view ShortName(const v1::KernelFacts& kernel) {
-  std::string_view name = kernel.demangled_name();
-  if (name.empty()) return kernel.name();
+std::string_view WithoutParameters(std::string_view name) {
   absl::ConsumePrefix(&name, "void ");
   int depth = 0;
   for (size_t i = name.size(); i-- > 0;) {
@@ -74,10 +72,26 @@ std::string_view ShortName(const v1::KernelFacts& kernel) {
   return name;
 }
 
+std::string_view ShortName(const v1::KernelFacts& kernel) {
+  if (kernel.demangled_name().empty()) return kernel.name();
+  // A return type such as std::enable_if<...>::type ends at the last space outside any bracket.
+  const std::string_view name = WithoutParameters(kernel.demangled_name());
+  int parentheses = 0;
+  int angles = 0;
+  for (size_t i = name.size(); i-- > 0;) {
+    parentheses += static_cast<int>(name[i] == ')') - static_cast<int>(name[i] == '(');
+    if (parentheses != 0) continue;
+    angles += static_cast<int>(name[i] == '>') - static_cast<int>(name[i] == '<');
+    if (name[i] == ' ' && angles == 0) return name.substr(i + 1);
+  }
+  return name;
+}
+
 bool IsNamed(const v1::KernelFacts& kernel, std::string_view name) {
   const std::string_view full = kernel.demangled_name();
   return kernel.name() == name ||
          (!full.empty() && (full == name || EqualIgnoringSpaces(name, ShortName(kernel)) ||
+                            EqualIgnoringSpaces(name, WithoutParameters(full)) ||
                             EqualIgnoringSpaces(absl::StripPrefix(name, "void "),
                                                 absl::StripPrefix(full, "void "))));
 }

@@ -41,6 +41,9 @@ const v1::KernelFacts* NearestKernel(const v1::ModuleFacts& module, std::string_
 // "a; f(int) [_Z1fi] and 12 more", short enough for a verdict.
 std::string ListKernels(const KernelList& kernels);
 
+// A demangled name without its parameters, and without its return type if that is void.
+std::string_view WithoutParameters(std::string_view name);
+
 // "blas::gemm<128, 8>" for "void blas::gemm<128, 8>(int)"; the entry name if it is not mangled.
 std::string_view ShortName(const v1::KernelFacts& kernel);
 

@@ -127,6 +127,8 @@ void FillInShapes(const KernelModel& model, const v1::Launch& launch, uint32_t b
   const Dim3 cluster = spec->cluster != kNoShape ? spec->cluster : model.kernel.required_cluster;
   if (launch.grid().empty() && Volume(cluster) != 0 && !model.kernel.blocks_are_clusters) {
     spec->grid = cluster;
+    // Whoever launches a kernel that requires a large cluster sets the attribute for that.
+    spec->non_portable_cluster |= Volume(model.kernel.required_cluster) > kPortableClusterSize;
   }
 }
 

@@ -36,7 +36,7 @@ const TracedLaunch& Largest(const Launches& launches, Measure measure) {
 void FindHazards(const TracedKernel& kernel, const Launches& launches, v1::RunReport* report) {
   const v1::Stub stub = kernel.facts.stub();
   const bool is_stub = stub != v1::STUB_UNSPECIFIED &&
-                       !(stub == v1::STUB_RETURNS && MayBeEmptyOnPurpose(kernel.facts.name()));
+                       !(stub == v1::STUB_RETURNS && IsOfCubOrThrust(kernel.facts.name()));
   // A graph node is made cooperative only after it is added, so its first record is no hazard.
   const bool has_cooperative_node = std::ranges::any_of(launches, [](const TracedLaunch* each) {
     return each->kind == v1::CALL_KIND_GRAPH_NODE && each->launch.cooperative();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "absl/container/flat_hash_set.h"
@@ -10,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/check/gap_words.h"
 #include "lib/check/gaps.h"
+#include "lib/check/known_libraries.h"
 #include "lib/check/members.h"
 #include "lib/check/packages.h"
 #include "lib/check/roles.h"
@@ -27,6 +29,8 @@ struct Site : GapSite {
   std::string package;
   // The gap is that kernels fail the caller's thresholds or block.
   bool fails_demand = false;
+  // The whole package is rejected on this GPU.
+  bool package_fails = false;
 };
 
 // The sites of one finding. Never empty.
@@ -104,9 +108,15 @@ std::vector<Group> GroupSites(const std::vector<Site>& sites) {
   // First across GPUs, then across a package's parts, and last across packages.
   groups = Merge(groups, [](const Group& group) {
     const Site& site = *group.front();
-    if (site.fails_demand) return std::tuple(CauseOf(site), UINT32_MAX, std::vector<uint32_t>());
-    return std::tuple(CauseOf(site), site.part_number,
-                      std::vector(site.gap->kernels().begin(), site.gap->kernels().end()));
+    const v1::Gap& gap = *site.gap;
+    // Which kernels lack code or are stubs matters, unless their package fails anyway.
+    const bool by_kernels =
+        !site.package_fails && gap.kind() != v1::GAP_KIND_LOAD && !site.fails_demand;
+    const bool by_part = by_kernels || gap.kind() == v1::GAP_KIND_COMPILER;
+    return std::tuple(CauseOf(site), site.fails_demand ? "" : OwnerOf(site),
+                      by_part ? site.part_number : UINT32_MAX,
+                      by_kernels ? std::vector(gap.kernels().begin(), gap.kernels().end())
+                                 : std::vector<uint32_t>());
   });
   groups = Merge(groups, [](const Group& group) {
     const Site& site = *group.front();
@@ -119,13 +129,19 @@ std::vector<Group> GroupSites(const std::vector<Site>& sites) {
 
 void AddKernels(const v1::Workload& workload, const Group& group, size_t most_titles,
                 v1::Finding* finding) {
-  absl::flat_hash_set<uint32_t> kernels;
+  absl::flat_hash_set<uint32_t> seen;
+  std::vector<uint32_t> kernels;
   for (const Site* site : group) {
-    for (const uint32_t kernel : site->gap->kernels()) {
-      if (kernels.insert(kernel).second && kernels.size() <= most_titles) {
-        finding->add_kernel_titles(KernelTitleOf(workload.kernel_names(kernel)));
-      }
-    }
+    std::ranges::copy_if(site->gap->kernels(), std::back_inserter(kernels),
+                         [&](uint32_t kernel) { return seen.insert(kernel).second; });
+  }
+  // CUB's and Thrust's kernels say little about a library. A threshold's worst kernel stays first.
+  if (!group.front()->fails_demand) {
+    std::ranges::stable_partition(
+        kernels, [&](uint32_t kernel) { return !IsOfCubOrThrust(workload.kernel_names(kernel)); });
+  }
+  for (const uint32_t kernel : kernels | std::views::take(std::min(most_titles, kernels.size()))) {
+    finding->add_kernel_titles(KernelTitleOf(workload.kernel_names(kernel)));
   }
   finding->set_kernel_count(kernels.size());
 }
@@ -163,14 +179,19 @@ v1::Finding FindingOf(const v1::Workload& workload, Group group, size_t most_tit
   return finding;
 }
 
-// A stub ranks above missing code, since a job may run on without noticing it. Each GPU's first
-// finding then comes before any GPU's second.
-void Rank(std::vector<v1::Finding>& findings) {
-  std::ranges::stable_sort(findings, std::greater(), [](const v1::Finding& finding) {
-    return std::tuple(Severity(finding.decision()), !finding.minor(),
-                      finding.kind() == v1::GAP_KIND_STUB,
-                      finding.kind() == v1::GAP_KIND_FOR_OTHER_GPUS, finding.kernel_count(),
-                      finding.parts_size());
+// What rejects a GPU comes first. A stub ranks above missing code, since a job may run on without
+// noticing the stub. Each GPU's first finding then moves before any GPU's second.
+void Rank(const v1::CheckReport& report, std::vector<v1::Finding>& findings) {
+  const auto is_rejected = [&](uint32_t device) {
+    return report.devices(static_cast<int>(device)).verdict().decision() == v1::DECISION_REJECT;
+  };
+  std::ranges::stable_sort(findings, std::greater(), [&](const v1::Finding& finding) {
+    const bool is_warning = finding.decision() == v1::DECISION_ADMIT;
+    const bool is_hint = finding.kind() == v1::GAP_KIND_FOR_OTHER_GPUS;
+    return std::tuple(
+        finding.decision() == v1::DECISION_REJECT && std::ranges::any_of(finding.devices(), is_rejected),
+        !is_warning, !finding.minor(), is_hint, finding.kind() == v1::GAP_KIND_STUB,
+        Severity(finding.decision()), finding.kernel_count(), finding.parts_size());
   });
   std::set<uint32_t> explained;
   auto next = findings.begin();
@@ -191,19 +212,27 @@ void AddFindings(const v1::Workload& workload, const v1::CheckOptions& options,
   std::map<uint32_t, int> toolkits;
   for (uint32_t device = 0; device < devices.size(); ++device) {
     const v1::DeviceCheck& check = report->devices(static_cast<int>(device));
+    std::set<std::string> rejected;
+    for (const v1::PackageCheck& package : check.packages()) {
+      if (package.decision() == v1::DECISION_REJECT)
+        rejected.insert(PackageTitle(package.package()));
+    }
     for (const v1::PartCheck& part : check.parts()) {
+      if (part.gaps().empty()) continue;
       const v1::Part& facts = workload.parts(static_cast<int>(part.part()));
+      const auto [toolkit, is_new] = toolkits.try_emplace(part.part());
+      if (is_new) toolkit->second = ToolkitOf(facts);
+      Site site{{nullptr, &facts, toolkit->second, ParseVersion(check.driver().cuda_version()),
+                 CapabilityOf(devices[device].caps())}};
+      site.part_number = part.part();
+      site.device = device;
+      site.package = PackageTitle(PackageOf(facts));
+      site.package_fails = rejected.contains(site.package);
       for (const v1::Gap& gap : part.gaps()) {
-        const auto [toolkit, is_new] = toolkits.try_emplace(part.part());
-        if (is_new) toolkit->second = ToolkitOf(facts);
-        sites.push_back(
-            {{&gap, &facts, toolkit->second, ParseVersion(check.driver().cuda_version()),
-              CapabilityOf(devices[device].caps())},
-             part.part(),
-             device,
-             part.counts() ? gap.decision() : v1::DECISION_ADMIT,
-             PackageTitle(PackageOf(facts)),
-             gap.kind() == v1::GAP_KIND_LAUNCH && IsDemand(options.launch())});
+        site.gap = &gap;
+        site.decision = part.counts() ? gap.decision() : v1::DECISION_ADMIT;
+        site.fails_demand = gap.kind() == v1::GAP_KIND_LAUNCH && IsDemand(options.launch());
+        sites.push_back(site);
       }
     }
   }
@@ -211,7 +240,7 @@ void AddFindings(const v1::Workload& workload, const v1::CheckOptions& options,
   for (const Group& group : GroupSites(sites)) {
     findings.push_back(FindingOf(workload, group, most_titles));
   }
-  Rank(findings);
+  Rank(*report, findings);
   report->mutable_findings()->Assign(findings.begin(), findings.end());
 }
 

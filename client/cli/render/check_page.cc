@@ -113,7 +113,8 @@ class PageMaker {
     for (const uint32_t number : finding.parts()) {
       const v1::PartSummary& part = *parts_.at(number);
       if (in_one_package) {
-        names.push_back(std::filesystem::path(part.path()).filename());
+        names.push_back(verbose_ ? PartName(part, page_)
+                                 : std::filesystem::path(part.path()).filename().string());
       } else if (!part.has_package()) {
         names.push_back(PartName(part, page_));
       }
@@ -198,7 +199,10 @@ class PageMaker {
     };
     std::vector<std::pair<std::string, std::string>> newer;
     for (const auto& [text, devices] : ByGpus([&](const v1::DeviceCheck& check) {
-           return std::array{if_newer(check.oldest_driver())};
+           // The table shows a GPU's driver, and a gap says if that is too old for the GPU itself.
+           const bool is_told =
+               check.oldest_driver().path().empty() && !check.driver().cuda_version().empty();
+           return std::array{is_told ? "" : if_newer(check.oldest_driver())};
          })) {
       newer.emplace_back(text, GpuNames(devices));
     }
@@ -241,8 +245,9 @@ class PageMaker {
       if (!finding.minor() || verbose_) continue;
       ++count;
       if (finding.kernel_titles().empty() || examples.size() == 2) continue;
-      const std::string& title = finding.kernel_titles(0);
-      const std::string name = Printable(title.substr(0, title.find('<')), 40);
+      const std::string_view title = finding.kernel_titles(0);
+      const std::string_view qualified = title.substr(0, title.find('<'));
+      const std::string name = Printable(qualified.substr(qualified.rfind(':') + 1), 32);
       if (std::ranges::count(examples, name) == 0) examples.push_back(name);
     }
     if (count == 0) return;

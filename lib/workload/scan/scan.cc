@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/check/compilers.h"
 #include "lib/module/file_kind.h"
 #include "lib/workload/scan/collector.h"
 #include "lib/workload/scan/file_reader.h"
@@ -87,7 +88,7 @@ class PathScanner {
     ABSL_RETURN_IF_ERROR(context_.budget.status());
     collector_.NoteEmptyCudaBuilds();
     const auto holds_something = [](const v1::Part& part) {
-      return !part.fatbins().empty() || !part.error().empty();
+      return !part.fatbins().empty() || !part.error().empty() || CompilerOf(part).has_value();
     };
     if (std::ranges::any_of(collector_.so_far().parts(), holds_something)) {
       ScannedFiles scanned = collector_.Finish();
