@@ -1,7 +1,9 @@
 from __future__ import annotations
 
+import gzip
 import json
 import os
+import zlib
 from pathlib import Path
 
 from google.protobuf import json_format
@@ -12,11 +14,12 @@ _FORMAT_VERSION = "1"
 
 
 def load_workload(path: str | os.PathLike[str]) -> workload_pb2.Workload:
-    """Reads what `launchgate check --save` or `launchgate run --save` wrote."""
+    """Reads what `launchgate check --save` or `launchgate run --save` wrote, or that as a .gz file."""
     advice = "make one with `launchgate check PATH --save FILE`"
     try:
-        saved = json.loads(Path(path).read_bytes())
-    except ValueError as error:
+        content = Path(path).read_bytes()
+        saved = json.loads(gzip.decompress(content) if Path(path).suffix == ".gz" else content)
+    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path} is no saved workload ({error}); {advice}") from None
     if not isinstance(saved, dict) or "launchgate_workload_version" not in saved:
         raise ValueError(f"{path} is JSON, but no saved workload; {advice}")
