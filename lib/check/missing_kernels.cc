@@ -87,7 +87,10 @@ class Explainer {
 
   Absence ByChoiceOfGpu(const MissingKernels& missing) const {
     const v1::Part& part = *index_.part;
-    if (std::cmp_equal(part.recording().compute_capability(), capability_)) return Absence::kFault;
+    if (std::cmp_equal(part.recording().compute_capability(), capability_) ||
+        (question_.working.empty() && missing.stub == v1::STUB_UNSPECIFIED)) {
+      return Absence::kFault;
+    }
     // PTX for an older GPU has that GPU's stubs, and the library picks kernels by the real GPU.
     const bool from_old_ptx =
         missing.image.format == v1::MODULE_FORMAT_PTX && (missing.built.StubIn() & ~older_) == 0;

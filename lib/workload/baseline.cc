@@ -36,11 +36,11 @@ std::string OccupancyChange(const KernelState& was, const KernelState& is) {
 
 std::string_view SupportChange(v1::Support was, v1::Support is) {
   if (is == v1::SUPPORT_NONE) return "the code no longer runs";
-  if (is == v1::SUPPORT_PARTLY) {
-    return was > is ? "the code no longer runs in full" : "some of the code now runs";
-  }
+  if (is == v1::SUPPORT_PARTLY)
+    return was > is ? "some kernels no longer run" : "some kernels now run";
   if (was > is) return "native code is gone, and the JIT is needed";
   if (was == v1::SUPPORT_JIT) return "native code replaces the JIT";
+  if (was == v1::SUPPORT_PARTLY) return "more kernels now run";
   return is == v1::SUPPORT_JIT ? "the code now runs, through the JIT" : "the code now runs";
 }
 
@@ -49,6 +49,9 @@ struct Place {
   std::string name;
   // The positions of the named GPUs that the place stands for.
   std::vector<uint32_t> devices;
+  // Whether any code of the build ran there, and runs there now.
+  bool ran = true;
+  bool runs = true;
 };
 
 class Comparison {
@@ -69,10 +72,12 @@ class Comparison {
     for (size_t i = 0; i < profiles.size(); ++i) {
       const v1::ArchitectureSupport& before = was.architectures[i];
       const v1::ArchitectureSupport& after = is.architectures[i];
-      const Place place = PlaceOf(after.architecture(), CapabilityOf(profiles[i].caps()));
+      Place place = PlaceOf(after.architecture(), CapabilityOf(profiles[i].caps()));
+      place.ran = before.support() != v1::SUPPORT_NONE;
+      place.runs = after.support() != v1::SUPPORT_NONE;
       if (only_named_gpus && place.devices.empty()) continue;
       CompareSupport(profiles[i], before.support(), after.support(), place);
-      if (!newer_everywhere && std::min(before.support(), after.support()) != v1::SUPPORT_NONE) {
+      if (!newer_everywhere && place.ran && place.runs) {
         CompareDrivers(before.oldest_driver(), after.oldest_driver(), place);
       }
     }
@@ -110,18 +115,23 @@ class Comparison {
   void Add(bool is_worse, v1::RegressionKind kind, std::string message, double size,
            const Place& place, const std::string* kernel = nullptr) {
     (is_worse ? worse_ : better_)
-        .push_back({kind, std::move(message), size, place.name, place.devices, kernel});
+        .push_back({kind, std::move(message), size, place.name, place.devices, kernel,
+                    /*merges=*/place.ran != place.runs});
   }
 
   void AddSupport(v1::Support was, v1::Support is, const Place& place,
                   const std::string* kernel = nullptr) {
-    Add(is < was, v1::REGRESSION_KIND_ARCHITECTURE, std::string(SupportChange(was, is)),
+    const bool is_worse = is < was;
+    // A kernel with no code, beside others that have some, is a part of the build.
+    if (was == v1::SUPPORT_NONE && place.ran) was = v1::SUPPORT_PARTLY;
+    if (is == v1::SUPPORT_NONE && place.runs) is = v1::SUPPORT_PARTLY;
+    Add(is_worse, v1::REGRESSION_KIND_ARCHITECTURE, std::string(SupportChange(was, is)),
         -std::min(was, is), place, kernel);
   }
 
   void CompareSupport(const v1::Device& profile, v1::Support was, v1::Support is,
                       const Place& place) {
-    if (std::max(was, is) == v1::SUPPORT_NONE) return;
+    if (!place.ran && !place.runs) return;
     const int capability = CapabilityOf(profile.caps());
     const std::vector<Change>& same_way = is < was ? worse_ : better_;
     const auto known = static_cast<ptrdiff_t>(same_way.size());

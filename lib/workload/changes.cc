@@ -7,6 +7,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
 #include "lib/workload/kernel_list.h"
@@ -28,6 +30,12 @@ bool IsOfFigures(v1::RegressionKind kind) {
   return kind == v1::REGRESSION_KIND_OCCUPANCY || kind == v1::REGRESSION_KIND_LOCAL_MEMORY;
 }
 
+bool MatchesPlace(std::string_view globs, const std::string& place) {
+  const std::vector<std::string> each = absl::StrSplit(globs, ',', absl::SkipEmpty());
+  return std::ranges::any_of(each,
+                             [&](const std::string& glob) { return MatchesGlob(glob, place); });
+}
+
 // A glob for a kind, a place or a kernel, or for one of the last two behind a kind and a colon.
 class Acceptance {
  public:
@@ -36,7 +44,7 @@ class Acceptance {
   bool Takes(const Change& change) {
     const std::string kind(KindWord(change.kind));
     const std::string rest(absl::StripPrefix(glob_, kind + ":"));
-    const bool takes = MatchesGlob(glob_, kind) || MatchesGlob(rest, change.place) ||
+    const bool takes = MatchesGlob(glob_, kind) || MatchesPlace(rest, change.place) ||
                        (change.kernel != nullptr && Matches(rest, change.kernel));
     used_ |= takes;
     return takes;
@@ -99,7 +107,7 @@ void AddEntries(const Changes& changes, size_t most_titles, std::string_view ext
   std::map<std::pair<What, std::string_view>, std::set<const std::string*>> kernels_in_place;
   for (const Change* change : changes) {
     auto& kernels = kernels_in_place[{what(*change), change->place}];
-    if (!IsOfFigures(change->kind)) kernels.insert(change->kernel);
+    if (!IsOfFigures(change->kind) && !change->merges) kernels.insert(change->kernel);
   }
   std::map<std::pair<What, std::set<const std::string*>>, size_t> group_of_kernels;
   std::map<std::pair<What, std::string_view>, size_t> group_of_place;
@@ -119,17 +127,14 @@ void AddEntries(const Changes& changes, size_t most_titles, std::string_view ext
   for (const Changes& group : groups) *entries->Add() = EntryOf(group, most_titles, extreme);
 }
 
-void SayHowToAccept(v1::Regression* regression) {
-  const std::string_view kind = KindWord(regression->kind());
-  if (!IsOfFigures(regression->kind())) {
-    for (const std::string& place : regression->on()) {
-      regression->add_accept(StrCat(kind, ":", place));
-    }
-  } else if (regression->kernel_count() == 1 && !regression->kernel_titles().empty()) {
-    const std::string& title = regression->kernel_titles(0);
-    regression->add_accept(StrCat(kind, ":", title.substr(0, title.find('<'))));
+std::string HowToAccept(const v1::Regression& regression) {
+  const std::string_view kind = KindWord(regression.kind());
+  if (IsOfFigures(regression.kind()) && regression.kernel_count() == 1 &&
+      !regression.kernel_titles().empty()) {
+    const std::string& title = regression.kernel_titles(0);
+    return StrCat(kind, ":", title.substr(0, title.find('<')));
   }
-  if (regression->accept().empty()) regression->add_accept(kind);
+  return StrCat(kind, regression.on().empty() ? "" : ":", absl::StrJoin(regression.on(), ","));
 }
 
 }  // namespace
@@ -149,7 +154,9 @@ void WriteChanges(const std::vector<Change>& worse, const std::vector<Change>& b
   AddEntries(regressions, settings.most_titles, "at worst, ", report->mutable_regressions());
   AddEntries(accepted, settings.most_titles, "at worst, ", report->mutable_accepted_regressions());
   AddEntries(gains, settings.most_titles, "at best, ", report->mutable_gains());
-  for (v1::Regression& regression : *report->mutable_regressions()) SayHowToAccept(&regression);
+  for (v1::Regression& regression : *report->mutable_regressions()) {
+    regression.set_accept(HowToAccept(regression));
+  }
   for (const Acceptance& acceptance : acceptances) {
     if (acceptance.used()) continue;
     report->add_notes(

@@ -20,6 +20,8 @@ struct Change {
   std::vector<uint32_t> devices;
   // The entry name; null for the whole build.
   const std::string* kernel = nullptr;
+  // Places with this change share an entry, even if their kernels differ.
+  bool merges = false;
 };
 
 // Sets the report's regressions, accepted regressions and gains. A note names each glob of

@@ -40,7 +40,7 @@ std::string MarkdownCode(std::string_view text) {
 
 std::string ShellWord(std::string_view text) {
   const bool plain = std::ranges::all_of(text, [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("_-:").find(c) != std::string_view::npos;
+    return absl::ascii_isalnum(c) || std::string_view("_-:,").find(c) != std::string_view::npos;
   });
   return plain ? std::string(text) : "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
 }

@@ -62,17 +62,6 @@ std::string FixText(const v1::Gap& gap) {
   return FixText(gap.violation().fix(), gap.missing_fact());
 }
 
-// The flags, or the one for the whole kind where there would be many.
-std::string AcceptFlags(const v1::Regression& regression) {
-  constexpr int kMostFlags = 3;
-  std::vector<std::string> flags;
-  for (const std::string& glob : regression.accept()) {
-    if (regression.accept_size() > kMostFlags) return "--accept " + glob.substr(0, glob.find(':'));
-    flags.push_back("--accept " + ShellWord(glob));
-  }
-  return absl::StrJoin(flags, " ");
-}
-
 }  // namespace
 
 Table GapRows(const v1::PartCheck& part, bool verbose) {
@@ -116,7 +105,8 @@ Table ChangeRows(std::string_view label, const v1::Regression& change, bool with
            StrCat(on.empty() ? "" : "on " + on + ", ", change.message(),
                   counts_kernels ? " (" + Counted(change.kernel_count(), "kernel") + ")" : ""))}};
   if (with_kernels) AddKernelRows(change.kernel_titles(), change.kernel_count(), verbose, &rows);
-  if (!change.accept().empty()) rows.push_back({"  if meant", Printable(AcceptFlags(change))});
+  if (!change.accept().empty())
+    rows.push_back({"  if meant", Printable("--accept " + ShellWord(change.accept()))});
   return rows;
 }
 

@@ -137,8 +137,8 @@ class Regression(_message.Message):
     kernel_count: int
     kernel_titles: _containers.RepeatedScalarFieldContainer[str]
     devices: _containers.RepeatedScalarFieldContainer[int]
-    accept: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kind: _Optional[_Union[RegressionKind, str]] = ..., message: _Optional[str] = ..., on: _Optional[_Iterable[str]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ..., devices: _Optional[_Iterable[int]] = ..., accept: _Optional[_Iterable[str]] = ...) -> None: ...
+    accept: str
+    def __init__(self, kind: _Optional[_Union[RegressionKind, str]] = ..., message: _Optional[str] = ..., on: _Optional[_Iterable[str]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ..., devices: _Optional[_Iterable[int]] = ..., accept: _Optional[str] = ...) -> None: ...
 
 class Finding(_message.Message):
     __slots__ = ("kind", "decision", "minor", "message", "fix", "missing_fact", "devices", "parts", "packages", "kernel_count", "kernel_titles")
