@@ -79,6 +79,12 @@ def check(*args, **options):
     return done.returncode, json.loads(done.stdout)
 
 
+def decisions(*args):
+    """The decision of `launchgate check ARGS` on each GPU, such as "ADMIT"."""
+    devices = check(*args)[1]["devices"]
+    return [device["verdict"]["decision"].removeprefix("DECISION_") for device in devices]
+
+
 def error_of(*args, **options):
     """What `launchgate ARGS` says when it has no answer."""
     done = cli(*args, **options)

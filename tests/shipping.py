@@ -15,6 +15,7 @@ from pathlib import Path
 from harness import ROOT, ptx
 
 SHIPPED = ROOT / "tests/testdata/shipped"
+PACKAGES = ROOT / "tests/testdata/packages"
 # One kernel each: for sm_75 and later, and for sm_80 and later.
 EVERYWHERE = (SHIPPED / "libeverywhere.so").read_bytes()
 FROM_80 = (SHIPPED / "libfrom_80.so").read_bytes()
@@ -43,6 +44,51 @@ def fatbin(kernel, *targets):
     empty = b".version 8.0\n.target sm_75\n.address_size 64\n"
     text = ptx(kernel, directives=".maxntid 256, 1, 1") if kernel else empty
     return fatbin_of(*((text, target) for target in targets))
+
+
+BODIES = {
+    "works": ".reg .b64 %p; ld.param.u64 %p, [p]; st.global.u64 [%p], %p;",
+    "returns": "",
+    "traps": "trap;",
+}
+
+
+def kernel(*names, does="works", header=".version 8.0\n.target sm_75"):
+    """PTX whose kernels store through their parameter, or else are stubs."""
+    entries = (
+        f".visible .entry {name}(.param .u64 p) {{ {BODIES[does]} ret; }}\n" for name in names
+    )
+    return f"{header}\n.address_size 64\n{''.join(entries)}".encode()
+
+
+def built(names, targets, stub="returns"):
+    """A fatbin of these kernels. They are stubs in each target with a "!" before it."""
+    return fatbin_of(
+        *(
+            (kernel(*names.split(), does=stub if "!" in target else "works"), target.strip("!"))
+            for target in targets.split()
+        )
+    )
+
+
+def installed(name, version, files):
+    """A Python package as pip leaves it in site-packages."""
+    record = "".join(f"{path},,\n" for path in files).encode()
+    return files | {f"{name}-{version}.dist-info/RECORD": record}
+
+
+def gcc(source, *flags, files=None):
+    """A shared library from C. `files` lie beside the source."""
+    with tempfile.TemporaryDirectory() as folder:
+        write(Path(folder), {"lib.c": source.encode(), **(files or {})})
+        subprocess.run(
+            ["gcc", "-shared", "-fPIC", "lib.c", "-o", "out", *flags], check=True, cwd=folder
+        )
+        return Path(folder, "out").read_bytes()
+
+
+def c_array(name, content):
+    return f"const unsigned char {name}[] __attribute__((aligned(8))) = {{{','.join(map(str, content))}}};\n"
 
 
 def shared_object(*fatbins, machine=X86_64):

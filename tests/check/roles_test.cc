@@ -41,7 +41,10 @@ TEST(Roles, NvidiasLibrariesAndCachesStandAsideOnlyForOtherCode) {
   EXPECT_THAT(RolesOf(kCublas), ElementsAre(Role::kOrdinary));
   EXPECT_THAT(RolesOf(kTritonEntry + kTritonEntry), ElementsAre(Role::kLaunched, Role::kLaunched));
   EXPECT_THAT(RolesOf(kLibrary + kCublas + kTritonEntry),
-              ElementsAre(Role::kOrdinary, Role::kNvidia, Role::kCached));
+              ElementsAre(Role::kOrdinary, Role::kNvidiaCore, Role::kCached));
+  EXPECT_THAT(RolesOf(kLibrary + PartText("soname: 'libcufile.so.0'") +
+                      PartText("soname: 'libcublas_static.a'")),
+              ElementsAre(Role::kOrdinary, Role::kNvidia, Role::kNvidia));
   EXPECT_THAT(RolesOf(kLibrary + kTritonEntry, "launch { contract { max_registers: 64 } }"),
               ElementsAre(Role::kOrdinary, Role::kCachedToTest));
   EXPECT_THAT(RolesOf(kLibrary + kCublas, "ignore: 'own'"), ElementsAre(Role::kOrdinary));
@@ -59,6 +62,20 @@ TEST(Roles, AFileWithNoKernelIsHostCodeOnlyBesideKernels) {
       RolesOf(kLibrary + bare + PartText("soname: 'libcudnn.so.9'", 0) +
               "parts { error: 'damaged' } "),
       ElementsAre(Role::kOrdinary, Role::kHostCode, Role::kNvidiaHostCode, Role::kOrdinary));
+}
+
+TEST(Roles, ACompilerStandsForTheKernelsOnlyWhereThereAreNoOthers) {
+  const std::string nvrtc =
+      "parts { kind: PART_KIND_BINARY soname: 'libnvrtc.so.12' compiler_version: '12.4' } ";
+  const std::string ptxas =
+      "parts { path: 'triton/backends/ptxas' soname: 'ptxas' compiler_version: '12.4' } ";
+  EXPECT_THAT(RolesOf(nvrtc), ElementsAre(Role::kOrdinary));
+  EXPECT_THAT(RolesOf(kLibrary + nvrtc + ptxas),
+              ElementsAre(Role::kOrdinary, Role::kHostCode, Role::kHostCode));
+  EXPECT_THAT(RolesOf(ptxas + PartText("soname: 'libcupti.so'")),
+              ElementsAre(Role::kOrdinary, Role::kNvidia));
+  EXPECT_THAT(RolesOf(kLibrary + nvrtc, "require: '*'"),
+              ElementsAre(Role::kRequired, Role::kRequiredHostCode));
 }
 
 TEST(Roles, ARequiredPartWithoutTheNamedKernelIsHostCode) {
@@ -107,7 +124,8 @@ TEST(RoleTable, StrictAndRequireNeverMakeAGapMilder) {
     for (const Role role : kAllRoles) {
       EXPECT_GE(EffectOf(role, kind, true), EffectOf(role, kind, false));
     }
-    for (const Role role : {Role::kOrdinary, Role::kNvidia, Role::kCached, Role::kHostCode}) {
+    for (const Role role :
+         {Role::kOrdinary, Role::kNvidiaCore, Role::kNvidia, Role::kCached, Role::kHostCode}) {
       EXPECT_GE(EffectOf(Role::kRequired, kind, false), EffectOf(role, kind, false));
     }
   }

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import BUILT, MODULES, check, cli, error_of, ptx
-from shipping import EVERYWHERE, FROM_80, SHIPPED, fatbin, fatbin_of, shared_object, write
+from shipping import EVERYWHERE, FROM_80, SHIPPED, fatbin, fatbin_of, kernel, shared_object, write
 
 BEFORE, AFTER = SHIPPED / "before", SHIPPED / "after"
 
@@ -39,6 +39,17 @@ def test_every_kernel_is_held_to_a_threshold(flag, fails, passes, code):
     assert failing(BEFORE, flag, fails, "--kernel", "ti*") == (0, {})
     # One part that fails is enough, unlike one that lacks code.
     assert failing(BEFORE, SHIPPED / "libfrom_80.so", flag, fails)[0] == 1
+
+
+def test_a_threshold_is_one_problem_with_the_worst_kernel_first():
+    paths = BEFORE, SHIPPED / "libgap.so"
+    (finding,) = (
+        each
+        for each in check(*paths, "--profile", "l4,h200", "--max-registers", 1)[1]["findings"]
+        if each["kind"] == "GAP_KIND_LAUNCH"
+    )
+    assert finding["kernel_titles"][0] == "gemm" and finding["kernel_count"] == 4
+    assert finding["message"].startswith("at worst, ") and finding["devices"] == [0, 1]
 
 
 def test_local_memory_is_told_from_spills(tmp_path):
@@ -127,6 +138,70 @@ def test_a_kernel_keeps_its_identity_when_its_namespaces_hash_changes(tmp_path):
     assert found == ("ARCHITECTURE", ["sm_75"], ["(anonymous namespace)::k"])
 
 
+@pytest.fixture
+def releases(tmp_path):
+    """The second release drops the T4, and no longer needs the JIT on an H100."""
+    text = kernel("k", header=".version 9.0\n.target sm_75")
+    old = write(
+        tmp_path / "old.so", shared_object(fatbin_of(*((text, sm) for sm in ("75", "80", "ptx80"))))
+    )
+    return write(tmp_path / "new.so", shared_object(fatbin("k", "80", "90"))), "--baseline", old
+
+
+def test_only_named_holds_a_baseline_to_the_named_gpus_and_lists_gains(releases):
+    gpus = "--profile", "a100-80gb,h100-sxm"
+    assert check(*releases, *gpus)[0] == 1
+    status, report = check(*releases, *gpus, "--only-named")
+    (gain,) = report["gains"]
+    assert (status, gain["on"], gain["message"]) == (0, ["sm_90"], "native code replaces the JIT")
+    assert check(*releases, "--profile", "t4", "--only-named")[1]["regressions"][0]["on"] == [
+        "sm_75"
+    ]
+    assert "need --baseline" in error_of("check", releases[0], *gpus, "--only-named")
+    assert "needs GPUs or a driver" in error_of("check", *releases, "--only-named")
+
+
+def test_only_named_holds_a_baseline_to_the_named_driver():
+    builds = BUILT / "zstd.fatbin", "--baseline", BUILT / "lz4.fatbin", "--only-named"
+    for gpus in [], ["--profile", "a100-80gb"]:
+        on = [check(*builds, *gpus, "--driver-cuda-version", driver)[1] for driver in (550, 535)]
+        assert [len(report.get("regressions", [])) for report in on] == [0, 1]
+
+
+def test_the_heading_agrees_with_the_table_and_the_baseline_is_named(releases):
+    def markdown(*flags):
+        return cli("check", *releases, "--markdown", "-", "--profile", *flags).stdout
+
+    elsewhere = markdown("a100-80gb,h100-sxm")
+    assert elsewhere.startswith("### launchgate check: ADMIT; 1 regression on other GPUs\n")
+    assert "| same | better |" in elsewhere and f"Against the baseline {releases[2]}:" in elsewhere
+    lost = markdown("t4,l4")
+    assert lost.startswith("### launchgate check: REJECT on 1 GPU, ADMIT on 1 GPU; 1 regression\n")
+    assert "| **worse** | same |" in lost
+
+
+def test_an_intended_change_is_accepted_by_what_the_report_suggests(releases):
+    (regression,) = check(*releases)[1]["regressions"]
+    status, report = check(*releases, "--accept", regression["accept"])
+    assert (status, report["accepted_regressions"][0]["on"]) == (0, regression["on"])
+    assert check(*releases, "--accept", "sm_75")[1]["regressions"][0]["on"] == regression["on"][1:]
+    for glob, status in ("occupancy", 0), ("occupancy:ti*", 0), ("l4", 0), ("driver:tile", 1):
+        found = check(AFTER, "--baseline", BEFORE, "--profile", "l4", "--accept", glob)
+        assert (found[0], len(found[1].get("notes", []))) == (status, status)
+
+
+def test_a_lost_gpu_ranks_above_a_register_more(tmp_path):
+    for folder, targets in (BEFORE, ["75", "80"]), (AFTER, ["80"]):
+        files = {
+            "tiles.so": (folder / "libtiles.so").read_bytes(),
+            "k.so": shared_object(fatbin("k", *targets)),
+        }
+        write(tmp_path / folder.name, files)
+    flags = "--baseline", tmp_path / "before", "--profile", "l4", "--max-registers", 64
+    shown = cli("check", tmp_path / "after", *flags).stdout
+    assert shown.index("no longer runs") < shown.index("occupancy fell") < shown.index("threshold")
+
+
 def test_one_file_can_be_the_baseline_and_be_saved_again(tmp_path):
     saved = tmp_path / "saved"
     check(BEFORE, "--save", saved)
@@ -146,7 +221,7 @@ def odd(tmp_path):
 def test_names_stay_text_in_markdown(odd):
     done = cli("check", odd, "--profile", "t4,l4", "--markdown", "-")
     rows = [line for line in done.stdout.split("\n") if line.startswith("|")]
-    assert done.returncode == 3 and [row.count("|") for row in rows] == [5] * 5
+    assert done.returncode == 3 and [row.count("|") for row in rows] == [5] * 6
     cell = re.fullmatch(r" <code>([^<`\[@\\]*)</code> ", rows[2].split("|")[1])
     assert html.unescape(cell[1]) == NAME
     assert set(re.findall(r"<(/?\w+)", done.stdout)) == {"code", "/code", "pre", "/pre"}
@@ -176,10 +251,11 @@ def test_a_saved_workloads_text_is_made_printable(tmp_path):
     assert shown.count("\\x1b[2J") == 3 and "\x1b" not in shown
 
 
-def test_many_parts_share_rows_unless_verbose(tmp_path):
+def test_copies_of_a_library_share_a_row_and_a_gap(tmp_path):
     for number in range(40):
         shutil.copy(SHIPPED / "libfrom_80.so", tmp_path / f"lib{number}.so")
     write(tmp_path / "odd_one.so", shared_object(fatbin("k", "75")))
     short = cli("check", tmp_path, "--profile", "t4").stdout
-    assert "and 37 like these" in short and "odd_one.so" in short and "34 more parts" in short
-    assert cli("check", tmp_path, "--profile", "t4", "--verbose").stdout.count("rmsnorm") == 40
+    assert "lib0.so and 39 more" in short and "odd_one.so" in short
+    assert short.count("rmsnorm") == short.count("no code for sm_75") == 1
+    assert cli("check", tmp_path, "--profile", "t4", "--verbose").stdout.count("lib39.so") == 2

@@ -7,7 +7,7 @@ import grpc
 import pytest
 from google.protobuf import json_format
 
-from harness import MODULES, check, cli, error_of, json_lines, pb, ptx, refusal
+from harness import MODULES, check, cli, decisions, error_of, json_lines, pb, ptx, refusal
 from shipping import (
     AARCH64,
     EVERYWHERE,
@@ -15,23 +15,12 @@ from shipping import (
     SHIPPED,
     fatbin,
     fatbin_of,
+    kernel,
     oci_image,
     shared_object,
     tar,
     write,
 )
-
-
-def decisions(*arguments):
-    devices = check(*arguments)[1]["devices"]
-    return [device["verdict"]["decision"].removeprefix("DECISION_") for device in devices]
-
-
-def kernel(name, works=True, header=".version 8.0\n.target sm_75"):
-    """PTX with one kernel that stores through its parameter, or else only returns."""
-    body = ".reg .b64 %p; ld.param.u64 %p, [p]; st.global.u64 [%p], %p;" if works else ""
-    entry = f".visible .entry {name}(.param .u64 p) {{ {body} ret; }}"
-    return f"{header}\n.address_size 64\n{entry}\n".encode()
 
 
 def test_with_no_gpu_it_tells_the_architectures_and_the_driver(tmp_path):
@@ -76,37 +65,18 @@ def test_nvidias_libraries_need_only_some_code_and_decide_only_alone(tmp_path):
     code = shared_object(
         fatbin(None, "75"), fatbin("a", "80"), fatbin("c", "80"), fatbin("b", "90")
     )
-    alone = write(tmp_path / "libcublas.so.13", code)
+    alone = write(tmp_path / "libcusparseLt.so.0", code)
     assert decisions(alone, "--profile", "t4,l4,h200") == ["REJECT", "ADMIT", "ADMIT"]
-    assert decisions(write(tmp_path / "other/libcublas_ops.so", code), "--profile", "l4") == [
+    assert decisions(write(tmp_path / "other/libcusparseLt_ops.so", code), "--profile", "l4") == [
         "UNKNOWN"
     ]
     own = write(tmp_path / "own.so", EVERYWHERE)
     status, report = check(alone, own, "--profile", "t4")
-    assert status == 0 and "libcublas" in report["devices"][0]["verdict"]["warnings"][0]["message"]
+    assert (
+        status == 0 and "libcusparseLt" in report["devices"][0]["verdict"]["warnings"][0]["message"]
+    )
     assert check(alone, own, "--profile", "t4", "--strict")[0] == 1
     assert check(alone, "--profile", "l4", "--block", 512)[0] == 1
-
-
-def test_stubs_are_unknown_unless_they_are_evidently_not_called(tmp_path):
-    def decide(name, *fatbins):
-        common = [fatbin(each, "80", "90") for each in "abc"]
-        return decisions(
-            write(tmp_path / name, shared_object(*common, *fatbins)), "--profile", "l4"
-        )
-
-    guarded = fatbin_of((kernel("k", works=False), "80"), (kernel("k"), "90"))
-    assert decide("lib.so", guarded) == ["UNKNOWN"]
-    assert decide("libtorch_cuda.so", guarded, fatbin("hopper", "90")) == ["ADMIT"]
-    assert decide("libtorch_cuda.so", *(fatbin(each, "90") for each in "uvwx")) == ["UNKNOWN"]
-    assert decide("libggml-cuda.so", fatbin_of((kernel("k", works=False), "ptx75"))) == ["UNKNOWN"]
-    assert decide("lib.so", fatbin_of((kernel("k", works=False), "80"), (kernel("k"), "90a"))) == [
-        "ADMIT"
-    ]
-    assert decide("lib.so", fatbin_of((kernel("_ZN3cub4fillEPf", works=False), "80"))) == ["ADMIT"]
-    assert decide("lib.so", fatbin_of((kernel("_ZN3own4fillEPf", works=False), "80"))) == [
-        "UNKNOWN"
-    ]
 
 
 def test_a_part_for_another_processor_does_not_run(tmp_path):
@@ -212,15 +182,21 @@ def test_the_rpc_refuses_a_wrong_workload(daemon, facts):
 def test_the_rpc_bounds_its_work(daemon, facts):
     many_globs = pb.CheckWorkloadRequest(workload=facts, options={"ignore": ["*a" * 500] * 100})
     many_globs.workload.parts[0].path = "a" * 20000
-    many_gaps = pb.CheckWorkloadRequest(
-        workload=facts, options={"launch": {"contract": {"max_local_bytes": 0}}}
+    kernel_globs = pb.CheckWorkloadRequest(
+        workload=facts, options={"ignore_kernels": ["*a" * 500] * 100}
     )
-    workload, count = many_gaps.workload, 1000
-    workload.kernel_figures.extend(pb.KernelFacts(local_bytes_per_thread=n) for n in range(count))
-    image = {"format": "MODULE_FORMAT_CUBIN", "target": "sm_90", "kernel_names": [0] * count}
+    kernel_globs.workload.kernel_names[0] = "a" * 20000
+    many_gaps = pb.CheckWorkloadRequest(workload=facts)
+    image = {
+        "format": "MODULE_FORMAT_CUBIN",
+        "target": "sm_90",
+        "kernel_names": [0],
+        "kernel_figures": [0],
+    }
+    unknown = [{"images": [image | {"unknown_reason": f"reason {n}"}]} for n in range(1000)]
     for _ in range(150):
-        workload.parts.add(fatbins=[{"images": [image | {"kernel_figures": range(count)}]}])
-    for request in many_globs, many_gaps:
+        many_gaps.workload.parts.add(fatbins=unknown)
+    for request in many_globs, kernel_globs, many_gaps:
         assert refusal(daemon.stub.CheckWorkload, request)[0] == grpc.StatusCode.OUT_OF_RANGE
 
 
@@ -230,19 +206,34 @@ def test_a_workload_past_a_daemons_limit_is_still_judged(start_daemon):
     assert daemon.metric("verdicts_total") == 0
 
 
+def admit_through(servicer):
+    server = grpc.server(ThreadPoolExecutor(1))
+    pb.add_LaunchGateServiceServicer_to_server(servicer, server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        return cli("admit", SHIPPED / "libgap.so", "--server", f"127.0.0.1:{port}").returncode
+    finally:
+        server.stop(0).wait()
+
+
 def test_a_daemon_without_the_rpc_is_asked_only_for_its_devices(daemon):
     class Released(pb.LaunchGateServiceServicer):
         def ListDevices(self, request, context):
             return daemon.stub.ListDevices(request)
 
-    server = grpc.server(ThreadPoolExecutor(1))
-    pb.add_LaunchGateServiceServicer_to_server(Released(), server)
-    port = server.add_insecure_port("127.0.0.1:0")
-    server.start()
-    try:
-        assert cli("admit", SHIPPED / "libgap.so", "--server", f"127.0.0.1:{port}").returncode == 0
-    finally:
-        server.stop(0).wait()
+    assert admit_through(Released()) == 0
+
+
+def test_a_daemon_with_the_rules_of_an_earlier_release_does_not_decide(daemon):
+    class Released(pb.LaunchGateServiceServicer):
+        def ListDevices(self, request, context):
+            return daemon.stub.ListDevices(request)
+
+        def CheckWorkload(self, request, context):
+            return pb.CheckWorkloadResponse(decision="DECISION_UNKNOWN", devices=[{}])
+
+    assert admit_through(Released()) == 0
 
 
 def test_a_live_gpu_has_its_hosts_processor_and_is_unknown_while_drained(start_daemon, fake_gpus):

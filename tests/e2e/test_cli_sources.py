@@ -109,7 +109,7 @@ def test_no_gpu_code_and_damage_are_errors(library):
         return error_of("admit", path, "--profile", "l4")
 
     good = fatbin("a", "80", "90")
-    assert "no fatbin" in error(BIN / "launchgate")
+    assert "no fatbin" in error("/bin/true")
     assert "damaged at byte" in error(library(good, b"not a fatbin"))
     os.truncate(path := library(good), 500)
     assert "lib.so" in error(path)

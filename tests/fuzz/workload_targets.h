@@ -10,6 +10,7 @@
 #include "launchgate/scan.h"
 #include "lib/base/file.h"
 #include "lib/check/check.h"
+#include "lib/check/kernel_filter.h"
 #include "lib/device/profiles.h"
 #include "lib/module/demangle.h"
 #include "utf8_validity.h"
@@ -45,7 +46,8 @@ inline bool request(std::string_view input) {
 
 inline bool name(std::string_view input) {
   const std::string demangled = Demangle(std::string(input));
-  return demangled.size() < 1 << 19 && utf8_range::IsStructurallyValid(demangled);
+  return QualifiedName(std::string(input)).size() <= std::max<size_t>(input.size(), 512) &&
+         demangled.size() < 1 << 19 && utf8_range::IsStructurallyValid(demangled);
 }
 
 }  // namespace launchgate::fuzz

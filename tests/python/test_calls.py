@@ -13,7 +13,7 @@ from conformance import cases
 from fake_gpus import gpu
 from harness import MODULES, check, cli, pb, ptx
 from launchgate import Decision, Scope
-from shipping import SHIPPED
+from shipping import PACKAGES, SHIPPED
 
 BOUNDED = ptx("gemm", directives=".maxntid 256, 1, 1")
 
@@ -197,6 +197,7 @@ def test_a_saved_workload_gets_the_answer_of_the_command(connect, start_daemon, 
         ({"strict": True}, ["--strict"]),
         ({"require": "*from_80*"}, ["--require", "*from_80*"]),
         ({"strict": True, "ignore": ["*from_80*"]}, ["--strict", "--ignore", "*from_80*"]),
+        ({"ignore_kernels": "rms*"}, ["--ignore-kernel", "rms*"]),
         ({"driver_cuda_version": 550}, ["--driver-cuda-version", 550]),
     ]:
         verdict = client.check(launchgate.load_workload(saved), device="all", **options)
@@ -206,6 +207,15 @@ def test_a_saved_workload_gets_the_answer_of_the_command(connect, start_daemon, 
         assert [f"DECISION_{each.decision}" for each in verdict.per_device] == expected
     assert "no code for sm_75" in str(client.check(saved, device="t4", strict=True))
     assert verdict.response.oldest_driver.branch == 580
+
+
+def test_a_workloads_verdict_names_the_package_and_demangles(connect, start_daemon):
+    client = connect(start_daemon("--profile", "t4").address)
+    saved = PACKAGES / "vllm-0.10.2.json.gz"
+    verdict = str(client.check(saved))
+    assert "vllm 0.10.2" in verdict and "vllm::awq::gemm_forward_4bit_cuda_m16nXk32" in verdict
+    assert "_Z" not in verdict
+    assert "vllm::awq" not in str(client.check(saved, ignore_kernels="vllm::awq::*"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
