@@ -27,11 +27,15 @@ std::string Listed(const std::vector<std::string>& words, std::string_view last)
   return StrCat(absl::StrJoin(words.begin(), words.end() - 1, ", "), " ", last, " ", words.back());
 }
 
+// Of no kind unless the gap is a compiler's.
+RunTimeCompiler CompilerAt(const GapSite& site) {
+  if (site.gap->kind() != v1::GAP_KIND_COMPILER) return {};
+  return CompilerOf(*site.part).value_or(RunTimeCompiler());
+}
+
 // The CUDA release of the compiler whose gap this is, or else of the part's code.
 int ReleaseAt(const GapSite& site) {
-  return site.gap->kind() == v1::GAP_KIND_COMPILER
-             ? CompilerOf(*site.part).value_or(RunTimeCompiler()).cuda
-             : site.toolkit;
+  return site.gap->kind() == v1::GAP_KIND_COMPILER ? CompilerAt(site).cuda : site.toolkit;
 }
 
 // What several sites of one gap add up to.
@@ -51,8 +55,12 @@ class Sites {
 
   std::string Message() const {
     if (first_.gap->kind() == v1::GAP_KIND_COMPILER) {
-      return StrCat(CompilerName(compiler()), " is from CUDA ", VersionText(ReleaseAt(first_)),
-                    ", and cannot compile for ", Gpus("or"));
+      std::set<std::string_view> names;
+      for (const GapSite& site : sites_) names.insert(CompilerName(CompilerAt(site).kind));
+      const std::string release = StrCat(names.size() == 1 ? " is" : " are", " from CUDA ",
+                                         VersionText(ReleaseAt(first_)), ", and");
+      return StrCat(Listed(std::vector<std::string>(names.begin(), names.end()), "and"),
+                    toolkits_.size() == 1 ? release : "", " cannot compile for ", Gpus("or"));
     }
     // The targets of several packages together would be true of none.
     const bool alike = owners_.size() == 1 || std::ranges::all_of(sites_, [&](const GapSite& site) {
@@ -88,11 +96,7 @@ class Sites {
     }
   }
 
-  CompilerKind compiler() const {
-    return first_.gap->kind() == v1::GAP_KIND_COMPILER
-               ? CompilerOf(*first_.part).value_or(RunTimeCompiler()).kind
-               : CompilerKind::kNone;
-  }
+  CompilerKind compiler() const { return CompilerAt(first_).kind; }
 
   std::string Gpus(std::string_view last, std::string_view suffix = "") const {
     std::vector<std::string> names;
@@ -119,7 +123,9 @@ class Sites {
     switch (first_.gap->remedy()) {
       case v1::GAP_REMEDY_NEWER_TOOLKIT:
         return StrCat(owner,
-                      toolkits_.size() == 1 && compiler() == CompilerKind::kNone ? " for CUDA " + VersionText(ReleaseAt(first_)) : "",
+                      toolkits_.size() == 1 && compiler() == CompilerKind::kNone
+                          ? " for CUDA " + VersionText(ReleaseAt(first_))
+                          : "",
                       " predates ", Gpus("and"), ": install ", build, " for ", FirstToolkit());
       case v1::GAP_REMEDY_OLDER_TOOLKIT:
         return StrCat("CUDA 13 has dropped ", Gpus("and"), ": install a build of ", OwnerName(),

@@ -21,6 +21,9 @@ struct Function {
   std::vector<Function*> callers;
 };
 
+constexpr auto kStartsDeclaration =
+    std::to_array<std::string_view>({".entry", ".func", ".global", ".const", ".shared"});
+
 using Functions = absl::node_hash_map<std::string_view, Function>;
 using Names = absl::flat_hash_set<std::string_view>;
 
@@ -64,8 +67,11 @@ class EffectsReader {
       }
     }
     while (!tokens_.TakeIf("{")) {
+      // ptxas takes a declaration with no semicolon, as XLA writes one.
+      if (std::ranges::count(kStartsDeclaration, tokens_.Peek()) != 0) return;
       const std::string_view token = tokens_.Take();
       if (token.empty() || token == ";") return;
+      if (token == "(") tokens_.SkipToClosing("(", ")");
       if (token == ".pragma") ReadOperands({});
     }
     function.defined = true;

@@ -90,7 +90,10 @@ std::vector<GapSite> AllSites(const Group& group) {
 auto KeyAcrossPackages(const Group& group) {
   const Site& first = *group.front();
   std::set<std::pair<uint32_t, v1::GapRemedy>> remedies;
-  bool of_toolkit = first.gap->kind() == v1::GAP_KIND_NO_CODE;
+  // Triton's ptxas has a fix of its own.
+  bool of_toolkit =
+      NamesItsGpu(*first.gap) &&
+      CompilerOf(*first.part).value_or(RunTimeCompiler()).kind != CompilerKind::kTritonPtxas;
   for (const GapSite& site : SitesForFix(group)) {
     remedies.emplace(site.compute_capability, site.gap->remedy());
     of_toolkit &= site.gap->remedy() == v1::GAP_REMEDY_NEWER_TOOLKIT ||
@@ -188,10 +191,10 @@ void Rank(const v1::CheckReport& report, std::vector<v1::Finding>& findings) {
   std::ranges::stable_sort(findings, std::greater(), [&](const v1::Finding& finding) {
     const bool is_warning = finding.decision() == v1::DECISION_ADMIT;
     const bool is_hint = finding.kind() == v1::GAP_KIND_FOR_OTHER_GPUS;
-    return std::tuple(
-        finding.decision() == v1::DECISION_REJECT && std::ranges::any_of(finding.devices(), is_rejected),
-        !is_warning, !finding.minor(), is_hint, finding.kind() == v1::GAP_KIND_STUB,
-        Severity(finding.decision()), finding.kernel_count(), finding.parts_size());
+    return std::tuple(finding.decision() == v1::DECISION_REJECT &&
+                          std::ranges::any_of(finding.devices(), is_rejected),
+                      !is_warning, !finding.minor(), is_hint, finding.kind() == v1::GAP_KIND_STUB,
+                      Severity(finding.decision()), finding.kernel_count(), finding.parts_size());
   });
   std::set<uint32_t> explained;
   auto next = findings.begin();

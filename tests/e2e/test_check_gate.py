@@ -256,6 +256,6 @@ def test_copies_of_a_library_share_a_row_and_a_gap(tmp_path):
         shutil.copy(SHIPPED / "libfrom_80.so", tmp_path / f"lib{number}.so")
     write(tmp_path / "odd_one.so", shared_object(fatbin("k", "75")))
     short = cli("check", tmp_path, "--profile", "t4").stdout
-    assert "lib0.so and 39 more" in short and "odd_one.so" in short
+    assert " and 34 more" in short and "odd_one.so" in short
     assert short.count("rmsnorm") == short.count("no code for sm_75") == 1
     assert cli("check", tmp_path, "--profile", "t4", "--verbose").stdout.count("lib39.so") == 2

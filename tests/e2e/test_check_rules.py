@@ -121,6 +121,14 @@ def test_ptx_in_a_folder_is_compiled_only_when_asked(tmp_path):
     assert "--compile needs GPUs" in error_of("check", program, "--compile")
 
 
+@pytest.mark.parametrize("between", ["", ".global .u32 table[2] = {1, 2};"])
+def test_a_declaration_with_no_semicolon_hides_no_kernel(tmp_path, between):
+    declared = f".address_size 64\n.extern .func f(.param .b32 x)\n{between}\n".encode()
+    path = write(tmp_path / "k.ptx", kernel("k").replace(b".address_size 64\n", declared))
+    status, report = check(path, "--profile", "h200")
+    assert (status, report["parts"][0]["kernels"]) == (0, 1)
+
+
 def test_a_kernel_that_no_shape_launches_is_a_gap(tmp_path):
     code = fatbin_of((ptx("wide", directives=".reqntid 2048"), "90"))
     assert decisions(write(tmp_path / "a", code), "--profile", "h200") == ["REJECT"]

@@ -18,6 +18,7 @@ using Row = std::vector<Cell>;
 
 // With more rows than this, those that have the same cells become one.
 constexpr size_t kRowsShown = 12;
+constexpr size_t kMostOwnRows = 5;
 
 Cell DecisionCell(v1::Decision decision) { return {std::string(DecisionName(decision)), decision}; }
 
@@ -191,17 +192,29 @@ class TableMaker {
     }
   }
 
-  // Where even that leaves too many, the rows with a reject or an unknown stay.
-  std::vector<Row> MergeLikeRows(const std::vector<Row>& rows) const {
+  // Each row with the number of rows that it stands for. The first `own_rows` are not merged.
+  static std::vector<std::pair<Row, size_t>> GroupRows(const std::vector<Row>& rows,
+                                                       size_t own_rows) {
     constexpr size_t kFirstCell = 2;
     std::vector<std::pair<Row, size_t>> groups;
     for (const Row& row : rows) {
-      const auto like = std::ranges::find_if(groups, [&](const auto& group) {
-        return std::ranges::equal(std::span(group.first).subspan(kFirstCell),
-                                  std::span(row).subspan(kFirstCell));
-      });
+      const auto like = std::ranges::find_if(
+          groups.begin() + static_cast<ptrdiff_t>(std::min(own_rows, groups.size())), groups.end(),
+          [&](const auto& group) {
+            return std::ranges::equal(std::span(group.first).subspan(kFirstCell),
+                                      std::span(row).subspan(kFirstCell));
+          });
       ++(like != groups.end() ? *like : groups.emplace_back(row, 0)).second;
     }
+    return groups;
+  }
+
+  // The largest keep their own rows while there is room. Where merging all leaves too many, the
+  // rows with a reject or an unknown stay.
+  static std::vector<Row> MergeLikeRows(const std::vector<Row>& rows) {
+    size_t own_rows = kMostOwnRows;
+    auto groups = GroupRows(rows, own_rows);
+    while (groups.size() > kRowsShown && own_rows != 0) groups = GroupRows(rows, --own_rows);
     if (groups.size() > kRowsShown) {
       std::ranges::stable_partition(groups, [](const auto& group) {
         return std::ranges::any_of(group.first, [](const Cell& cell) {
