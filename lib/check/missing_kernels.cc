@@ -1,6 +1,7 @@
 #include "lib/check/missing_kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <set>
 
@@ -16,6 +17,12 @@ constexpr size_t kLeftOutShare = 100;
 constexpr size_t kMostReplacedByOne = 10;
 constexpr size_t kGeneralUseGenerations = 4;
 
+// In their plain targets, these GPUs have just the instructions of their generation's first.
+bool HasNoInstructionsBeyond(int capability, int target) {
+  constexpr std::array kLikeTheFirst = {86, 87, 88, 103, 121};
+  return std::ranges::count(kLikeTheFirst, capability) != 0 && target / 10 == capability / 10;
+}
+
 class Explainer {
  public:
   explicit Explainer(const MissingQuestion& question)
@@ -23,6 +30,7 @@ class Explainer {
         index_(question.index),
         capability_(question.compute_capability),
         older_(index_.SetWhere([&](const ImageKind& target) { return target.sm < capability_; })),
+        own_(index_.SetWhere([&](const ImageKind& target) { return target.sm == capability_; })),
         runs_(RunsOn(capability_)),
         for_other_gpus_(~runs_ & index_.SetWhere(&ImageKind::suffix)) {}
 
@@ -37,10 +45,8 @@ class Explainer {
       ExcuseIfFew(missing, Absence::kSuperseded, kSupersededShare,
                   [&](const MissingKernels& each) { return (each.built.Best() & ~older_) == 0; });
     }
-    const PartIndex::TargetSet own =
-        index_.SetWhere([&](const ImageKind& target) { return target.sm == capability_; });
     ExcuseIfFew(missing, Absence::kGuarded, kLeftOutShare,
-                [&](const MissingKernels& each) { return (each.built.built_for & own) != 0; });
+                [&](const MissingKernels& each) { return (each.built.built_for & own_) != 0; });
     ExcuseReplaced(missing);
   }
 
@@ -75,14 +81,15 @@ class Explainer {
   }
 
   // A stub in code for this GPU or a later one shows a guard that no rebuild gets past. So does a
-  // stub in code that is later than all the code in which the kernel works.
+  // stub of a kernel that works in older code, since no new instruction is then missing.
   bool IsGuarded(const MissingKernels& missing) const {
     const PartIndex::Kernel& built = missing.built;
     if ((built.StubIn() & ~older_) != 0 || missing.image.sm >= capability_) return true;
-    return built.works_in != 0 &&
-           std::ranges::all_of(index_.TargetsIn(built.works_in), [&](const ImageKind& target) {
-             return target.sm < missing.image.sm;
-           });
+    // A build with code for this GPU takes another target for some files only if that will do.
+    if (own_ != 0 && HasNoInstructionsBeyond(capability_, missing.image.sm)) return true;
+    return std::ranges::any_of(index_.TargetsIn(built.works_in), [&](const ImageKind& target) {
+      return target.sm < missing.image.sm;
+    });
   }
 
   Absence ByChoiceOfGpu(const MissingKernels& missing) const {
@@ -160,9 +167,10 @@ class Explainer {
   const MissingQuestion& question_;
   const PartIndex& index_;
   const int capability_;
-  // Among the part's targets: those before this GPU's, those that this GPU runs, and the `a` and
-  // `f` targets that this GPU does not run.
+  // Among the part's targets: those before this GPU's, this GPU's own, those that this GPU runs,
+  // and the `a` and `f` targets that this GPU does not run.
   const PartIndex::TargetSet older_;
+  const PartIndex::TargetSet own_;
   const PartIndex::TargetSet runs_;
   const PartIndex::TargetSet for_other_gpus_;
 };

@@ -53,7 +53,14 @@ def test_a_stub_in_the_older_code_that_a_gpu_falls_back_on_counts(library):
     assert decisions(from_ptx, "--profile", "l4") == ["UNKNOWN"]
 
 
-def test_a_stub_after_the_last_target_that_works_is_guarded(library):
+def test_a_stub_in_a_target_with_the_same_instructions_is_guarded_in_a_build_for_this_gpu(library):
+    fp8 = built("fp8", "!80 90")
+    assert decisions(library(many("80 86 89"), fp8), "--profile", "a10,l4") == ["ADMIT", "UNKNOWN"]
+    assert decisions(library(many("80"), fp8), "--profile", "a10") == ["UNKNOWN"]
+
+
+def test_a_stub_of_a_kernel_that_works_in_older_code_is_guarded(library):
+    assert decisions(library(many(), built("k", "90 !100 120")), "--profile", "b300") == ["ADMIT"]
     assert decisions(library(many("75 80"), built("k", "75 !80")), "--profile", "l4") == ["ADMIT"]
 
 
