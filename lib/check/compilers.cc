@@ -1,7 +1,6 @@
 #include "lib/check/compilers.h"
 
 #include <algorithm>
-#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -9,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/check/known_libraries.h"
 #include "lib/check/part_index.h"
+#include "lib/check/remedies.h"
 
 namespace launchgate {
 namespace {
@@ -19,9 +19,9 @@ int MajorAndMinor(std::string_view version) {
 }
 
 int ReleaseOf(const v1::Part& part, CompilerKind kind) {
-  // XLA knows the GPUs of the toolkit that built it.
-  if (kind == CompilerKind::kXla) return ToolkitOf(part);
   if (!part.compiler_version().empty()) return ParseVersion(part.compiler_version());
+  // Where its own targets are not known, XLA is taken to know those of the toolkit that built it.
+  if (kind == CompilerKind::kXla) return ToolkitOf(part);
   const std::string_view soname = part.soname();
   if (soname.starts_with("libnvrtc-builtins")) {
     return MajorAndMinor(soname.substr(std::min(soname.find(".so.") + 4, soname.size())));
@@ -52,6 +52,12 @@ std::optional<RunTimeCompiler> CompilerOf(const v1::Part& part) {
   }
   const int cuda = ReleaseOf(part, kind);
   return cuda != 0 ? std::optional(RunTimeCompiler{kind, cuda}) : std::nullopt;
+}
+
+std::string ReleaseWithTargets(const std::set<int>& targets) {
+  int release = 0;
+  for (const int target : targets) release = std::max(release, FirstToolkitFor(target));
+  return release != 0 ? VersionText(release) : "";
 }
 
 std::string_view CompilerName(CompilerKind kind) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +25,9 @@ CompilerKind CompilerKindOfName(std::string_view soname);
 
 // Absent unless the part is a compiler, and the facts tell its release.
 std::optional<RunTimeCompiler> CompilerOf(const v1::Part& part);
+
+// The first CUDA release that has all these targets, such as "12.8"; empty for none.
+std::string ReleaseWithTargets(const std::set<int>& targets);
 
 // "Triton's ptxas", "NVRTC"
 std::string_view CompilerName(CompilerKind kind);

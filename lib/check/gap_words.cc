@@ -59,8 +59,10 @@ class Sites {
       for (const GapSite& site : sites_) names.insert(CompilerName(CompilerAt(site).kind));
       const std::string release = StrCat(names.size() == 1 ? " is" : " are", " from CUDA ",
                                          VersionText(ReleaseAt(first_)), ", and");
-      return StrCat(Listed(std::vector<std::string>(names.begin(), names.end()), "and"),
-                    toolkits_.size() == 1 ? release : "", " cannot compile for ", Gpus("or"));
+      return StrCat(
+          Listed(std::vector<std::string>(names.begin(), names.end()), "and"),
+          toolkits_.size() == 1 && !names.contains(CompilerName(CompilerKind::kXla)) ? release : "",
+          " cannot compile for ", Gpus("or"));
     }
     // The targets of several packages together would be true of none.
     const bool alike = owners_.size() == 1 || std::ranges::all_of(sites_, [&](const GapSite& site) {

@@ -70,6 +70,9 @@ std::optional<v1::Gap> FindDriverCallGap(const v1::Part& part, const DeviceRules
 
 std::optional<v1::Gap> FindCompilerGap(const RunTimeCompiler& compiler, DeviceRules& rules) {
   const v1::GapRemedy remedy = RemedyForToolkit(compiler.cuda, CapabilityOf(rules.device().caps()));
+  // XLA drops no GPU, and its own kernels tell whether the driver is new enough.
+  if (compiler.kind == CompilerKind::kXla && remedy != v1::GAP_REMEDY_NEWER_TOOLKIT)
+    return std::nullopt;
   if (remedy != v1::GAP_REMEDY_UNSPECIFIED) {
     v1::Gap gap;
     gap.set_kind(v1::GAP_KIND_COMPILER);
@@ -77,8 +80,6 @@ std::optional<v1::Gap> FindCompilerGap(const RunTimeCompiler& compiler, DeviceRu
     gap.mutable_violation()->set_code(v1::CODE_NO_IMAGE);
     return gap;
   }
-  // XLA's own kernels tell whether the driver is new enough.
-  if (compiler.kind == CompilerKind::kXla) return std::nullopt;
   return FindReleaseGap(
       v1::GAP_KIND_COMPILER, compiler.cuda,
       StrCat(CompilerName(compiler.kind), " is from CUDA ", VersionText(compiler.cuda)), rules);

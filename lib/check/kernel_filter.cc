@@ -7,6 +7,7 @@
 #include "absl/debugging/internal/demangle.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "lib/policy/kernel_names.h"
 
 namespace launchgate {
 
@@ -50,8 +51,9 @@ absl::StatusOr<v1::Workload> WithoutKernels(v1::Workload workload, KernelMatcher
 
 std::string QualifiedName(const std::string& entry_name) {
   std::array<char, 512> text{};
-  if (!entry_name.starts_with("_Z") ||
-      !absl::debugging_internal::Demangle(entry_name.c_str(), text.data(), text.size())) {
+  const std::string name(WithoutFilePrefix(entry_name));
+  if (!name.starts_with("_Z") ||
+      !absl::debugging_internal::Demangle(name.c_str(), text.data(), text.size())) {
     return entry_name;
   }
   return absl::StrReplaceAll(absl::StripSuffix(text.data(), "()"), {{"<>", ""}});

@@ -78,4 +78,4 @@
 // JAX's plugin, jaxlib from before that plugin, and TensorFlow.
 {"xla_cuda_plugin", kHoldsXla},
 {"xla_extension", kHoldsXla},
-{"tensorflow_cc", kHoldsXla},
+{"tensorflow_framework", kHoldsXla},

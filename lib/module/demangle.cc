@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "lib/policy/kernel_names.h"
 
 // GCC ships libiberty without its demangle.h. abi::__cxa_demangle is the same code, but refuses
 // any name of over 1,024 characters, and cuDNN has such names.
@@ -39,7 +40,8 @@ bool MaySearchForLong(std::string_view name) {
 
 }  // namespace
 
-std::string Demangle(const std::string& name) {
+std::string Demangle(const std::string& entry_name) {
+  const std::string name(WithoutFilePrefix(entry_name));
   // DMGL_PARAMS and DMGL_NO_RECURSE_LIMIT.
   constexpr int kOptions = 1 << 0 | 1 << 18;
   // With no limit of its own, the demangler takes some hundred bytes of stack for each character.

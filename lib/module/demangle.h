@@ -5,7 +5,7 @@
 namespace launchgate {
 
 // As c++filt prints it. Empty for a name that is not mangled, or is far longer than any real one.
-std::string Demangle(const std::string& name);
+std::string Demangle(const std::string& entry_name);
 
 // The same, for a process that no time limit ends. A crafted name can keep the demangler busy for
 // years while it writes nothing. Such a name is left as it is, with a thread running in the

@@ -146,4 +146,16 @@ absl::StatusOr<std::string> FindCompilerVersion(int fd, std::span<const FileRang
   return "";
 }
 
+absl::StatusOr<std::set<int>> FindSpecificTargets(int fd, std::span<const FileRange> data) {
+  std::set<int> targets;
+  const auto read_target = [&](uint64_t, size_t, std::string_view ahead) {
+    const ImageKind target = ParseTarget(v1::MODULE_FORMAT_PTX, UpToNul(ahead));
+    if (target.suffix == 'a') targets.insert(target.sm);
+  };
+  for (const FileRange& range : data) {
+    ABSL_RETURN_IF_ERROR(SearchRange(fd, range, {"sm_"}, read_target));
+  }
+  return targets;
+}
+
 }  // namespace launchgate

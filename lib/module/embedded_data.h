@@ -1,6 +1,7 @@
 // Searches the data of a host binary for GPU code outside fatbins, and for a compiler's version.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,5 +21,8 @@ absl::StatusOr<std::vector<BareImage>> FindBareImages(int fd, std::span<const Fi
 
 // "12.8" from the text that NVIDIA's compilers print for --version; empty if there is none.
 absl::StatusOr<std::string> FindCompilerVersion(int fd, std::span<const FileRange> data);
+
+// The `a` targets that a compiler's own table names, such as 120 for "sm_120a".
+absl::StatusOr<std::set<int>> FindSpecificTargets(int fd, std::span<const FileRange> data);
 
 }  // namespace launchgate

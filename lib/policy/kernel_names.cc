@@ -62,6 +62,12 @@ KernelList AllOf(const Kernels& kernels) {
   return {kernels.pointer_begin(), kernels.pointer_end()};
 }
 
+std::string_view WithoutFilePrefix(std::string_view entry_name) {
+  const size_t end =
+      entry_name.starts_with("__nv_static_") ? entry_name.find("__Z") : std::string_view::npos;
+  return end != std::string_view::npos ? entry_name.substr(end + 1) : entry_name;
+}
+
 std::string_view WithoutParameters(std::string_view name) {
   absl::ConsumePrefix(&name, "void ");
   int depth = 0;

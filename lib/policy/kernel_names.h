@@ -41,6 +41,10 @@ const v1::KernelFacts* NearestKernel(const v1::ModuleFacts& module, std::string_
 // "a; f(int) [_Z1fi] and 12 more", short enough for a verdict.
 std::string ListKernels(const KernelList& kernels);
 
+// An entry name without the prefix that relocatable code puts before a static kernel's mangled
+// name.
+std::string_view WithoutFilePrefix(std::string_view entry_name);
+
 // A demangled name without its parameters, and without its return type if that is void.
 std::string_view WithoutParameters(std::string_view name);
 

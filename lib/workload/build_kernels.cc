@@ -7,6 +7,7 @@
 #include "lib/check/part_check.h"
 #include "lib/check/recorded_part.h"
 #include "lib/module/demangle.h"
+#include "lib/policy/kernel_names.h"
 #include "lib/policy/plan.h"
 #include "lib/workload/kernel_list.h"
 
@@ -15,8 +16,10 @@ namespace launchgate {
 BuildKernels::BuildKernels(const v1::Workload& workload, const v1::CheckOptions& options)
     : workload_(workload) {
   for (const std::string& name : workload.kernel_names()) {
-    // An anonymous namespace is mangled with a hash of the build, and CUB's with its targets.
-    const bool varies = absl::StrContains(name, "_GLOBAL__N_") || absl::StrContains(name, "_SM_");
+    // An anonymous namespace and a file's prefix have a hash of the build, and CUB's namespace has
+    // its targets.
+    const bool varies = absl::StrContains(name, "_GLOBAL__N_") || absl::StrContains(name, "_SM_") ||
+                        WithoutFilePrefix(name) != name;
     const std::string demangled = varies ? DemangleInTime(name) : "";
     keys_.push_back(demangled.empty() ? name : WithoutBuildNamespaces(demangled));
   }

@@ -201,9 +201,16 @@ def test_a_waived_kernel_is_still_saved(library, tmp_path):
     assert check(saved, "--profile", "t4")[0] == 3
 
 
-def test_a_title_has_no_return_type(library):
-    path = library(built("_ZN3ops4normIfEENSt9enable_ifIXgtLi8ELi0EEvE4typeEPT_", "80"))
-    assert check(path, "--profile", "t4")[1]["findings"][0]["kernel_titles"] == ["ops::norm<float>"]
+@pytest.mark.parametrize(
+    "name",
+    [
+        "_ZN3ops4normIfEENSt9enable_ifIXgtLi8ELi0EEvE4typeEPT_",
+        "__nv_static_25__1f657720_4_k_cu_82343d94__ZN3ops4normIfEEvPT_",
+    ],
+)
+def test_a_title_has_no_return_type_and_no_files_prefix(library, name):
+    findings = check(library(built(name, "80")), "--profile", "t4")[1]["findings"]
+    assert findings[0]["kernel_titles"] == ["ops::norm<float>"]
 
 
 def cubin(name, target):

@@ -71,12 +71,13 @@ def test_a_compiler_sets_the_oldest_driver(tmp_path):
     assert decisions(tmp_path, "--profile", "l4", "--driver-cuda-version", 550) == ["UNKNOWN"]
 
 
-def test_xla_knows_only_the_gpus_of_its_toolkit(tmp_path):
-    code = shared_object(CUDA_12, built("k", "ptx80"))
-    path = write(tmp_path / "xla_cuda_plugin.so", code)
-    findings = check(path, "--profile", "l4,b300")[1]["findings"]
-    (finding,) = (each for each in findings if each["kind"] == "GAP_KIND_COMPILER")
-    assert (finding["devices"], finding["decision"]) == ([1], "DECISION_UNKNOWN")
+@pytest.mark.parametrize("newest, on_b200", [("sm_90a", "UNKNOWN"), ("sm_120a", "ADMIT")])
+def test_xla_knows_only_the_gpus_that_its_library_names(tmp_path, newest, on_b200):
+    source = f'const char* targets[] = {{"sm_100", "{newest}"}};' + c_array(
+        "code", built("k", "ptx80")
+    )
+    path = write(tmp_path / "xla_cuda_plugin.so", gcc(source))
+    assert decisions(path, "--profile", "h100-sxm,b200") == ["ADMIT", on_b200]
 
 
 def importing(call, weak=False):
@@ -119,9 +120,9 @@ def test_the_table_has_each_call_that_the_toolkits_header_dates_after_cuda_11():
     }
     assert len(dated) > 150
     # The drivers export this call one release later than the header says.
-    assert {
-        (name, release) for name, release in dated if release not in table.get(name, ())
-    } == {("cuGreenCtxGetId", 129)}
+    assert {(name, release) for name, release in dated if release not in table.get(name, ())} == {
+        ("cuGreenCtxGetId", 129)
+    }
 
 
 def test_a_core_library_of_nvidias_must_have_code_for_the_gpu(tmp_path):

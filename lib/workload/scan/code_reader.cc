@@ -115,6 +115,10 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
                             FindCompilerVersion(input_->fd(), data));
       return absl::OkStatus();
     }
+    if (compiler == CompilerKind::kXla) {
+      ABSL_ASSIGN_OR_RETURN(const std::set<int> targets, FindSpecificTargets(input_->fd(), data));
+      part.set_compiler_version(ReleaseWithTargets(targets));
+    }
     // The bare cubins in NVIDIA's libraries are patches for profilers and debuggers.
     if (IsNvidiaLibrary(part.soname())) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const std::vector<BareImage> images, FindBareImages(input_->fd(), data));
