@@ -293,21 +293,26 @@ class PartChecker {
 
   void AddGapsOfKernels() {
     WorkingKernels working;
-    for (const auto& [name, kernel] : index_.kernels) {
-      // The kernels that are empty on purpose are no sign that a scanned part does its work.
-      const bool is_real = kernel.works_in != 0 || part_.has_recording();
-      if (fates_[name].fate >= Fate::kJit && is_real) ++working[kernel];
-    }
-    // A kernel that only waits for a newer driver shows as well what the build has for this GPU.
+    WorkingKernels awaiting_driver;
+    std::vector<std::pair<uint32_t, const PartIndex::Kernel*>> others;
     for (const auto& [name, kernel] : index_.kernels) {
       const KernelFate& fate = fates_[name];
-      if (!working.empty() && fate.fate == Fate::kFailsToLoad &&
-          fate.stub == v1::STUB_UNSPECIFIED) {
+      if (fate.fate < Fate::kJit) {
+        others.emplace_back(name, &kernel);
+        if (fate.fate == Fate::kFailsToLoad && fate.stub == v1::STUB_UNSPECIFIED)
+          ++awaiting_driver[kernel];
+      } else if (kernel.works_in != 0 || part_.has_recording()) {
+        // The kernels that are empty on purpose are no sign that a scanned part does its work.
         ++working[kernel];
       }
     }
+    // A kernel that only needs a newer driver shows as well what the build has for this GPU.
+    for (const auto& [kernel, count] : awaiting_driver) {
+      if (!working.empty()) working[kernel] += count;
+    }
     std::map<std::tuple<PartIndex::Kernel, v1::Stub, PartIndex::TargetSet>, MissingKernels> groups;
-    for (const auto& [name, kernel] : index_.kernels) {
+    for (const auto& [name, built] : others) {
+      const PartIndex::Kernel& kernel = *built;
       const KernelFate& fate = fates_[name];
       const bool is_stub =
           fate.fate == Fate::kStub || (fate.stub != v1::STUB_UNSPECIFIED && !working.empty() &&

@@ -55,9 +55,10 @@ absl::StatusOr<v1::CheckWorkloadResponse> Ask(const v1::Workload& workload,
 }
 
 // Replaces the indices of parts and kernels with their paths and titles.
-void NameKernels(const v1::Workload& workload, size_t most_titles, v1::DeviceCheck* check) {
-  const auto short_title = [](const std::string& name) {
-    return Printable(KernelTitleOf(name), kLongestTitleInVerdict);
+void NameKernels(const v1::Workload& workload, size_t most_titles, KernelTitles& titles,
+                 v1::DeviceCheck* check) {
+  const auto short_title = [&](const std::string& name) {
+    return Printable(titles.Of(name), kLongestTitleInVerdict);
   };
   WriteBrief(workload, short_title, check);
   for (v1::PartCheck& part : *check->mutable_parts()) {
@@ -65,7 +66,7 @@ void NameKernels(const v1::Workload& workload, size_t most_titles, v1::DeviceChe
     for (v1::Gap& gap : *part.mutable_gaps()) {
       gap.set_kernel_count(gap.kernels_size());
       for (size_t i = 0; i < std::min<size_t>(most_titles, gap.kernels_size()); ++i) {
-        gap.add_kernel_titles(KernelTitleOf(workload.kernel_names(gap.kernels(i))));
+        gap.add_kernel_titles(titles.Of(workload.kernel_names(gap.kernels(i))));
       }
       gap.clear_kernels();
     }
@@ -78,9 +79,10 @@ absl::Status AddDevices(const v1::Workload& workload, const CheckSettings& setti
   report->set_decision(response.decision());
   report->mutable_oldest_driver()->Swap(response.mutable_oldest_driver());
   report->mutable_devices()->Swap(response.mutable_devices());
-  AddFindings(workload, settings.options, settings.devices.devices, settings.most_titles, report);
+  KernelTitles titles;
+  AddFindings(workload, settings, titles, report);
   for (v1::DeviceCheck& check : *report->mutable_devices()) {
-    NameKernels(workload, settings.most_titles, &check);
+    NameKernels(workload, settings.most_titles, titles, &check);
   }
   return absl::OkStatus();
 }

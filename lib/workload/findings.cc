@@ -15,7 +15,6 @@
 #include "lib/check/members.h"
 #include "lib/check/packages.h"
 #include "lib/check/roles.h"
-#include "lib/workload/kernel_list.h"
 
 namespace launchgate {
 namespace {
@@ -131,7 +130,7 @@ std::vector<Group> GroupSites(const std::vector<Site>& sites) {
 }
 
 void AddKernels(const v1::Workload& workload, const Group& group, size_t most_titles,
-                v1::Finding* finding) {
+                KernelTitles& titles, v1::Finding* finding) {
   absl::flat_hash_set<uint32_t> seen;
   std::vector<uint32_t> kernels;
   for (const Site* site : group) {
@@ -144,12 +143,13 @@ void AddKernels(const v1::Workload& workload, const Group& group, size_t most_ti
         kernels, [&](uint32_t kernel) { return !IsOfCubOrThrust(workload.kernel_names(kernel)); });
   }
   for (const uint32_t kernel : kernels | std::views::take(std::min(most_titles, kernels.size()))) {
-    finding->add_kernel_titles(KernelTitleOf(workload.kernel_names(kernel)));
+    finding->add_kernel_titles(titles.Of(workload.kernel_names(kernel)));
   }
   finding->set_kernel_count(kernels.size());
 }
 
-v1::Finding FindingOf(const v1::Workload& workload, Group group, size_t most_titles) {
+v1::Finding FindingOf(const v1::Workload& workload, Group group, size_t most_titles,
+                      KernelTitles& titles) {
   std::ranges::stable_sort(group, std::greater(), [](const Site* site) {
     return std::pair(site->fails_demand ? Excess(site->gap->violation()) : 0,
                      site->gap->kernels_size());
@@ -170,7 +170,7 @@ v1::Finding FindingOf(const v1::Workload& workload, Group group, size_t most_tit
     if (packages.insert(site->package).second) finding.add_packages(site->package);
   }
   for (const uint32_t device : DevicesOf(group)) finding.add_devices(device);
-  AddKernels(workload, group, most_titles, &finding);
+  AddKernels(workload, group, most_titles, titles, &finding);
   if (group.front()->fails_demand && worst.kernels_size() == 1 &&
       Excess(group.back()->gap->violation()) != Excess(worst.violation())) {
     finding.mutable_message()->insert(0, kAtWorst);
@@ -209,8 +209,10 @@ void Rank(const v1::CheckReport& report, std::vector<v1::Finding>& findings) {
 
 }  // namespace
 
-void AddFindings(const v1::Workload& workload, const v1::CheckOptions& options,
-                 std::span<const v1::Device> devices, size_t most_titles, v1::CheckReport* report) {
+void AddFindings(const v1::Workload& workload, const CheckSettings& settings, KernelTitles& titles,
+                 v1::CheckReport* report) {
+  const std::vector<v1::Device>& devices = settings.devices.devices;
+  const bool has_demand = IsDemand(settings.options.launch());
   std::vector<Site> sites;
   std::map<uint32_t, int> toolkits;
   for (uint32_t device = 0; device < devices.size(); ++device) {
@@ -234,14 +236,14 @@ void AddFindings(const v1::Workload& workload, const v1::CheckOptions& options,
       for (const v1::Gap& gap : part.gaps()) {
         site.gap = &gap;
         site.decision = part.counts() ? gap.decision() : v1::DECISION_ADMIT;
-        site.fails_demand = gap.kind() == v1::GAP_KIND_LAUNCH && IsDemand(options.launch());
+        site.fails_demand = gap.kind() == v1::GAP_KIND_LAUNCH && has_demand;
         sites.push_back(site);
       }
     }
   }
   std::vector<v1::Finding> findings;
   for (const Group& group : GroupSites(sites)) {
-    findings.push_back(FindingOf(workload, group, most_titles));
+    findings.push_back(FindingOf(workload, group, settings.most_titles, titles));
   }
   Rank(*report, findings);
   report->mutable_findings()->Assign(findings.begin(), findings.end());

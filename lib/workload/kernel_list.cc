@@ -28,6 +28,12 @@ std::string KernelTitleOf(const std::string& entry_name) {
   return WithoutBuildNamespaces(ShortName(WithNames(entry_name)));
 }
 
+const std::string& KernelTitles::Of(const std::string& entry_name) {
+  const auto [entry, is_new] = titles_.try_emplace(&entry_name);
+  if (is_new) entry->second = KernelTitleOf(entry_name);
+  return entry->second;
+}
+
 std::string WithoutBuildNamespaces(std::string_view demangled) {
   std::string kept;
   for (const std::string_view piece : absl::StrSplit(demangled, "::")) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/node_hash_map.h"
 #include "absl/status/statusor.h"
 #include "launchgate/v1/check.pb.h"
 
@@ -15,6 +16,16 @@ v1::KernelFacts WithNames(const std::string& entry_name, v1::KernelFacts kernel 
 
 // "blas::gemm<128, 8>": an entry name demangled, without its return type and parameters.
 std::string KernelTitleOf(const std::string& entry_name);
+
+// Remembers each KernelTitleOf, since a report names the same kernels for many GPUs. The entry
+// names must outlive the object.
+class KernelTitles {
+ public:
+  const std::string& Of(const std::string& entry_name);
+
+ private:
+  absl::node_hash_map<const std::string*, std::string> titles_;
+};
 
 // CUB and Thrust put their version and the build's targets into an inline namespace, such as
 // CUB_300102_SM_750_800_900.
