@@ -88,7 +88,8 @@ def gcc(source, *flags, files=None):
 
 
 def c_array(name, content):
-    return f"const unsigned char {name}[] __attribute__((aligned(8))) = {{{','.join(map(str, content))}}};\n"
+    values = ",".join(map(str, content))
+    return f"const unsigned char {name}[] __attribute__((aligned(8))) = {{{values}}};\n"
 
 
 def shared_object(*fatbins, machine=X86_64):

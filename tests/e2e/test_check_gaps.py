@@ -156,7 +156,8 @@ def test_no_rebuild_is_offered_that_the_toolkit_cannot_make(library):
         (
             "80",
             ["v100"],
-            "install a build of ops for sm_70 if there is one; otherwise this code needs sm_80 or later",
+            "install a build of ops for sm_70 if there is one; "
+            "otherwise this code needs sm_80 or later",
         ),
         ("80", ["h100-sxm"], "install a build of ops with code for sm_90"),
         ("100a", ["b300"], "install a build of ops with code for sm_103a or sm_100f"),

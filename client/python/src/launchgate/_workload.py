@@ -14,7 +14,7 @@ _FORMAT_VERSION = "1"
 
 
 def load_workload(path: str | os.PathLike[str]) -> workload_pb2.Workload:
-    """Reads what `launchgate check --save` or `launchgate run --save` wrote, or that as a .gz file."""
+    """Reads what `launchgate check --save` or `launchgate run --save` wrote, plain or as .gz."""
     advice = "make one with `launchgate check PATH --save FILE`"
     try:
         content = Path(path).read_bytes()
