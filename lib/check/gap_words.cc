@@ -98,6 +98,9 @@ class Sites {
     }
   }
 
+  // No target then shows what the kernels need.
+  bool IsStubEverywhere() const { return targets_.empty(); }
+
   CompilerKind compiler() const { return CompilerAt(first_).kind; }
 
   std::string Gpus(std::string_view last, std::string_view suffix = "") const {
@@ -142,6 +145,10 @@ class Sites {
                       ", or use ", DriverName(needed), " or later");
       }
       case v1::GAP_REMEDY_ADD_SPECIFIC_TARGET:
+        if (IsStubEverywhere()) {
+          return StrCat("if the source needs ", SpecificTargets(), ", install a build of ",
+                        OwnerName(), " with that target");
+        }
         return StrCat("install a build of ", OwnerName(), " with code for ", SpecificTargets());
       case v1::GAP_REMEDY_OTHER_GPU:
         return StrCat("turn this path off, or install a release of ", OwnerName(),
@@ -191,8 +198,8 @@ class Sites {
       case v1::GAP_REMEDY_NEWER_DRIVER:
         return first_.gap->violation().fix();
       case v1::GAP_REMEDY_ADD_SPECIFIC_TARGET:
-        return StrCat(targets_.empty() ? "if the source needs " : "the source needs ",
-                      SpecificTargets(), targets_.empty() ? ", " : ": ", Rebuild(true));
+        return StrCat(IsStubEverywhere() ? "if the source needs " : "the source needs ",
+                      SpecificTargets(), IsStubEverywhere() ? ", " : ": ", Rebuild(true));
       case v1::GAP_REMEDY_ADD_OLDER_TARGET:
         return StrCat("if the source does not need ", OldestTarget(), ", ", Rebuild(false));
       case v1::GAP_REMEDY_OTHER_GPU:

@@ -115,6 +115,13 @@ def test_the_hint_for_a_missing_specific_target_comes_first(library):
     assert "(mla)" in report["devices"][0]["verdict"]["warnings"][0]["message"]
 
 
+def test_a_packages_hint_is_conditional_where_no_target_shows_the_need(tmp_path):
+    code = shared_object(many(), built("mla", "!80 !90", stub="traps"))
+    write(tmp_path, installed("ops", "1.0", {"ops/_C.so": code}))
+    hint = check(tmp_path, "--profile", "h100-sxm")[1]["findings"][0]
+    assert hint["fix"] == "if the source needs sm_90a, install a build of ops with that target"
+
+
 def test_a_kernel_that_requires_a_large_cluster_can_launch(library):
     large = ptx("wide", target="sm_90", directives=".explicitcluster\n.reqnctapercluster 16, 1, 1")
     assert decisions(library(fatbin_of((large, "90"))), "--profile", "h100-sxm") == ["ADMIT"]
