@@ -105,6 +105,7 @@ class Sites {
 
   std::string Gpus(std::string_view last, std::string_view suffix = "") const {
     std::vector<std::string> names;
+    names.reserve(capabilities_.size());
     for (const int sm : capabilities_) names.push_back(StrCat("sm_", sm, suffix));
     return Listed(names, last);
   }

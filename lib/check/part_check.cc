@@ -337,6 +337,7 @@ class PartChecker {
       }
     }
     std::vector<MissingKernels> missing;
+    missing.reserve(groups.size());
     for (auto& [key, group] : groups) missing.push_back(std::move(group));
     ExplainMissingKernels({index_, capability_, working, IsMeant()}, missing);
     for (const MissingKernels& each : missing) {

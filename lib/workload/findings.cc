@@ -106,6 +106,7 @@ auto KeyAcrossPackages(const Group& group) {
 
 std::vector<Group> GroupSites(const std::vector<Site>& sites) {
   std::vector<Group> groups;
+  groups.reserve(sites.size());
   for (const Site& site : sites) groups.push_back({&site});
   // First across GPUs, then across a package's parts, and last across packages.
   groups = Merge(groups, [](const Group& group) {

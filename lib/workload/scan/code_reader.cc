@@ -73,7 +73,7 @@ class FatbinsReader : public std::enable_shared_from_this<FatbinsReader> {
       for (const Job& job : waiting_) Submit(job);
     }
     for (std::string& call : binary.driver_calls) {
-      ABSL_RETURN_IF_ERROR(context_.budget.Keep(sizeof call + call.size()));
+      ABSL_RETURN_IF_ERROR(context_.budget.Keep(sizeof(std::string) + call.size()));
       part.add_driver_calls(std::move(call));
     }
     ABSL_RETURN_IF_ERROR(SearchData(binary.data));
