@@ -92,6 +92,15 @@ def c_array(name, content):
     return f"const unsigned char {name}[] __attribute__((aligned(8))) = {{{values}}};\n"
 
 
+def importing(call, fatbin=b"", weak=False):
+    """A library that links libcuda for one call."""
+    libcuda = gcc(f"int {call}() {{ return 0; }}", "-Wl,-soname,libcuda.so.1")
+    attribute = "__attribute__((weak))" if weak else ""
+    source = f"{attribute} int {call}(); int start() {{ return {call}(); }}"
+    source += c_array("code", fatbin) if fatbin else ""
+    return gcc(source, "-L.", "-Wl,--no-as-needed", "-lcuda", files={"libcuda.so": libcuda})
+
+
 def shared_object(*fatbins, machine=X86_64):
     """An ELF library with nothing but these fatbins, and zeros between them."""
     names = b"\0.shstrtab\0.nv_fatbin\0".ljust(24, b"\0")

@@ -25,6 +25,10 @@ bool HasWorkingKernels(const PartAnswer& answer) {
   return answer.check.native_kernels() + answer.check.jit_kernels() != 0;
 }
 
+bool IsForAnotherProcessor(const PartAnswer& answer) {
+  return std::ranges::count(answer.check.gaps(), v1::GAP_KIND_PROCESSOR, &v1::Gap::kind) != 0;
+}
+
 size_t KernelsSureToFail(const Member& member, const v1::PartCheck& check) {
   if (check.decision() == v1::DECISION_REJECT) return member.index.kernels.size();
   size_t count = 0;
@@ -104,6 +108,17 @@ std::vector<bool> PackageRules::FindExcused(int compute_capability,
     const auto effect = [&](size_t i) { return answers[i].effect; };
     const Effect best = effect(std::ranges::min(list, std::less(), effect));
     for (const size_t i : list) excused[i] = effect(i) > best && may_excuse(i);
+  }
+  // A package may carry helpers for other hosts, which a job on this host never loads.
+  const bool any_binary_works = std::ranges::any_of(answers, [&](const PartAnswer& answer) {
+    return HasWorkingKernels(answer) &&
+           !members_[&answer - answers.data()].index.part->processor().empty();
+  });
+  for (size_t i = 0; i < members_.size() && any_binary_works; ++i) {
+    if (members_[i].role == Role::kHostCode && !members_[i].compiler.has_value() &&
+        IsForAnotherProcessor(answers[i])) {
+      excused[i] = true;
+    }
   }
   const bool any_part_works = std::ranges::any_of(answers, HasWorkingKernels);
   for (const std::vector<size_t>& package : packages_) {

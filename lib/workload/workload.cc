@@ -65,10 +65,11 @@ class WorkloadReader {
 
   // Whether the files are entries of a Triton cache on disk, and no binary with GPU code.
   bool IsTritonCache() const {
-    const auto has = [&](v1::PartKind kind) {
-      return std::ranges::count(facts_.parts(), kind, &v1::Part::kind) != 0;
+    const auto is_gpu_binary = [](const v1::Part& part) {
+      return part.kind() == v1::PART_KIND_BINARY && !part.fatbins().empty();
     };
-    return has(v1::PART_KIND_TRITON_KERNEL) && !has(v1::PART_KIND_BINARY) &&
+    return std::ranges::count(facts_.parts(), v1::PART_KIND_TRITON_KERNEL, &v1::Part::kind) != 0 &&
+           std::ranges::none_of(facts_.parts(), is_gpu_binary) &&
            std::ranges::all_of(facts_.launches(), [&](const v1::BatchItem& item) {
              return IsRegularFile(files_.paths[item.module()]);
            });

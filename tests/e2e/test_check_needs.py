@@ -7,7 +7,17 @@ from pathlib import Path
 import pytest
 
 from harness import BUILT, ROOT, check, cli, decisions
-from shipping import EVERYWHERE, built, c_array, gcc, installed, shared_object, write
+from shipping import (
+    AARCH64,
+    EVERYWHERE,
+    built,
+    c_array,
+    gcc,
+    importing,
+    installed,
+    shared_object,
+    write,
+)
 
 FRAMEWORK = installed("frame", "2.0", {"frame/libframe.so": EVERYWHERE})
 # For sm_80, from CUDA 12.8.
@@ -80,18 +90,8 @@ def test_xla_knows_only_the_gpus_that_its_library_names(tmp_path, newest, on_b20
     assert decisions(path, "--profile", "h100-sxm,b200") == ["ADMIT", on_b200]
 
 
-def importing(call, weak=False):
-    """A library with CUDA 12 code that links libcuda for one call."""
-    libcuda = gcc(f"int {call}() {{ return 0; }}", "-Wl,-soname,libcuda.so.1")
-    attribute = "__attribute__((weak))" if weak else ""
-    source = f"{attribute} int {call}(); int start() {{ return {call}(); }}" + c_array(
-        "code", CUDA_12
-    )
-    return gcc(source, "-L.", "-Wl,--no-as-needed", "-lcuda", files={"libcuda.so": libcuda})
-
-
 def test_an_imported_driver_call_needs_its_driver(tmp_path):
-    path = write(tmp_path / "lib.so", importing("cuCtxCreate_v4"))
+    path = write(tmp_path / "lib.so", importing("cuCtxCreate_v4", CUDA_12))
     on_driver = path, "--profile", "rtx-4090", "--driver-cuda-version"
     done = cli("check", *on_driver, "12.2")
     assert done.returncode == 1
@@ -100,8 +100,15 @@ def test_an_imported_driver_call_needs_its_driver(tmp_path):
     assert [decisions(*on_driver, driver) for driver in (555, 540)] == [["ADMIT"], ["UNKNOWN"]]
     need = check(path)[1]["oldest_driver"]
     assert (need["branch"], need["reason"]) == (555, "imports cuCtxCreate_v4")
-    write(path, importing("cuCtxCreate_v4", weak=True))
+    write(path, importing("cuCtxCreate_v4", CUDA_12, weak=True))
     assert decisions(*on_driver, "12.2") == ["ADMIT"]
+
+
+def test_a_helper_for_another_processor_counts_only_if_no_binary_fits_the_host(tmp_path):
+    write(tmp_path, {"k.fatbin": built("k", "90"), "loader.so": importing("cuLaunchKernel")})
+    assert decisions(tmp_path, "--profile", "gh200") == ["UNKNOWN"]
+    write(tmp_path / "arm.so", shared_object(built("k", "90"), machine=AARCH64))
+    assert decisions(tmp_path, "--profile", "gh200") == ["ADMIT"]
 
 
 def test_the_table_has_each_call_that_the_toolkits_header_dates_after_cuda_11():

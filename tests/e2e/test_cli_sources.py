@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import BIN, BUILT, CONFORMANCE, MODULES, check, cli, environment, error_of, json_lines
-from shipping import fatbin, shared_object, write
+from shipping import fatbin, importing, shared_object, write
 
 METADATA = CONFORMANCE / "recorded/triton-metadata"
 
@@ -153,6 +153,17 @@ def test_tritons_shared_memory_comes_from_its_metadata(cache, tmp_path):
     assert verdicts[str(too_large)]["violations"][0]["requested"] == "245760"
     assert done.returncode == 1
     assert "smallest valid" in done.stderr and "left out 1 kernel" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "launcher, profile", [("hash/__triton_launcher.so", "gh200"), ("a/b/wrapper.so", "h200")]
+)
+def test_a_triton_cache_may_hold_host_code(cache, tmp_path, launcher, profile):
+    kernel = cache(SMALL)
+    write(tmp_path / launcher, importing("cuLaunchKernel"))
+    status, verdicts = admit(tmp_path, profile, "--grid", "3,5")
+    assert (status, [verdict["module"] for verdict in verdicts]) == (0, [str(kernel)])
+    assert "|grid=[3, 5, 1]|" in verdicts[0]["summary"]
 
 
 def test_tritons_grid_counts_programs(cache, tmp_path):

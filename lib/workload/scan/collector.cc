@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -27,6 +28,22 @@ bool IsTritonCode(const Files& files, const std::string& name) {
   if (!name.ends_with(".ptx") && !name.ends_with(".cubin")) return false;
   const auto metadata = Beside(files, name, ".json");
   return metadata != files.end() && metadata->second->triton_launch.has_value();
+}
+
+// A Triton cache has a folder for each entry.
+fs::path CacheFolderOf(const fs::path& file) { return file.parent_path().parent_path(); }
+
+std::set<fs::path> TritonCacheFolders(const Files& files) {
+  std::set<fs::path> folders;
+  for (const auto& [name, content] : files) {
+    if (content->triton_launch.has_value()) folders.insert(CacheFolderOf(name));
+  }
+  return folders;
+}
+
+bool OnlyCallsDriver(const Content& content) {
+  return content.code != nullptr && content.code->part.fatbins().empty() &&
+         !content.code->part.driver_calls().empty();
 }
 
 // A .conda file is a zip of two tar archives, whose names only repeat its own: pkg-NAME.tar.zst
@@ -123,12 +140,15 @@ absl::Status Collector::AddFiles(const std::string& path, Files files,
     }
   }
   const PackageOwners owners(files, folder_name);
+  const std::set<fs::path> triton_caches = TritonCacheFolders(files);
   const int launches_before = workload_.launches_size();
   size_t left_out = 0;
   size_t broken_links = 0;
   for (const auto& [name, content] : files) {
     broken_links += content->is_broken_link ? 1 : 0;
     if (content->empty()) continue;
+    // Triton keeps its launchers among its kernels, and builds them again on another host.
+    if (OnlyCallsDriver(*content) && triton_caches.contains(CacheFolderOf(name))) continue;
     const int first_part = workload_.parts_size();
     if (content->triton_launch.has_value()) {
       left_out += AddTritonEntry(path, name, files) ? 0 : 1;
