@@ -179,7 +179,9 @@ def plan_figures(module: Module, plan: Json, kernel: Json) -> list[tuple[str, ob
                     largest = required if required <= largest else 0
                 figures.append((key, plan.get(key, 0), largest))
             except DriverError as error:
-                figures.append((key, plan.get(key, 0), error.name))
+                # The call fails where a launch of the kernel's required cluster would.
+                too_large = required and error.name == "CUDA_ERROR_INVALID_CLUSTER_SIZE"
+                figures.append((key, plan.get(key, 0), 0 if too_large else error.name))
     return figures
 
 
