@@ -109,9 +109,20 @@ void PartNeed::Add(const v1::FatbinFacts& fatbin, const DriverNeed& need) {
   }
 }
 
+void PartNeed::AddChosen(const v1::FatbinFacts& fatbin, const v1::ImageFacts& image,
+                         const DriverNeed& need) {
+  Add(fatbin, need);
+  if (!fatbin.bare()) return;
+  for (const uint32_t kernel : image.kernel_names()) {
+    DriverNeed& least = by_bare_kernel_.try_emplace(kernel, need).first->second;
+    if (need.cuda < least.cuda) least = need;
+  }
+}
+
 DriverNeed PartNeed::Total() const {
   DriverNeed need = least_picked_.value_or(DriverNeed());
   need.Raise(sure_);
+  for (const auto& [kernel, own] : by_bare_kernel_) need.Raise(own);
   return need;
 }
 

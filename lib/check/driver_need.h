@@ -1,6 +1,7 @@
 // Works out the oldest driver that can load some code.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -42,12 +43,17 @@ class PartNeed {
   explicit PartNeed(const v1::Part& part);
 
   void Add(const v1::FatbinFacts& fatbin, const DriverNeed& need);
+  // For the image that one GPU takes from a fatbin. Each kernel of a bare image then counts, by
+  // the least demanding bare image that has the kernel.
+  void AddChosen(const v1::FatbinFacts& fatbin, const v1::ImageFacts& image,
+                 const DriverNeed& need);
   DriverNeed Total() const;
 
  private:
   const bool is_nvidia_;
   DriverNeed sure_;
   std::optional<DriverNeed> least_picked_;
+  std::map<uint32_t, DriverNeed> by_bare_kernel_;
 };
 
 // The oldest driver for a part on any GPU: from each fatbin, the least demanding image counts.

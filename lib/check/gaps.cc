@@ -181,7 +181,9 @@ void GapList::MoveTo(v1::PartCheck* check) {
     if (!index_.all_kernels_read) gap.clear_kernels();
   }
   const auto order = [](const v1::Gap* gap) {
-    return std::tuple(-Severity(UsualDecisionOf(gap->kind())), gap->kind(),
+    // A job meets a driver that loads nothing of the part before any kernel's gap.
+    const bool of_whole_part = gap->kind() == v1::GAP_KIND_LOAD && gap->kernels().empty();
+    return std::tuple(-Severity(UsualDecisionOf(gap->kind())), !of_whole_part, gap->kind(),
                       gap->violation().fix().empty(), gap->violation().code(),
                       -Excess(gap->violation()), -gap->kernels_size());
   };

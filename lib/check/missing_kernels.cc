@@ -6,6 +6,7 @@
 #include <set>
 
 #include "lib/check/known_libraries.h"
+#include "lib/check/remedies.h"
 
 namespace launchgate {
 namespace {
@@ -86,7 +87,11 @@ class Explainer {
     const PartIndex::Kernel& built = missing.built;
     if ((built.StubIn() & ~older_) != 0 || missing.image.sm >= capability_) return true;
     // A build with code for this GPU takes another target for some files only if that will do.
-    if (own_ != 0 && HasNoInstructionsBeyond(capability_, missing.image.sm)) return true;
+    // Nor does this GPU's plain target mend a kernel that lacks an `a` target.
+    if (HasNoInstructionsBeyond(capability_, missing.image.sm) &&
+        (own_ != 0 || MayLackSpecificTarget(index_, missing, capability_))) {
+      return true;
+    }
     return std::ranges::any_of(index_.TargetsIn(built.works_in), [&](const ImageKind& target) {
       return target.sm < missing.image.sm;
     });

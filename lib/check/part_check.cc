@@ -11,6 +11,7 @@
 #include "lib/check/known_libraries.h"
 #include "lib/check/missing_kernels.h"
 #include "lib/check/recorded_part.h"
+#include "lib/check/remedies.h"
 
 namespace launchgate {
 namespace {
@@ -111,7 +112,18 @@ class PartChecker {
     reasons_[other_processor ? "built for " + part_.processor() : gap->violation().message()] =
         part_.fatbins_size();
     check_.set_fatbins_that_fail(part_.fatbins_size());
+    // A newer driver alone would not help, so the missing code is told as well.
+    if (!other_processor && question_.asked.empty() && NeedsAnotherToolkit()) AddGapsOfKernels();
     return false;
+  }
+
+  // The part has no code for this GPU, and the part's CUDA release cannot make any.
+  bool NeedsAnotherToolkit() const {
+    return !member_.is_only_compiler() && !part_.has_recording() &&
+           RemedyForToolkit(index_.toolkit, capability_) != v1::GAP_REMEDY_UNSPECIFIED &&
+           std::ranges::none_of(index_.targets, [&](const ImageKind& target) {
+             return WhyExcluded(target, capability_).empty() || MayRunOnTegra(target, capability_);
+           });
   }
 
   void AddAskedLaunches() {
@@ -138,7 +150,7 @@ class PartChecker {
     if (!chosen.has_value()) return CheckFatbinWithNoImage(fatbin, kinds);
     const v1::ImageFacts& image = fatbin.images(*chosen);
     const v1::ImageFacts& loaded = AsLoaded(image, capability_);
-    if (HasKernels(image)) need_.Add(fatbin, NeedOfImage(part_, image));
+    if (HasKernels(image)) need_.AddChosen(fatbin, image, NeedOfImage(part_, image));
     const v1::Verdict& verdict = rules_.Load(loaded.module());
     if (verdict.decision() == v1::DECISION_REJECT) {
       check_.set_fatbins_that_fail(check_.fatbins_that_fail() + 1);

@@ -54,7 +54,11 @@ v1::GapRemedy RemedyForStub(const PartIndex& index, const MissingKernels& missin
     return v1::GAP_REMEDY_OTHER_GPU;
   }
   const v1::GapRemedy toolkit = RemedyForToolkit(index.toolkit, capability);
-  return toolkit == v1::GAP_REMEDY_NEWER_TOOLKIT ? toolkit : v1::GAP_REMEDY_ADD_TARGET;
+  if (toolkit == v1::GAP_REMEDY_NEWER_TOOLKIT) return toolkit;
+  // The source's guard lies somewhere between the stub's target and the oldest one that works.
+  const bool works_only_later =
+      !works_in.empty() && std::ranges::min(works_in, std::less(), &ImageKind::sm).sm > capability;
+  return works_only_later ? v1::GAP_REMEDY_ADD_OLDER_TARGET : v1::GAP_REMEDY_ADD_TARGET;
 }
 
 }  // namespace

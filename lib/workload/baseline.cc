@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
+#include "lib/base/architectures.h"
 #include "lib/base/capability.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -52,6 +53,8 @@ struct Place {
   // Whether any code of the build ran there, and runs there now.
   bool ran = true;
   bool runs = true;
+  // No older driver runs the place's GPUs.
+  int first_cuda = 0;
 };
 
 class Comparison {
@@ -75,6 +78,7 @@ class Comparison {
       Place place = PlaceOf(after.architecture(), CapabilityOf(profiles[i].caps()));
       place.ran = before.support() != v1::SUPPORT_NONE;
       place.runs = after.support() != v1::SUPPORT_NONE;
+      place.first_cuda = ArchitectureOf(CapabilityOf(profiles[i].caps())).first_cuda;
       if (only_named_gpus && place.devices.empty()) continue;
       CompareSupport(profiles[i], before.support(), after.support(), place);
       if (!newer_everywhere && place.ran && place.runs) {
@@ -164,6 +168,7 @@ class Comparison {
     const int before = ParseVersion(was.cuda_version());
     const int after = ParseVersion(is.cuda_version());
     if (before == 0 || after == 0 || before == after) return false;
+    if (std::max(before, after) <= place.first_cuda) return false;
     if (settings_.only_named && NamedDriversReach(std::max(before, after), place)) return false;
     // An older driver is told once, and not again for each architecture.
     if (after < before && std::ranges::count(better_, "", &Change::place) != 0) return false;

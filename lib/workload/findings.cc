@@ -66,7 +66,8 @@ std::string OwnerOf(const Site& site) {
   return site.package.empty() ? absl::StrCat("/", site.part_number) : site.package;
 }
 
-// A package gets one fix for each GPU: that of its gap with most kernels.
+// A package gets one fix for each GPU: that of its gap with most kernels. The GPU's plain target
+// does not close a gap that needs an `a` or `f` target, so that fix stays as well.
 std::vector<GapSite> SitesForFix(Group group) {
   std::ranges::stable_sort(group, std::greater(),
                            [](const Site* site) { return site->gap->kernels_size(); });
@@ -74,7 +75,12 @@ std::vector<GapSite> SitesForFix(Group group) {
   std::vector<GapSite> sites;
   for (const Site* site : group) {
     const auto first = remedies.try_emplace({OwnerOf(*site), site->device}, site->gap->remedy());
-    if (first.first->second == site->gap->remedy()) sites.push_back(*site);
+    const v1::GapRemedy chosen = first.first->second;
+    if (site->gap->remedy() == chosen ||
+        (chosen == v1::GAP_REMEDY_ADD_TARGET &&
+         site->gap->remedy() == v1::GAP_REMEDY_ADD_SPECIFIC_TARGET)) {
+      sites.push_back(*site);
+    }
   }
   return sites;
 }
@@ -102,6 +108,22 @@ auto KeyAcrossPackages(const Group& group) {
       first.decision == v1::DECISION_ADMIT && first.gap->kind() == v1::GAP_KIND_NO_CODE;
   return std::tuple(CauseOf(first), DevicesOf(group), remedies, IsInstalled(*first.part),
                     of_toolkit || is_warning ? "" : GapMessage(AllSites(group)));
+}
+
+// A part that does not count adds nothing by failing to load for the same reason as one that does.
+void DropRepeatedWarnings(std::vector<Site>& sites) {
+  const auto key_of = [](const Site& site) {
+    return std::pair<uint32_t, std::string_view>(site.device, site.gap->violation().message());
+  };
+  const auto fails_to_load = [](const Site& site) { return site.gap->kind() == v1::GAP_KIND_LOAD; };
+  std::set<std::pair<uint32_t, std::string_view>> told;
+  for (const Site& site : sites) {
+    if (fails_to_load(site) && site.decision != v1::DECISION_ADMIT) told.insert(key_of(site));
+  }
+  std::erase_if(sites, [&](const Site& site) {
+    return fails_to_load(site) && site.decision == v1::DECISION_ADMIT &&
+           told.contains(key_of(site));
+  });
 }
 
 std::vector<Group> GroupSites(const std::vector<Site>& sites) {
@@ -184,7 +206,8 @@ v1::Finding FindingOf(const v1::Workload& workload, Group group, size_t most_tit
 }
 
 // What rejects a GPU comes first. A stub ranks above missing code, since a job may run on without
-// noticing the stub. Each GPU's first finding then moves before any GPU's second.
+// noticing the stub. Each GPU's first finding then moves before any GPU's second, and a further
+// cause of a reject moves behind the causes of unknowns.
 void Rank(const v1::CheckReport& report, std::vector<v1::Finding>& findings) {
   const auto is_rejected = [&](uint32_t device) {
     return report.devices(static_cast<int>(device)).verdict().decision() == v1::DECISION_REJECT;
@@ -206,6 +229,10 @@ void Rank(const v1::CheckReport& report, std::vector<v1::Finding>& findings) {
       std::rotate(next++, finding, finding + 1);
     }
   }
+  std::stable_partition(next, findings.end(), [&](const v1::Finding& finding) {
+    return finding.decision() != v1::DECISION_ADMIT &&
+           !std::ranges::all_of(finding.devices(), is_rejected);
+  });
 }
 
 }  // namespace
@@ -242,6 +269,7 @@ void AddFindings(const v1::Workload& workload, const CheckSettings& settings, Ke
       }
     }
   }
+  DropRepeatedWarnings(sites);
   std::vector<v1::Finding> findings;
   for (const Group& group : GroupSites(sites)) {
     findings.push_back(FindingOf(workload, group, settings.most_titles, titles));

@@ -122,6 +122,28 @@ def test_a_packages_hint_is_conditional_where_no_target_shows_the_need(tmp_path)
     assert hint["fix"] == "if the source needs sm_90a, install a build of ops with that target"
 
 
+def test_a_stub_that_may_want_a_specific_target_is_a_warning_throughout_its_family(library):
+    path = library(many("90 120"), built("mla", "!90 !120", stub="traps"))
+    gpus = "--profile", "rtx-5090,gb10", "--processor", "x86_64"
+    assert decisions(path, *gpus) == ["ADMIT", "ADMIT"]
+
+
+def test_the_fix_for_a_stub_is_conditional_if_the_kernel_works_only_on_later_gpus(library):
+    path = library(many("80"), built("fp8", "!80 90"))
+    (finding,) = check(path, "--profile", "l4")[1]["findings"]
+    assert finding["fix"].startswith("if the source does not need sm_90, rebuild with")
+
+
+def test_a_merged_gap_keeps_the_fix_for_a_specific_target(tmp_path):
+    files = {"ops/a.so": shared_object(many("90")), "ops/b.so": shared_object(built("k", "100a"))}
+    write(tmp_path, installed("ops", "1.0", files))
+    (finding,) = check(tmp_path, "--profile", "b300")[1]["findings"]
+    assert [line.split(" code for ")[1] for line in finding["fix"].splitlines()] == [
+        "sm_103",
+        "sm_103a or sm_100f",
+    ]
+
+
 def test_a_kernel_that_requires_a_large_cluster_can_launch(library):
     large = ptx("wide", target="sm_90", directives=".explicitcluster\n.reqnctapercluster 16, 1, 1")
     assert decisions(library(fatbin_of((large, "90"))), "--profile", "h100-sxm") == ["ADMIT"]
@@ -241,3 +263,16 @@ def test_bare_ptx_and_cubins_in_a_binarys_data_are_found(tmp_path):
     assert decisions(path, "--profile", "t4,l4,h100-sxm") == ["REJECT", "ADMIT", "ADMIT"]
     launch = "--kernel", "from_ptx", "--grid", 1, "--profile", "h100-sxm", "--block"
     assert [cli("admit", path, *launch, block).returncode for block in (32, 2048)] == [0, 1]
+
+
+def test_each_kernel_of_bare_ptx_counts_towards_the_driver(tmp_path):
+    def on_t4(*kernels):
+        arrays = (
+            c_array(f"a{i}", kernel(name, header=f".version {version}\n.target sm_75") + b"\0")
+            for i, (name, version) in enumerate(kernels)
+        )
+        path = write(tmp_path / "lib.so", gcc("".join(arrays)))
+        return check(path, "--profile", "t4")[1]["devices"][0]["oldest_driver"]["branch"]
+
+    assert on_t4(("a", "8.0"), ("b", "8.3")) == 545
+    assert on_t4(("a", "8.0"), ("a", "8.3")) == 525

@@ -168,6 +168,15 @@ def test_only_named_holds_a_baseline_to_the_named_driver():
         assert [len(report.get("regressions", [])) for report in on] == [0, 1]
 
 
+def test_a_newer_driver_is_no_regression_on_a_gpu_that_no_older_one_runs(tmp_path):
+    def build(name, version):
+        text = kernel("k", header=f".version {version}\n.target sm_80")
+        return write(tmp_path / name, shared_object(fatbin_of((text, "ptx80"))))
+
+    builds = build("new.so", "8.7"), "--baseline", build("old.so", "8.0"), "--only-named"
+    assert [check(*builds, "--profile", gpu)[0] for gpu in ("l4", "rtx-5090")] == [1, 0]
+
+
 def test_the_heading_agrees_with_the_table_and_the_baseline_is_named(releases):
     def markdown(*flags):
         return cli("check", *releases, "--markdown", "-", "--profile", *flags).stdout

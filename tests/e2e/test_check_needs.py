@@ -50,6 +50,14 @@ def test_triton_takes_only_a_ptxas_from_its_own_folder(tmp_path):
     assert decisions(tmp_path, *gb10) == ["ADMIT"]
 
 
+def test_a_further_cause_of_a_reject_comes_behind_the_causes_of_unknowns(tmp_path):
+    write(tmp_path, FRAMEWORK | triton("13.0"))
+    for name, targets in ("a", "80"), ("b", "80 90"):
+        write(tmp_path, installed(name, "1.0", {f"{name}.so": shared_object(built(name, targets))}))
+    status, report = check(tmp_path, "--profile", "v100,t4")
+    assert status == 1 and report["findings"][-1]["kind"] == "GAP_KIND_COMPILER"
+
+
 def test_a_compiler_alone_decides(tmp_path):
     write(tmp_path, triton("12.4"))
     assert decisions(tmp_path, "--profile", "h100-sxm,b200") == ["ADMIT", "REJECT"]
@@ -102,6 +110,19 @@ def test_an_imported_driver_call_needs_its_driver(tmp_path):
     assert (need["branch"], need["reason"]) == (555, "imports cuCtxCreate_v4")
     write(path, importing("cuCtxCreate_v4", CUDA_12, weak=True))
     assert decisions(*on_driver, "12.2") == ["ADMIT"]
+
+
+def test_missing_code_is_told_beside_a_driver_that_is_too_old(tmp_path):
+    path = write(tmp_path / "lib.so", importing("cuCtxCreate_v4", built("k", "90")))
+    report = check(path, "--profile", "v100", "--driver-cuda-version", 535)[1]
+    codes = [violation["code"] for violation in report["devices"][0]["verdict"]["violations"]]
+    assert codes == ["CODE_DRIVER_VERSION", "CODE_NO_IMAGE"]
+
+
+def test_a_driver_that_is_too_old_is_not_told_again_as_a_warning(tmp_path):
+    write(tmp_path, FRAMEWORK | {"libcusparseLt.so.0": EVERYWHERE})
+    report = check(tmp_path, "--profile", "l4", "--driver-cuda-version", 550)[1]
+    assert [finding["decision"] for finding in report["findings"]] == ["DECISION_REJECT"]
 
 
 def test_a_helper_for_another_processor_counts_only_if_no_binary_fits_the_host(tmp_path):

@@ -97,7 +97,8 @@ def test_a_cuda_build_with_no_gpu_code_is_named(tmp_path):
     files = {"lib/libquantise_cpu.so": gcc("int quantise;")}
     files["conda-meta/quantise.json"] = conda_record("quantise", "cuda120_py312_0", list(files))
     note = "quantise 2.8.3 is labelled as a CUDA build, but has no GPU code"
-    assert note in error_of("check", write(tmp_path, files))
+    error = error_of("check", write(tmp_path, files))
+    assert note in error and "run time" not in error
     done = cli("check", write(tmp_path, FRAMEWORK), "--profile", "a100-80gb")
     assert done.returncode == 0 and note in done.stdout
 

@@ -176,10 +176,12 @@ void Collector::SetOwner(const v1::Package& owner, const Content& content, int f
   }
 }
 
-void Collector::NoteEmptyCudaBuilds() {
+std::vector<std::string> Collector::NoteEmptyCudaBuilds() {
   // A package's GPU code may be in a file that was ignored, and so not read.
-  if (!context_.options.check.ignore().empty()) return;
-  for (const std::string& note : empty_cuda_builds_.Notes(workload_)) AddNote(note);
+  if (!context_.options.check.ignore().empty()) return {};
+  std::vector<std::string> notes = empty_cuda_builds_.Notes(workload_);
+  for (const std::string& note : notes) AddNote(note);
+  return notes;
 }
 
 bool Collector::AddTritonEntry(const std::string& folder, const std::string& metadata,

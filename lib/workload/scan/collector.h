@@ -22,8 +22,8 @@ class Collector {
   absl::Status AddSaved(v1::Workload saved);
   void AddUnreadable(const std::string& path, const absl::Status& error);
   void AddNote(const std::string& note);
-  // Once every file has been added.
-  void NoteEmptyCudaBuilds();
+  // Once every file has been added. Returns the notes that were added.
+  std::vector<std::string> NoteEmptyCudaBuilds();
 
   const v1::Workload& so_far() const { return workload_; }
   ScannedFiles Finish();

@@ -86,7 +86,7 @@ class PathScanner {
       ABSL_RETURN_IF_ERROR(WithPrefix(source.path, Collect(&source)));
     }
     ABSL_RETURN_IF_ERROR(context_.budget.status());
-    collector_.NoteEmptyCudaBuilds();
+    const std::vector<std::string> empty_builds = collector_.NoteEmptyCudaBuilds();
     const auto holds_something = [](const v1::Part& part) {
       return !part.fatbins().empty() || !part.error().empty() || CompilerOf(part).has_value();
     };
@@ -95,9 +95,10 @@ class PathScanner {
       scanned.named = std::move(named_);
       return scanned;
     }
+    const std::string no_code = StrCat("no GPU code in ", absl::StrJoin(paths, ", "));
+    if (!empty_builds.empty()) return absl::OutOfRangeError(StrCat(no_code, ": ", empty_builds[0]));
     return absl::OutOfRangeError(
-        StrCat("no GPU code in ", absl::StrJoin(paths, ", "),
-               ": no fatbin, cubin or PTX, and no Triton kernel",
+        StrCat(no_code, ": no fatbin, cubin or PTX, and no Triton kernel",
                context_.options.check.ignore().empty() ? "" : " that is not ignored",
                ". Its kernels, if any, are compiled at run time or are in a library that it loads",
                collector_.so_far().notes().empty() ? "" : "; " + collector_.so_far().notes(0)));
