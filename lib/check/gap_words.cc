@@ -136,15 +136,9 @@ class Sites {
       case v1::GAP_REMEDY_OLDER_TOOLKIT:
         return StrCat("CUDA 13 has dropped ", Gpus("and"), ": install a build of ", OwnerName(),
                       " for CUDA 12");
-      case v1::GAP_REMEDY_NEWER_DRIVER: {
-        int needed = 0;
-        for (const GapSite& site : sites_) {
-          needed =
-              std::max(needed, DriverThatLoads(site.gap->violation(), site.compute_capability));
-        }
+      case v1::GAP_REMEDY_NEWER_DRIVER:
         return StrCat("install a build of ", OwnerName(), " for CUDA ", VersionText(first_.driver),
-                      ", or use ", DriverName(needed), " or later");
-      }
+                      ", or use ", DriverName(DriverThatCloses(sites_)), " or later");
       case v1::GAP_REMEDY_ADD_SPECIFIC_TARGET:
         if (IsStubEverywhere()) {
           return StrCat("if the source needs ", SpecificTargets(), ", install a build of ",
@@ -155,7 +149,7 @@ class Sites {
         return StrCat("turn this path off, or install a release of ", OwnerName(),
                       " that supports ", Gpus("and"));
       case v1::GAP_REMEDY_ADD_OLDER_TARGET:
-        if (!IsNvidiaLibrary(first_.part->soname())) {
+        if (!IsNvidiaCoreLibrary(first_.part->soname())) {
           return StrCat("install a build of ", OwnerName(), " for ", Gpus("and"),
                         " if there is one; otherwise this code needs ", OldestTarget(),
                         " or later");
@@ -238,8 +232,23 @@ bool NamesItsGpu(const v1::Gap& gap) {
          (gap.kind() == v1::GAP_KIND_COMPILER && gap.violation().code() == v1::CODE_NO_IMAGE);
 }
 
+int DriverThatCloses(std::span<const GapSite> sites) {
+  int needed = 0;
+  for (const GapSite& site : sites) {
+    needed = std::max(needed, DriverThatLoads(site.gap->violation(), site.compute_capability));
+  }
+  return needed;
+}
+
 std::string GapMessage(std::span<const GapSite> sites) {
   const v1::Gap& gap = *sites.front().gap;
+  if (gap.remedy() == v1::GAP_REMEDY_NEWER_DRIVER &&
+      std::ranges::any_of(sites, [&](const GapSite& site) {
+        return site.gap->violation().message() != gap.violation().message();
+      })) {
+    return StrCat("the code needs a driver for CUDA ", VersionText(DriverThatCloses(sites)),
+                  ", and the driver is for CUDA ", VersionText(sites.front().driver));
+  }
   return NamesItsGpu(gap) ? Sites(sites).Message() : gap.violation().message();
 }
 

@@ -21,13 +21,16 @@ struct GapSite {
 // Whether the gap's message names the GPU, so that GapMessage words it anew for several.
 bool NamesItsGpu(const v1::Gap& gap);
 
-// The sites are not empty, and their gaps have one kind. For a gap that does not name its GPU, and
-// for one with no remedy, these give the words that the first gap has. A fix has a line for each
-// remedy that the sites need.
+// The sites are not empty, and their gaps have one kind or one newer driver closes them all. Where
+// the gaps name no GPU and say the same, or have no remedy, these give the first gap's words. A fix
+// has a line for each remedy that the sites need.
 std::string GapMessage(std::span<const GapSite> sites);
 std::string GapFix(std::span<const GapSite> sites);
 
 // Whether people install the part, and cannot be told to rebuild it.
 bool IsInstalled(const v1::Part& part);
+
+// The CUDA release of the oldest driver that closes all these gaps; 0 if no driver closes any.
+int DriverThatCloses(std::span<const GapSite> sites);
 
 }  // namespace launchgate

@@ -286,13 +286,14 @@ class PartChecker {
     return check_.native_kernels() + check_.jit_kernels() != 0;
   }
 
+  size_t CountOf(Fate fate) const {
+    return std::ranges::count(fates_, fate, [](const auto& each) { return each.second.fate; });
+  }
+
   void AddUpKernels() {
     if (index_.all_kernels_read) {
-      const auto count = [&](Fate fate) {
-        return std::ranges::count(fates_, fate, [](const auto& each) { return each.second.fate; });
-      };
-      check_.set_native_kernels(count(Fate::kNative));
-      check_.set_jit_kernels(count(Fate::kJit));
+      check_.set_native_kernels(CountOf(Fate::kNative));
+      check_.set_jit_kernels(CountOf(Fate::kJit));
     } else if (question_.must_pass_launch) {
       gaps_.NotKnown("this library's kernels were not read, so they cannot be held to a launch");
     }
@@ -322,6 +323,10 @@ class PartChecker {
     for (const auto& [kernel, count] : awaiting_driver) {
       if (!working.empty()) working[kernel] += count;
     }
+    // Where the driver refuses the part's code for this GPU, the rest of the code is no news.
+    const size_t refused = CountOf(Fate::kFailsToLoad);
+    const bool only_refused =
+        !AnyKernelWorks() && refused != 0 && (index_.is_nvidia || 2 * refused > others.size());
     std::map<std::tuple<PartIndex::Kernel, v1::Stub, PartIndex::TargetSet>, MissingKernels> groups;
     for (const auto& [name, built] : others) {
       const PartIndex::Kernel& kernel = *built;
@@ -329,6 +334,7 @@ class PartChecker {
       const bool is_stub =
           fate.fate == Fate::kStub || (fate.stub != v1::STUB_UNSPECIFIED && !working.empty() &&
                                        !IsMeant() && !part_.has_recording());
+      if (fate.fate == Fate::kNoCode && only_refused) continue;
       if (fate.fate == Fate::kNoCode && !AnyKernelWorks()) {
         // No kernel works, so one gap covers all the kernels.
         MissingKernels& all = groups[{}];

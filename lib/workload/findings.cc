@@ -14,6 +14,7 @@
 #include "lib/check/known_libraries.h"
 #include "lib/check/members.h"
 #include "lib/check/packages.h"
+#include "lib/check/remedies.h"
 #include "lib/check/roles.h"
 
 namespace launchgate {
@@ -110,13 +111,26 @@ auto KeyAcrossPackages(const Group& group) {
                     of_toolkit || is_warning ? "" : GapMessage(AllSites(group)));
 }
 
-// A part that does not count adds nothing by failing to load for the same reason as one that does.
+// Equal for the findings of installed packages that the same newer driver closes.
+auto KeyAcrossCauses(const Group& group) {
+  const Site& first = *group.front();
+  const bool merges =
+      first.gap->remedy() == v1::GAP_REMEDY_NEWER_DRIVER && IsInstalled(*first.part);
+  return std::tuple(merges ? nullptr : &first, DriverThatCloses(AllSites(group)), first.driver,
+                    DevicesOf(group), first.decision == v1::DECISION_ADMIT);
+}
+
+// A part that does not count adds nothing by failing to load where one that counts has the same
+// fix.
 void DropRepeatedWarnings(std::vector<Site>& sites) {
   const auto key_of = [](const Site& site) {
-    return std::pair<uint32_t, std::string_view>(site.device, site.gap->violation().message());
+    const int driver = DriverThatLoads(site.gap->violation(), site.compute_capability);
+    return std::tuple(site.device, driver, driver != 0 ? "" : site.gap->violation().fix());
   };
-  const auto fails_to_load = [](const Site& site) { return site.gap->kind() == v1::GAP_KIND_LOAD; };
-  std::set<std::pair<uint32_t, std::string_view>> told;
+  const auto fails_to_load = [](const Site& site) {
+    return site.gap->kind() == v1::GAP_KIND_LOAD && !site.gap->violation().fix().empty();
+  };
+  std::set<std::tuple<uint32_t, int, std::string>> told;
   for (const Site& site : sites) {
     if (fails_to_load(site) && site.decision != v1::DECISION_ADMIT) told.insert(key_of(site));
   }
@@ -149,7 +163,7 @@ std::vector<Group> GroupSites(const std::vector<Site>& sites) {
     return std::tuple(CauseOf(site), OwnerOf(site), DevicesOf(group),
                       site.gap->kind() == v1::GAP_KIND_COMPILER ? GapMessage(AllSites(group)) : "");
   });
-  return Merge(groups, KeyAcrossPackages);
+  return Merge(Merge(groups, KeyAcrossPackages), KeyAcrossCauses);
 }
 
 void AddKernels(const v1::Workload& workload, const Group& group, size_t most_titles,
@@ -174,8 +188,9 @@ void AddKernels(const v1::Workload& workload, const Group& group, size_t most_ti
 v1::Finding FindingOf(const v1::Workload& workload, Group group, size_t most_titles,
                       KernelTitles& titles) {
   std::ranges::stable_sort(group, std::greater(), [](const Site* site) {
-    return std::pair(site->fails_demand ? Excess(site->gap->violation()) : 0,
-                     site->gap->kernels_size());
+    return std::tuple(site->fails_demand ? Excess(site->gap->violation()) : 0,
+                      site->gap->kernels_size(), !IsNvidiaLibrary(site->part->soname()),
+                      site->part->fatbins_size());
   });
   const v1::Gap& worst = *group.front()->gap;
   v1::Finding finding;

@@ -125,6 +125,13 @@ def test_a_driver_that_is_too_old_is_not_told_again_as_a_warning(tmp_path):
     assert [finding["decision"] for finding in report["findings"]] == ["DECISION_REJECT"]
 
 
+def test_gaps_that_one_newer_driver_closes_are_told_once(tmp_path):
+    blas = shared_object(built("gemm", "80"), built("hopper", "90a"))
+    write(tmp_path, FRAMEWORK | triton("13.0") | installed("blas", "13", {"libcublas.so.13": blas}))
+    (finding,) = check(tmp_path, "--profile", "l4", "--driver-cuda-version", 550)[1]["findings"]
+    assert len(finding["packages"]) == 3 and "needs a driver for CUDA 13.0" in finding["message"]
+
+
 def test_a_helper_for_another_processor_counts_only_if_no_binary_fits_the_host(tmp_path):
     write(tmp_path, {"k.fatbin": built("k", "90"), "loader.so": importing("cuLaunchKernel")})
     assert decisions(tmp_path, "--profile", "gh200") == ["UNKNOWN"]
