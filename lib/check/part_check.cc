@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/check/gaps.h"
 #include "lib/check/host_code.h"
+#include "lib/check/kernel_fates.h"
 #include "lib/check/known_libraries.h"
 #include "lib/check/missing_kernels.h"
 #include "lib/check/recorded_part.h"
@@ -21,20 +22,6 @@ using absl::StrCat;
 constexpr std::string_view kNotCompiled = "PTX has no figures until it is compiled";
 constexpr std::string_view kDesktopCubin =
     "whether a Jetson runs a desktop GPU's cubin depends on its driver";
-
-// What becomes of a kernel on a GPU. Of several kernels with one name, the best fate counts.
-enum class Fate : uint8_t { kNoCode, kFailsToLoad, kStub, kCannotLaunch, kNotKnown, kJit, kNative };
-
-struct KernelFate {
-  Fate fate = Fate::kNoCode;
-  // Why, for kFailsToLoad and kCannotLaunch.
-  const v1::Verdict* verdict = nullptr;
-  // Why, for kNotKnown.
-  std::string_view why;
-  // For kStub, and for a stub that fails to load: what the stub does, and the image that holds it.
-  v1::Stub stub = v1::STUB_UNSPECIFIED;
-  ImageKind image;
-};
 
 class PartChecker {
  public:
@@ -286,14 +273,10 @@ class PartChecker {
     return check_.native_kernels() + check_.jit_kernels() != 0;
   }
 
-  size_t CountOf(Fate fate) const {
-    return std::ranges::count(fates_, fate, [](const auto& each) { return each.second.fate; });
-  }
-
   void AddUpKernels() {
     if (index_.all_kernels_read) {
-      check_.set_native_kernels(CountOf(Fate::kNative));
-      check_.set_jit_kernels(CountOf(Fate::kJit));
+      check_.set_native_kernels(CountOf(fates_, Fate::kNative));
+      check_.set_jit_kernels(CountOf(fates_, Fate::kJit));
     } else if (question_.must_pass_launch) {
       gaps_.NotKnown("this library's kernels were not read, so they cannot be held to a launch");
     }
@@ -305,61 +288,22 @@ class PartChecker {
   }
 
   void AddGapsOfKernels() {
-    WorkingKernels working;
-    WorkingKernels awaiting_driver;
-    std::vector<std::pair<uint32_t, const PartIndex::Kernel*>> others;
-    for (const auto& [name, kernel] : index_.kernels) {
-      const KernelFate& fate = fates_[name];
-      if (fate.fate < Fate::kJit) {
-        others.emplace_back(name, &kernel);
-        if (fate.fate == Fate::kFailsToLoad && fate.stub == v1::STUB_UNSPECIFIED)
-          ++awaiting_driver[kernel];
-      } else if (kernel.works_in != 0 || part_.has_recording()) {
-        // The kernels that are empty on purpose are no sign that a scanned part does its work.
-        ++working[kernel];
-      }
+    KernelGroups groups = GroupByFate(index_, fates_, AnyKernelWorks(), IsMeant());
+    if (question_.asked.empty()) {
+      for (const auto& [name, fate] : groups.failing) AddGapsOfFailing(name, fate);
     }
-    // A kernel that only needs a newer driver shows as well what the build has for this GPU.
-    for (const auto& [kernel, count] : awaiting_driver) {
-      if (!working.empty()) working[kernel] += count;
-    }
-    // Where the driver refuses the part's code for this GPU, the rest of the code is no news.
-    const size_t refused = CountOf(Fate::kFailsToLoad);
-    const bool only_refused =
-        !AnyKernelWorks() && refused != 0 && (index_.is_nvidia || 2 * refused > others.size());
-    std::map<std::tuple<PartIndex::Kernel, v1::Stub, PartIndex::TargetSet>, MissingKernels> groups;
-    for (const auto& [name, built] : others) {
-      const PartIndex::Kernel& kernel = *built;
-      const KernelFate& fate = fates_[name];
-      const bool is_stub =
-          fate.fate == Fate::kStub || (fate.stub != v1::STUB_UNSPECIFIED && !working.empty() &&
-                                       !IsMeant() && !part_.has_recording());
-      if (fate.fate == Fate::kNoCode && only_refused) continue;
-      if (fate.fate == Fate::kNoCode && !AnyKernelWorks()) {
-        // No kernel works, so one gap covers all the kernels.
-        MissingKernels& all = groups[{}];
-        all.built.held_in |= kernel.held_in;
-        all.names.push_back(name);
-      } else if (fate.fate == Fate::kNoCode || is_stub) {
-        groups
-            .try_emplace({kernel, fate.stub, index_.SetOf(fate.image)}, kernel, fate.stub,
-                         fate.image)
-            .first->second.names.push_back(name);
-      } else if (!question_.asked.empty()) {
-        continue;
-      } else if (fate.fate == Fate::kNotKnown) {
-        AddNotKnown(fate.why, name);
-      } else if (fate.verdict != nullptr) {
-        const bool loads = fate.fate == Fate::kCannotLaunch;
-        AddGaps(loads ? v1::GAP_KIND_CANNOT_LAUNCH : v1::GAP_KIND_LOAD, *fate.verdict, name);
-      }
-    }
-    std::vector<MissingKernels> missing;
-    missing.reserve(groups.size());
-    for (auto& [key, group] : groups) missing.push_back(std::move(group));
-    ExplainMissingKernels({index_, capability_, working, IsMeant()}, missing);
-    for (const MissingKernels& each : missing) {
+    ExplainMissingKernels({index_, capability_, groups.working, IsMeant()}, groups.missing);
+    for (const MissingKernels& each : groups.missing) {
       gaps_.Missing(each)->mutable_kernels()->Add(each.names.begin(), each.names.end());
+    }
+  }
+
+  void AddGapsOfFailing(uint32_t name, const KernelFate& fate) {
+    if (fate.fate == Fate::kNotKnown) {
+      AddNotKnown(fate.why, name);
+    } else if (fate.verdict != nullptr) {
+      const bool loads = fate.fate == Fate::kCannotLaunch;
+      AddGaps(loads ? v1::GAP_KIND_CANNOT_LAUNCH : v1::GAP_KIND_LOAD, *fate.verdict, name);
     }
   }
 
@@ -430,7 +374,7 @@ class PartChecker {
   GapList gaps_;
   PartNeed need_;
   const absl::flat_hash_set<uint32_t> harmless_stubs_;
-  absl::flat_hash_map<uint32_t, KernelFate> fates_;
+  KernelFates fates_;
   // Gaps by the address of their verdict or reason, which thousands of kernels can share.
   absl::flat_hash_map<const void*, std::vector<v1::Gap*>> gaps_by_cause_;
   // How many fatbins fail or are unknown, by their targets and by the reason.
