@@ -8,6 +8,9 @@
 
 namespace launchgate {
 
+// Of UTF-8.
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 // Untrusted text as valid UTF-8 with no control characters, so that it is safe in a proto
 // string, a log and a terminal. Anything past `max_bytes` becomes "...".
 std::string Printable(std::string_view text, size_t max_bytes = std::string_view::npos);

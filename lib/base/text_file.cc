@@ -28,7 +28,6 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path, const TextLimi
   };
   ABSL_ASSIGN_OR_RETURN(std::string text,
                         ReadFile(path == "-" ? "/dev/stdin" : path, limits.file_bytes, check));
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   return text;
 }

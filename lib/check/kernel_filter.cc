@@ -11,6 +11,12 @@
 
 namespace launchgate {
 
+bool AllKernelsAreRead(v1::Part* part) {
+  bool all_read = true;
+  ForEachImage(part, [&](const v1::ImageFacts& image) { all_read &= !image.kernels_not_read(); });
+  return all_read;
+}
+
 void RemoveFromImages(const std::vector<bool>& removed, v1::Part* part) {
   ForEachImage(part, [&](v1::ImageFacts& image) {
     int count = 0;
@@ -38,9 +44,7 @@ absl::StatusOr<v1::Workload> WithoutKernels(v1::Workload workload, KernelMatcher
     return names.contains(item.launch().kernel());
   });
   for (v1::Part& part : *workload.mutable_parts()) {
-    bool all_read = true;
-    ForEachImage(&part, [&](v1::ImageFacts& image) { all_read &= !image.kernels_not_read(); });
-    if (all_read) RemoveFromImages(removed, &part);
+    if (AllKernelsAreRead(&part)) RemoveFromImages(removed, &part);
     for (v1::FatbinFacts& fatbin : *part.mutable_fatbins()) {
       google::protobuf::erase_if(*fatbin.mutable_recorded_kernels(),
                                  [&](const auto& kernel) { return names.contains(kernel.name()); });

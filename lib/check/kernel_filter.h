@@ -21,6 +21,9 @@ void ForEachImage(v1::Part* part, Visit visit) {
   }
 }
 
+// False for a library of which the scan read only one image for each target.
+bool AllKernelsAreRead(v1::Part* part);
+
 // `removed` is in step with the workload's kernel names, which keep their indices.
 void RemoveFromImages(const std::vector<bool>& removed, v1::Part* part);
 

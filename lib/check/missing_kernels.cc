@@ -66,7 +66,7 @@ class Explainer {
   Absence ByDesign(const MissingKernels& missing) const {
     const PartIndex::Kernel& built = missing.built;
     if (question_.working.empty()) return Absence::kFault;
-    if (built.works_in == 0 && !built.has_loud_stub) return Absence::kEmpty;
+    if (built.IsEmpty()) return Absence::kEmpty;
     if (built.works_in != 0 && IsVariant(missing)) return Absence::kVariant;
     if (IsGuarded(missing)) return Absence::kGuarded;
     const auto is_bare = [](const PartIndex::Kernel& kernel) { return kernel.built_for == 0; };
@@ -85,7 +85,7 @@ class Explainer {
   // stub of a kernel that works in older code, since no new instruction is then missing.
   bool IsGuarded(const MissingKernels& missing) const {
     const PartIndex::Kernel& built = missing.built;
-    if ((built.StubIn() & ~older_) != 0 || missing.image.sm >= capability_) return true;
+    if (IsStubForThisOrLaterGpu(index_, missing, capability_)) return true;
     // A build with code for this GPU takes another target for some files only if that will do.
     // Nor does this GPU's plain target mend a kernel that lacks an `a` target.
     if (HasNoInstructionsBeyond(capability_, missing.image.sm) &&
@@ -181,6 +181,15 @@ class Explainer {
 };
 
 }  // namespace
+
+bool IsStubForThisOrLaterGpu(const PartIndex& index, const MissingKernels& missing,
+                             int compute_capability) {
+  const auto is_not_older = [&](const ImageKind& target) {
+    return target.sm >= compute_capability;
+  };
+  return is_not_older(missing.image) ||
+         std::ranges::any_of(index.TargetsIn(missing.built.StubIn()), is_not_older);
+}
 
 void ExplainMissingKernels(const MissingQuestion& question, std::span<MissingKernels> missing) {
   Explainer(question).Explain(missing);

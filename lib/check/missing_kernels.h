@@ -48,6 +48,9 @@ struct MissingQuestion {
   bool each_is_meant = false;
 };
 
+bool IsStubForThisOrLaterGpu(const PartIndex& index, const MissingKernels& missing,
+                             int compute_capability);
+
 // Sets the absence of each.
 void ExplainMissingKernels(const MissingQuestion& question, std::span<MissingKernels> missing);
 

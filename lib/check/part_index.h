@@ -50,6 +50,8 @@ struct PartIndex {
     auto operator<=>(const Kernel&) const = default;
 
     TargetSet StubIn() const { return held_in & ~works_in; }
+    // The kernel only returns, on every target.
+    bool IsEmpty() const { return works_in == 0 && !has_loud_stub; }
     // Where the kernel works or, if that is nowhere, where it is held.
     TargetSet Best() const { return works_in != 0 ? works_in : held_in; }
 

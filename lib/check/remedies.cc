@@ -38,13 +38,8 @@ v1::GapRemedy RemedyForStub(const PartIndex& index, const MissingKernels& missin
                : v1::GAP_REMEDY_ADD_SPECIFIC_TARGET;
   }
   const PartIndex::Kernel& built = missing.built;
-  const bool guarded =
-      missing.image.sm >= capability ||
-      std::ranges::any_of(index.TargetsIn(built.StubIn()),
-                          [&](const ImageKind& target) { return target.sm >= capability; });
-  if (guarded) {
-    const bool empty = built.works_in == 0 && !built.has_loud_stub;
-    return empty ? v1::GAP_REMEDY_UNSPECIFIED : v1::GAP_REMEDY_OTHER_GPU;
+  if (IsStubForThisOrLaterGpu(index, missing, capability)) {
+    return built.IsEmpty() ? v1::GAP_REMEDY_UNSPECIFIED : v1::GAP_REMEDY_OTHER_GPU;
   }
   const std::vector<ImageKind> works_in = index.TargetsIn(built.works_in);
   const auto is_plain_and_later = [&](const ImageKind& target) {

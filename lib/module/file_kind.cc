@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "lib/base/text.h"
 #include "lib/module/bytes.h"
 #include "lib/module/elf.h"
 #include "lib/module/fatbin.h"
@@ -80,7 +81,7 @@ Guess GuessWhat(std::string_view bytes) {
     return {"these bytes are CUDA C++ source, which the driver does not compile",
             "compile it first (nvcc -ptx, -cubin or -fatbin), and pass the result"};
   }
-  if (bytes.starts_with("\xef\xbb\xbf")) {
+  if (bytes.starts_with(kByteOrderMark)) {
     return {"line 1: the text starts with a byte order mark (BOM), which the driver refuses",
             "save the PTX as plain ASCII, with no BOM", 1};
   }
@@ -142,7 +143,7 @@ FileKind KindOfFile(std::string_view head) {
   }
   if (ReadPtxHeader(head).target.sm != 0) return FileKind::kPtx;
   const std::string_view text =
-      absl::StripLeadingAsciiWhitespace(absl::StripPrefix(head, "\xef\xbb\xbf"));
+      absl::StripLeadingAsciiWhitespace(absl::StripPrefix(head, kByteOrderMark));
   return text.starts_with('{') || text.starts_with('[') ? FileKind::kJson : FileKind::kOther;
 }
 

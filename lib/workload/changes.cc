@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
+#include "lib/check/gaps.h"
 #include "lib/workload/kernel_list.h"
 
 namespace launchgate {
@@ -151,8 +152,8 @@ void WriteChanges(const std::vector<Change>& worse, const std::vector<Change>& b
     (taken ? accepted : regressions).push_back(&change);
   }
   for (const Change& change : better) gains.push_back(&change);
-  AddEntries(regressions, settings.most_titles, "at worst, ", report->mutable_regressions());
-  AddEntries(accepted, settings.most_titles, "at worst, ", report->mutable_accepted_regressions());
+  AddEntries(regressions, settings.most_titles, kAtWorst, report->mutable_regressions());
+  AddEntries(accepted, settings.most_titles, kAtWorst, report->mutable_accepted_regressions());
   AddEntries(gains, settings.most_titles, "at best, ", report->mutable_gains());
   for (v1::Regression& regression : *report->mutable_regressions()) {
     regression.set_accept(HowToAccept(regression));

@@ -104,8 +104,7 @@ absl::Status KeepKernels(const std::string& name_or_glob, v1::Workload* workload
       });
     }
     // If a saved library was read only in part, the targets that lack a kernel are not known.
-    bool all_read = true;
-    ForEachImage(&part, [&](v1::ImageFacts& image) { all_read &= !image.kernels_not_read(); });
+    const bool all_read = AllKernelsAreRead(&part);
     ForEachImage(&part, [](v1::ImageFacts& image) { image.clear_kernels_not_read(); });
     RemoveFromImages(all_read ? others : all, &part);
   }

@@ -10,8 +10,7 @@ namespace {
 using absl::StrAppend;
 using absl::StrCat;
 
-// The name and the kernels start each band of a table that is too wide for one.
-constexpr size_t kNameColumns = 2;
+// A wider table is cut into bands, each of which starts with the name columns.
 constexpr size_t kMostGpuColumns = 8;
 
 std::string BandText(const CheckPage& page, size_t first_column, size_t end_column) {

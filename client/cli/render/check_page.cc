@@ -158,7 +158,9 @@ class PageMaker {
 
   void AddBaselineSection() {
     Table rows;
-    if (report_.regressions().empty()) rows.push_back({"", "nothing is worse"});
+    if (report_.regressions().empty() && report_.accepted_regressions().empty()) {
+      rows.push_back({"", "nothing is worse"});
+    }
     const auto add = [&](std::string_view label, const auto& changes, bool with_kernels) {
       const size_t count = changes.size();
       const size_t shown = verbose_ ? count : std::min(count, kChangesShown);
@@ -172,8 +174,6 @@ class PageMaker {
     add("worse", report_.regressions(), /*with_kernels=*/true);
     add("accepted", report_.accepted_regressions(), /*with_kernels=*/false);
     add("better", report_.gains(), /*with_kernels=*/false);
-    if (report_.regressions().empty() && !report_.accepted_regressions().empty())
-      rows.erase(rows.begin());
     page_.sections.push_back({"Against the baseline " + report_.baseline(), std::move(rows)});
   }
 

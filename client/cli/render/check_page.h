@@ -9,6 +9,9 @@
 
 namespace launchgate::cli {
 
+// The table's first columns: a name, and its number of kernels.
+inline constexpr size_t kNameColumns = 2;
+
 // All of its text is printable, and none is coloured.
 struct CheckPage {
   struct Cell {

@@ -195,14 +195,13 @@ class TableMaker {
   // Each row with the number of rows that it stands for. The first `own_rows` are not merged.
   static std::vector<std::pair<Row, size_t>> GroupRows(const std::vector<Row>& rows,
                                                        size_t own_rows) {
-    constexpr size_t kFirstCell = 2;
     std::vector<std::pair<Row, size_t>> groups;
     for (const Row& row : rows) {
       const auto like = std::ranges::find_if(
           groups.begin() + static_cast<ptrdiff_t>(std::min(own_rows, groups.size())), groups.end(),
           [&](const auto& group) {
-            return std::ranges::equal(std::span(group.first).subspan(kFirstCell),
-                                      std::span(row).subspan(kFirstCell));
+            return std::ranges::equal(std::span(group.first).subspan(kNameColumns),
+                                      std::span(row).subspan(kNameColumns));
           });
       ++(like != groups.end() ? *like : groups.emplace_back(row, 0)).second;
     }

@@ -16,7 +16,7 @@ namespace {
 using Lines = std::vector<std::string_view>;
 
 Lines LinesOf(std::string_view text) {
-  return absl::StrSplit(absl::StripPrefix(text, "\xef\xbb\xbf"), absl::ByAnyChar("\r\n"),
+  return absl::StrSplit(absl::StripPrefix(text, kByteOrderMark), absl::ByAnyChar("\r\n"),
                         absl::SkipEmpty());
 }
 

@@ -49,7 +49,7 @@ bool IsSavedWorkload(std::string_view json) {
 }
 
 absl::StatusOr<v1::Workload> ParseSavedWorkload(std::string_view json) {
-  json = absl::StripPrefix(json, "\xef\xbb\xbf");
+  json = absl::StripPrefix(json, kByteOrderMark);
   v1::SavedWorkload saved;
   const absl::Status parsed = google::protobuf::json::JsonStringToMessage(json, &saved);
   // A later version's fields are unknown here, and its number says more than their names.
