@@ -14,6 +14,7 @@
 #include "client/cli/completion.h"
 #include "client/cli/launch_flags.h"
 #include "client/cli/render/terminal.h"
+#include "lib/base/fatal_errors.h"
 #include "lib/base/text.h"
 #include "lib/workload/launch_fields.h"
 
@@ -317,9 +318,6 @@ int main(int argc, char** argv) {
   absl::SetStderrThreshold(std::getenv("GRPC_VERBOSITY") != nullptr
                                ? absl::LogSeverityAtLeast::kInfo
                                : absl::LogSeverityAtLeast::kInfinity);
-  try {
-    return launchgate::cli::Main(argc, argv);
-  } catch (const std::exception& error) {
-    return launchgate::cli::Fail(error.what());
-  }
+  launchgate::ExitOnFatalErrors("launchgate", launchgate::cli::kNoAnswer);
+  return launchgate::cli::Main(argc, argv);
 }

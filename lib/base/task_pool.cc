@@ -1,9 +1,14 @@
 #include "lib/base/task_pool.h"
 
+#include "absl/cleanup/cleanup.h"
+
 namespace launchgate {
 
 TaskPool::TaskPool(size_t threads) : most_waiting_(8 * threads) {
+  // If a thread cannot start, the destructor does not run, and the others must still end.
+  absl::Cleanup finish = [this] { Finish(); };
   for (size_t i = 1; i < threads; ++i) threads_.emplace_back([this] { Work(); });
+  std::move(finish).Cancel();
 }
 
 void TaskPool::Submit(Task task) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "lib/base/status.h"
 
 namespace launchgate {
@@ -9,7 +10,10 @@ namespace launchgate {
 WorkerPool::WorkerPool(Options options)
     : options_(std::move(options)),
       quota_(v1::LIMIT_QUEUE_JOBS, options_.max_jobs, options_.max_bytes) {
+  // If a thread cannot start, the destructor does not run, and the others must still end.
+  absl::Cleanup stop = [this] { Stop(); };
   for (int i = 0; i < options_.workers; ++i) threads_.emplace_back([this] { ThreadLoop(); });
+  std::move(stop).Cancel();
 }
 
 void WorkerPool::Stop() {
