@@ -20,6 +20,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
+constexpr size_t kTarBlockBytes = 512;
+
 // The second is the frame that pzstd puts in front.
 constexpr std::array kCompressionMagics = {"\x1f\x8b\x08"sv, "\x50\x2a\x4d\x18"sv,
                                            "\x28\xb5\x2f\xfd"sv, "\xfd\x37zXZ\0"sv,
@@ -28,6 +30,9 @@ constexpr std::array kCompressionMagics = {"\x1f\x8b\x08"sv, "\x50\x2a\x4d\x18"s
 constexpr auto kForeign = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"\xcf\xfa\xed\xfe", "it is a macOS binary, and only Linux's are read"},
     {"!<thin>\n", "it is a thin static library, which holds no code: give its object files"},
+});
+
+constexpr auto kForeignArchives = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"7z\xbc\xaf\x27\x1c", "it is a 7-Zip archive, which is not read: unpack it"},
     {"Rar!\x1a\x07", "it is a RAR archive, which is not read: unpack it"},
     {"\xed\xab\xee\xdb", "it is an RPM package, which is not read: unpack it"},
@@ -35,6 +40,31 @@ constexpr auto kForeign = std::to_array<std::pair<std::string_view, std::string_
     {"#!/usr/bin/env run-singularity",
      "it is an Apptainer image, which is not read: give a sandbox folder built from it"},
 });
+
+std::string_view ReasonIn(const auto& table, std::string_view head) {
+  for (const auto& [magic, why] : table) {
+    if (head.starts_with(magic)) return why;
+  }
+  return "";
+}
+
+// The oldest format has no magic number, only a sum of the header's bytes.
+bool IsTar(std::string_view head) {
+  constexpr size_t kMagicAt = 257;
+  constexpr size_t kSumAt = 148;
+  constexpr size_t kSumBytes = 8;
+  if (head.size() < kTarBlockBytes) return false;
+  if (head.substr(kMagicAt).starts_with("ustar\0"sv) ||
+      head.substr(kMagicAt).starts_with("ustar  \0"sv)) {
+    return true;
+  }
+  const std::string stored(head.substr(kSumAt, kSumBytes));
+  std::string header(head.substr(0, kTarBlockBytes));
+  header.replace(kSumAt, kSumBytes, kSumBytes, ' ');
+  uint64_t sum = 0;
+  for (const char byte : header) sum += static_cast<unsigned char>(byte);
+  return head[kMagicAt] == '\0' && std::strtoull(stored.c_str(), nullptr, 8) == sum;
+}
 
 bool IsWindowsBinary(std::string_view head) {
   return head.starts_with("MZ") && absl::StrContains(head, '\0');
@@ -114,24 +144,19 @@ std::string_view WhyUnreadable(std::string_view head) {
   if (IsElf(head) && NumberAt<uint16_t>(head, offsetof(Elf64_Ehdr, e_type)) == ET_CORE) {
     return "it is a core dump: give the program";
   }
-  for (const auto& [magic, why] : kForeign) {
-    if (head.starts_with(magic)) return why;
-  }
-  return "";
+  const std::string_view why = ReasonIn(kForeign, head);
+  return why.empty() ? ReasonIn(kForeignArchives, head) : why;
 }
 
 FileKind KindOfFile(std::string_view head) {
-  constexpr size_t kTarMagicAt = 257;
-  constexpr size_t kTarBlockBytes = 512;
   // A tar archive starts with a member's name, which can look like anything.
-  if (head.size() >= kTarBlockBytes && (head.substr(kTarMagicAt).starts_with("ustar\0"sv) ||
-                                        head.substr(kTarMagicAt).starts_with("ustar  \0"sv))) {
-    return FileKind::kTar;
-  }
+  if (IsTar(head)) return FileKind::kTar;
   if (!WhyUnreadable(head).empty()) {
     // A section's name has eight characters there.
     const bool has_gpu_code = IsWindowsBinary(head) && absl::StrContains(head, ".nv_fatb");
-    return has_gpu_code ? FileKind::kForeignWithGpuCode : FileKind::kForeign;
+    return has_gpu_code || !ReasonIn(kForeignArchives, head).empty()
+               ? FileKind::kForeignThatMayHoldCode
+               : FileKind::kForeign;
   }
   if (IsElf(head)) return IsCubin(head) ? FileKind::kCubin : FileKind::kHostBinary;
   if (IsFatbin(head)) return FileKind::kFatbin;

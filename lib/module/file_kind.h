@@ -29,8 +29,8 @@ enum class FileKind : uint8_t {
   kCompressed,
   // Known, and not readable: WhyUnreadable says what it is.
   kForeign,
-  // The same, and it has GPU code.
-  kForeignWithGpuCode,
+  // The same, and the file has GPU code or is an archive.
+  kForeignThatMayHoldCode,
 };
 
 FileKind KindOfFile(std::string_view head);

@@ -52,14 +52,13 @@ absl::Status ArchiveReader::Open() {
     archive_read_support_format_zip_seekable(archive_);
   } else if (kind_ == FileKind::kAr) {
     archive_read_support_format_ar(archive_);
-  } else {
+  } else if (kind_ == FileKind::kTar) {
     archive_read_support_format_tar(archive_);
-  }
-  if (kind_ == FileKind::kCompressed) {
-    for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_zstd,
-                               archive_read_support_filter_xz, archive_read_support_filter_bzip2,
-                               archive_read_support_filter_lz4, archive_read_support_format_raw,
-                               archive_read_support_format_empty}) {
+  } else {
+    for (const auto support :
+         {archive_read_support_filter_zstd, archive_read_support_filter_xz,
+          archive_read_support_filter_bzip2, archive_read_support_filter_lz4,
+          archive_read_support_format_raw, archive_read_support_format_empty}) {
       support(archive_);
     }
   }
@@ -110,6 +109,9 @@ int64_t ArchiveReader::Seek(int64_t offset, int whence) {
 }
 
 absl::Status ArchiveReader::Fail() {
+  if (archive_errno(archive_) == ENOMEM) {
+    status_.Update(absl::ResourceExhaustedError("out of memory"));
+  }
   status_.Update(
       absl::DataLossError(absl::StrCat("the archive is cut short or damaged: ",
                                        Printable(Text(archive_error_string(archive_)), 200))));
@@ -123,7 +125,7 @@ absl::StatusOr<std::optional<ArchiveMember>> ArchiveReader::Next() {
   if (result == ARCHIVE_EOF && status_.ok()) return std::nullopt;
   // A warning is about a name's encoding, or an attribute that is not used here.
   if (result != ARCHIVE_OK && result != ARCHIVE_WARN) return Fail();
-  if (is_single_file() && archive_filter_count(archive_) == 1) {
+  if (kind_ == FileKind::kCompressed && archive_filter_count(archive_) == 1) {
     return absl::DataLossError("the compressed file is cut short or damaged");
   }
   given_ = block_offset_ = 0;
@@ -164,12 +166,9 @@ absl::StatusOr<std::string_view> ArchiveReader::Read() {
   return next;
 }
 
-bool ArchiveReader::is_single_file() const {
-  return archive_format(archive_) == ARCHIVE_FORMAT_RAW;
-}
-
-bool ArchiveReader::is_sequential() const {
-  return kind_ == FileKind::kCompressed || !input_bytes_.has_value();
+bool ArchiveReader::lacks_end() const {
+  return kind_ == FileKind::kTar &&
+         archive_filter_bytes(archive_, 0) == archive_read_header_position(archive_);
 }
 
 }  // namespace launchgate

@@ -1,4 +1,5 @@
-// libarchive's reading of a zip, tar or ar archive, or of one compressed file. It writes nothing.
+// libarchive's reading of a zip, tar or ar archive, or of a compressed file as one member. The
+// reader writes nothing.
 #pragma once
 
 #include <clocale>
@@ -39,10 +40,10 @@ class ArchiveReader {
   // The first failure, which every later call gives again.
   const absl::Status& status() const { return status_; }
 
-  // Once Next has been called: whether this is one compressed file and no archive.
-  bool is_single_file() const;
   // Whether passing over a member still means unpacking it.
-  bool is_sequential() const;
+  bool is_sequential() const { return !input_bytes_.has_value(); }
+  // After the last member: whether a tar archive stops with no block of zeros.
+  bool lacks_end() const;
 
  private:
   absl::Status Open();

@@ -7,6 +7,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/check/known_libraries.h"
+#include "lib/check/members.h"
 #include "lib/workload/scan/container_image.h"
 #include "lib/workload/scan/file_reader.h"
 #include "lib/workload/scan/package_owners.h"
@@ -15,6 +16,8 @@ namespace launchgate {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr size_t kArchivesShown = 8;
 
 std::string Join(const std::string& folder, std::string_view name) {
   return name.empty() ? folder : absl::StrCat(folder, folder.ends_with('/') ? "" : "/", name);
@@ -53,7 +56,7 @@ absl::Status UnwrapCondaPackage(Files* files) {
   const auto [name, payload] = *files->rbegin();
   if (!name.starts_with("pkg-") || !name.ends_with(".tar.zst")) return absl::OkStatus();
   ABSL_RETURN_IF_ERROR(WithPrefix(name, payload->error));
-  if (payload->archive == nullptr) return absl::OkStatus();
+  if (payload->archive == nullptr || payload->archive->lacks_end) return absl::OkStatus();
   files->erase(name);
   if (const auto info = files->find("info" + name.substr(3));
       info != files->end() && info->second->archive != nullptr) {
@@ -93,7 +96,9 @@ void Collector::AddNote(const std::string& note) {
 absl::Status Collector::AddFile(const std::string& path, const Content& content, bool linked) {
   ABSL_RETURN_IF_ERROR(content.error);
   if (content.empty() || !added_.insert(&content).second) return absl::OkStatus();
-  if (content.is_compat_driver) {
+  if (content.is_unknown_archive) {
+    unknown_archives_.push_back(path);
+  } else if (content.is_compat_driver) {
     workload_.set_compat_driver(
         std::max<std::string_view>(workload_.compat_driver(), CompatDriverVersion(path)));
   } else if (content.code != nullptr) {
@@ -103,6 +108,9 @@ absl::Status Collector::AddFile(const std::string& path, const Content& content,
   } else if (content.archive != nullptr && content.archive->is_static_library) {
     return AddStaticLibrary(path, *content.archive);
   } else if (content.archive != nullptr) {
+    if (content.archive->lacks_end) {
+      return absl::DataLossError("the tar archive is cut short: its end is missing");
+    }
     return AddFiles(path, content.archive->files);
   }
   return absl::OkStatus();
@@ -174,6 +182,19 @@ void Collector::SetOwner(const v1::Package& owner, const Content& content, int f
     v1::Part& part = *workload_.mutable_parts(i);
     if (!part.has_package()) *part.mutable_package() = owner;
   }
+}
+
+void Collector::NoteUnknownArchives() {
+  std::erase_if(unknown_archives_, [&](const std::string& path) {
+    return IsIgnored(context_.options.check, Printable(path));
+  });
+  const std::span paths(unknown_archives_);
+  if (paths.empty()) return;
+  AddNote(Printable(
+      absl::StrCat("did not read ",
+                   FirstOf(paths.first(std::min(paths.size(), kArchivesShown)), paths.size()),
+                   ": the name is an archive's or an image's, but the format is not known"),
+      2000));
 }
 
 std::vector<std::string> Collector::NoteEmptyCudaBuilds() {

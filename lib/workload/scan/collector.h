@@ -22,7 +22,8 @@ class Collector {
   absl::Status AddSaved(v1::Workload saved);
   void AddUnreadable(const std::string& path, const absl::Status& error);
   void AddNote(const std::string& note);
-  // Once every file has been added. Returns the notes that were added.
+  // These two are for when every file has been added. The second returns the notes that it adds.
+  void NoteUnknownArchives();
   std::vector<std::string> NoteEmptyCudaBuilds();
 
   const v1::Workload& so_far() const { return workload_; }
@@ -39,6 +40,7 @@ class Collector {
   ScanContext& context_;
   v1::Workload workload_;
   std::vector<std::string> paths_;
+  std::vector<std::string> unknown_archives_;
   EmptyCudaBuilds empty_cuda_builds_;
   // A file with several names is added once, under the first name.
   absl::flat_hash_set<const Content*> added_;

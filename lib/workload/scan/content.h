@@ -26,6 +26,8 @@ struct Listing {
   absl::flat_hash_map<size_t, bool> is_folder;
   std::vector<std::string> whiteouts;
   bool is_static_library = false;
+  // A tar archive that stops between two members. Some builders end a whole layer so.
+  bool lacks_end = false;
 };
 
 // At most one member is set.
@@ -33,7 +35,7 @@ struct Content {
   bool empty() const {
     return error.ok() && code == nullptr && archive == nullptr && json.empty() &&
            !triton_launch.has_value() && package == nullptr && !host_links.has_value() &&
-           !is_compat_driver && !is_garbled_code && !is_broken_link;
+           !is_unknown_archive && !is_compat_driver && !is_garbled_code && !is_broken_link;
   }
 
   absl::Status error;
@@ -45,6 +47,8 @@ struct Content {
   std::unique_ptr<PackageMetadata> package;
   // Of a program or a library with no GPU code: the sonames that it links.
   std::optional<std::vector<std::string>> host_links;
+  // The file has the name of an archive or an image, and is of no known format.
+  bool is_unknown_archive = false;
   bool is_compat_driver = false;
   // These two matter only in a Triton cache: a NAME.cubin or NAME.ptx whose content is no GPU code,
   // and a NAME.json that is a broken or looping link.

@@ -1,12 +1,15 @@
 #include "lib/workload/scan/file_reader.h"
 
+#include <array>
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "lib/base/status.h"
 #include "lib/workload/scan/archive_reader.h"
 #include "lib/workload/scan/container_image.h"
+#include "lib/workload/scan/decompressor.h"
 #include "lib/workload/scan/read_ahead.h"
 #include "lib/workload/scan/saved_workload.h"
 #include "lib/workload/scan/triton_metadata.h"
@@ -62,6 +65,42 @@ absl::Status KeepOnlyLinks(ScanContext& context, Content* content) {
   return context.budget.Keep(bytes);
 }
 
+bool HasArchiveName(std::string_view path) {
+  constexpr auto kSuffixes =
+      std::to_array<std::string_view>({".tar", ".tgz", ".whl", ".conda", ".sif", ".simg", ".sqsh",
+                                       ".squashfs", ".iso", ".qcow2", ".cpio", ".erofs"});
+  const fs::path name = fs::path(path).filename();
+  return std::ranges::count(kSuffixes, name.extension().native()) != 0 ||
+         name.stem().extension() == ".tar";
+}
+
+// Whether packed bytes are worth unpacking to their end. Damage at their start can make code look
+// like data, so the name counts too. Other data, such as a model's weights, is passed over.
+bool NeedsChecksum(const Content& content, std::string_view path) {
+  constexpr auto kCodeSuffixes =
+      std::to_array<std::string_view>({"so", "a", "cubin", "fatbin", "ptx"});
+  const std::string name = fs::path(path).filename();
+  const std::vector<std::string_view> pieces = absl::StrSplit(name, '.');
+  return content.error.ok() &&
+         (!content.empty() || HasArchiveName(path) ||
+          !std::ranges::all_of(std::span(pieces).subspan(1), [&](std::string_view piece) {
+            return std::ranges::count(kCodeSuffixes, piece) == 0;
+          }));
+}
+
+absl::Status ReadCompressed(Input& packed, const std::string& path, int depth, ScanContext& context,
+                            Content* content) {
+  Decompressor decompressor(packed);
+  ReadAhead stream([&] { return decompressor.Next(); });
+  const auto pull = [&] { return stream.Next(); };
+  ABSL_ASSIGN_OR_RETURN(const auto input, Input::FromStream(pull, std::nullopt, context.budget));
+  // A compressed tar archive is one level deep.
+  const bool is_tar = KindOfFile(input->head()) == FileKind::kTar;
+  *content = ReadContent(input, path, is_tar ? depth : depth + 1, context);
+  if (input->head().empty()) *content = {.archive = std::make_unique<Listing>()};
+  return NeedsChecksum(*content, path) ? input->Drain() : content->error;
+}
+
 class MemberReader {
  public:
   MemberReader(Input& input, FileKind kind, const std::string& path, int depth,
@@ -72,14 +111,11 @@ class MemberReader {
     for (;;) {
       ABSL_ASSIGN_OR_RETURN(const std::optional<ArchiveMember> member, reader_.Next());
       if (!member.has_value()) break;
-      if (reader_.is_single_file()) {
-        ABSL_ASSIGN_OR_RETURN(*content, ReadFile(*member, path_));
-        return absl::OkStatus();
-      }
       ABSL_RETURN_IF_ERROR(context_.budget.AddEntry());
       ABSL_RETURN_IF_ERROR(Add(*member));
     }
     listing_.is_static_library = kind_ == FileKind::kAr;
+    listing_.lacks_end = reader_.lacks_end();
     content->archive = std::make_unique<Listing>(std::move(listing_));
     return absl::OkStatus();
   }
@@ -125,9 +161,12 @@ class MemberReader {
     Content content;
     {
       ReadAhead stream([&] { return reader_.Read(); });
-      const auto pull = [&] { return stream.Next(); };
+      // A tar archive's members need no unpacking.
+      const auto pull = [&] { return kind_ == FileKind::kZip ? stream.Next() : reader_.Read(); };
       ABSL_ASSIGN_OR_RETURN(input, Input::FromStream(pull, member.size, context_.budget));
       content = ReadContent(input, path, depth_ + 1, context_);
+      if (kind_ == FileKind::kZip && NeedsChecksum(content, path))
+        content.error.Update(input->Drain());
     }
     ABSL_RETURN_IF_ERROR(reader_.status());
     // A member that is passed over may still have to be unpacked, so a bomb is refused by the size
@@ -177,6 +216,9 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
       if (const int most = context.budget.limits().depth; depth >= most) {
         return context.budget.EndAtLimit(absl::StrCat("archives lie over ", most, " deep"));
       }
+      if (kind == FileKind::kCompressed) {
+        return ReadCompressed(*input, path, std::max(depth, 0), context, content);
+      }
       return MemberReader(*input, kind, path, std::max(depth, 0), context).ReadAll(content);
     case FileKind::kZeros:
       if (path.ends_with(".cubin")) return ReadIfTriton(*input, path, content);
@@ -184,9 +226,10 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
       return absl::OkStatus();
     case FileKind::kJson:
       return ReadJson(*input, path, depth, context, content);
-    case FileKind::kForeignWithGpuCode:
+    case FileKind::kForeignThatMayHoldCode:
       return absl::UnimplementedError(WhyUnreadable(input->head()));
     default:
+      content->is_unknown_archive = HasArchiveName(path);
       // Metadata in the wrong encoding must not leave its kernel to be judged with no launch.
       return ReadIfTriton(*input, path, content);
   }

@@ -104,9 +104,10 @@ class Walker {
   void Visit(const fs::path& path, bool follow) {
     struct stat status{};
     if ((follow ? stat : lstat)((root_ / path).c_str(), &status) != 0) {
-      // A link that leads nowhere holds no code.
-      if (!follow && errno != ENOENT) AddError(path, absl::ErrnoToStatus(errno, "cannot open"));
-      if (follow && path.extension() == ".json") {
+      // A link that leads nowhere holds no code. One behind a closed folder may.
+      if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {
+        AddError(path, absl::ErrnoToStatus(errno, "cannot open"));
+      } else if (follow && path.extension() == ".json") {
         files_[path] = std::make_shared<const Content>(Content{.is_broken_link = true});
       }
     } else if (S_ISLNK(status.st_mode)) {

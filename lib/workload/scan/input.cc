@@ -15,6 +15,7 @@ namespace {
 
 // A member of up to this size is copied to memory, so that most scans need no disk.
 constexpr uint64_t kLargestInMemory = 1 << 20;
+constexpr size_t kFileChunkBytes = 256 << 10;
 constexpr size_t kPipeChunkBytes = 1 << 16;
 
 Input::Pull PullFromPipe(Fd pipe, Budget& budget) {
@@ -63,12 +64,28 @@ absl::StatusOr<std::shared_ptr<Input>> Input::FromStream(Pull pull, std::optiona
 }
 
 absl::StatusOr<std::string_view> Input::Next() {
-  if (!std::exchange(head_given_, true)) return head_;
+  if (!std::exchange(head_given_, true)) {
+    given_ = head_.size();
+    return head_;
+  }
+  if (!is_stream()) {
+    ABSL_ASSIGN_OR_RETURN(chunk_, ReadAt(given_, kFileChunkBytes));
+    given_ += chunk_.size();
+    return chunk_;
+  }
   if (!after_head_.empty()) return std::exchange(after_head_, {});
   if (ended_) return std::string_view();
   ABSL_ASSIGN_OR_RETURN(const std::string_view bytes, pull_());
   ended_ = bytes.empty();
   return bytes;
+}
+
+absl::Status Input::Drain() {
+  for (;;) {
+    ABSL_ASSIGN_OR_RETURN(const std::string_view bytes, Next());
+    if (bytes.empty()) return absl::OkStatus();
+    ABSL_RETURN_IF_ERROR(budget_.Expand(bytes.size()));
+  }
 }
 
 absl::Status Input::MakeTemporaryFile() {

@@ -37,6 +37,8 @@ class Input {
 
   // For reading once, in place of the two above: as Pull.
   absl::StatusOr<std::string_view> Next();
+  // Passes over the rest of a stream, so that its source reaches its checksum. Call it last.
+  absl::Status Drain();
 
  private:
   explicit Input(Budget& budget) : budget_(budget) {}
@@ -51,6 +53,9 @@ class Input {
   std::string_view after_head_;
   bool head_given_ = false;
   bool ended_ = false;
+  // Of a file on disk: how much Next has given, and the last of that.
+  uint64_t given_ = 0;
+  std::string chunk_;
   std::optional<uint64_t> declared_size_;
   Fd fd_;
   // How many bytes fd_ has.

@@ -86,6 +86,7 @@ class PathScanner {
       ABSL_RETURN_IF_ERROR(WithPrefix(source.path, Collect(&source)));
     }
     ABSL_RETURN_IF_ERROR(context_.budget.status());
+    collector_.NoteUnknownArchives();
     const std::vector<std::string> empty_builds = collector_.NoteEmptyCudaBuilds();
     const auto holds_something = [](const v1::Part& part) {
       return !part.fatbins().empty() || !part.error().empty() || CompilerOf(part).has_value();
