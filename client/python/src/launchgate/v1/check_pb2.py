@@ -12,42 +12,45 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from launchgate.v1 import container_pb2 as launchgate_dot_v1_dot_container__pb2
 from launchgate.v1 import launch_pb2 as launchgate_dot_v1_dot_launch__pb2
 from launchgate.v1 import verdict_pb2 as launchgate_dot_v1_dot_verdict__pb2
 from launchgate.v1 import workload_pb2 as launchgate_dot_v1_dot_workload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19launchgate/v1/check.proto\x12\rlaunchgate.v1\x1a\x1alaunchgate/v1/launch.proto\x1a\x1blaunchgate/v1/verdict.proto\x1a\x1claunchgate/v1/workload.proto\"\xa6\x01\n\x0c\x43heckOptions\x12\x0e\n\x06ignore\x18\x01 \x03(\t\x12\x0f\n\x07require\x18\x02 \x03(\t\x12\x0e\n\x06strict\x18\x03 \x01(\x08\x12%\n\x06launch\x18\x04 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\x11\n\tprocessor\x18\x05 \x01(\t\x12\x13\n\x0b\x61ssume_idle\x18\x06 \x01(\x08\x12\x16\n\x0eignore_kernels\x18\x07 \x03(\t\"\x9c\x01\n\x14\x43heckWorkloadRequest\x12)\n\x08workload\x18\x01 \x01(\x0b\x32\x17.launchgate.v1.Workload\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12,\n\x07options\x18\x03 \x01(\x0b\x32\x1b.launchgate.v1.CheckOptions\x12\x0e\n\x06tenant\x18\x04 \x01(\t\x12\x0b\n\x03job\x18\x05 \x01(\t\"\xc4\x02\n\x03Gap\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.launchgate.v1.GapKind\x12+\n\tviolation\x18\x02 \x01(\x0b\x32\x18.launchgate.v1.Violation\x12\x14\n\x0c\x64river_error\x18\x03 \x01(\t\x12\x0f\n\x07kernels\x18\x04 \x03(\r\x12\x14\n\x0ckernel_count\x18\x05 \x01(\r\x12\x15\n\rkernel_titles\x18\x06 \x03(\t\x12\x30\n\x0cmissing_fact\x18\x07 \x01(\x0e\x32\x1a.launchgate.v1.MissingFact\x12)\n\x08\x64\x65\x63ision\x18\x08 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12(\n\x06remedy\x18\t \x01(\x0e\x32\x18.launchgate.v1.GapRemedy\x12\x0f\n\x07targets\x18\n \x03(\t\".\n\x0bReasonCount\x12\x0f\n\x07\x66\x61tbins\x18\x01 \x01(\r\x12\x0e\n\x06reason\x18\x02 \x01(\t\"P\n\nDriverNeed\x12\x0e\n\x06\x62ranch\x18\x01 \x01(\r\x12\x14\n\x0c\x63uda_version\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"\x95\x03\n\tPartCheck\x12\x0c\n\x04part\x18\x01 \x01(\r\x12)\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12\x0e\n\x06\x63ounts\x18\x03 \x01(\x08\x12 \n\x04gaps\x18\x04 \x03(\x0b\x32\x12.launchgate.v1.Gap\x12\x16\n\x0enative_kernels\x18\x05 \x01(\r\x12\x13\n\x0bjit_kernels\x18\x06 \x01(\r\x12\x0e\n\x06native\x18\x07 \x01(\x08\x12\x11\n\tjit_bytes\x18\x08 \x01(\x04\x12\x19\n\x11\x66\x61tbins_that_load\x18\t \x01(\r\x12\x19\n\x11\x66\x61tbins_that_fail\x18\n \x01(\r\x12\x17\n\x0f\x66\x61tbins_unknown\x18\x0b \x01(\r\x12+\n\x07reasons\x18\x0c \x03(\x0b\x32\x1a.launchgate.v1.ReasonCount\x12.\n\x0elaunch_verdict\x18\r \x01(\x0b\x32\x16.launchgate.v1.Verdict\x12\x0c\n\x04path\x18\x0e \x01(\t\x12\x13\n\x0bno_evidence\x18\x0f \x01(\x08\"b\n\x0cPackageCheck\x12\'\n\x07package\x18\x01 \x01(\x0b\x32\x16.launchgate.v1.Package\x12)\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x17.launchgate.v1.Decision\"6\n\rDriverVersion\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x14\n\x0c\x63uda_version\x18\x02 \x01(\t\"\xfd\x01\n\x0b\x44\x65viceCheck\x12\'\n\x07verdict\x18\x01 \x01(\x0b\x32\x16.launchgate.v1.Verdict\x12\'\n\x05parts\x18\x02 \x03(\x0b\x32\x18.launchgate.v1.PartCheck\x12\x30\n\roldest_driver\x18\x03 \x01(\x0b\x32\x19.launchgate.v1.DriverNeed\x12\r\n\x05notes\x18\x04 \x03(\t\x12-\n\x08packages\x18\x05 \x03(\x0b\x32\x1b.launchgate.v1.PackageCheck\x12,\n\x06\x64river\x18\x06 \x01(\x0b\x32\x1c.launchgate.v1.DriverVersion\"\xa1\x01\n\x15\x43heckWorkloadResponse\x12)\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12+\n\x07\x64\x65vices\x18\x02 \x03(\x0b\x32\x1a.launchgate.v1.DeviceCheck\x12\x30\n\roldest_driver\x18\x03 \x01(\x0b\x32\x19.launchgate.v1.DriverNeed*\xba\x02\n\x07GapKind\x12\x18\n\x14GAP_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10GAP_KIND_NO_CODE\x10\x01\x12\x1b\n\x17GAP_KIND_FOR_OTHER_GPUS\x10\x02\x12\x11\n\rGAP_KIND_STUB\x10\x03\x12\x11\n\rGAP_KIND_LOAD\x10\x04\x12\x1a\n\x16GAP_KIND_CANNOT_LAUNCH\x10\x05\x12\x13\n\x0fGAP_KIND_LAUNCH\x10\x06\x12\x16\n\x12GAP_KIND_PROCESSOR\x10\x07\x12\x16\n\x12GAP_KIND_NOT_KNOWN\x10\x08\x12\x17\n\x13GAP_KIND_MAY_DIFFER\x10\t\x12\x17\n\x13GAP_KIND_JOB_ADAPTS\x10\n\x12\x12\n\x0eGAP_KIND_EMPTY\x10\x0b\x12\x15\n\x11GAP_KIND_COMPILER\x10\x0c*\xfa\x01\n\tGapRemedy\x12\x1a\n\x16GAP_REMEDY_UNSPECIFIED\x10\x00\x12\x1c\n\x18GAP_REMEDY_NEWER_TOOLKIT\x10\x01\x12\x1c\n\x18GAP_REMEDY_OLDER_TOOLKIT\x10\x02\x12\x19\n\x15GAP_REMEDY_ADD_TARGET\x10\x03\x12\x1f\n\x1bGAP_REMEDY_ADD_OLDER_TARGET\x10\x04\x12\"\n\x1eGAP_REMEDY_ADD_SPECIFIC_TARGET\x10\x05\x12\x18\n\x14GAP_REMEDY_OTHER_GPU\x10\x06\x12\x1b\n\x17GAP_REMEDY_NEWER_DRIVER\x10\x07*\x82\x01\n\x0bMissingFact\x12\x1c\n\x18MISSING_FACT_UNSPECIFIED\x10\x00\x12\x1d\n\x19MISSING_FACT_COMPILED_PTX\x10\x01\x12\x1a\n\x16MISSING_FACT_PROCESSOR\x10\x02\x12\x1a\n\x16MISSING_FACT_RECORDING\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19launchgate/v1/check.proto\x12\rlaunchgate.v1\x1a\x1dlaunchgate/v1/container.proto\x1a\x1alaunchgate/v1/launch.proto\x1a\x1blaunchgate/v1/verdict.proto\x1a\x1claunchgate/v1/workload.proto\"\xed\x01\n\x0c\x43heckOptions\x12\x0e\n\x06ignore\x18\x01 \x03(\t\x12\x0f\n\x07require\x18\x02 \x03(\t\x12\x0e\n\x06strict\x18\x03 \x01(\x08\x12%\n\x06launch\x18\x04 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\x11\n\tprocessor\x18\x05 \x01(\t\x12\x13\n\x0b\x61ssume_idle\x18\x06 \x01(\x08\x12\x16\n\x0eignore_kernels\x18\x07 \x03(\t\x12\x30\n\x07runtime\x18\x08 \x01(\x0e\x32\x1f.launchgate.v1.ContainerRuntime\x12\x13\n\x0b\x65nvironment\x18\t \x03(\t\"\x9c\x01\n\x14\x43heckWorkloadRequest\x12)\n\x08workload\x18\x01 \x01(\x0b\x32\x17.launchgate.v1.Workload\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12,\n\x07options\x18\x03 \x01(\x0b\x32\x1b.launchgate.v1.CheckOptions\x12\x0e\n\x06tenant\x18\x04 \x01(\t\x12\x0b\n\x03job\x18\x05 \x01(\t\"\xc4\x02\n\x03Gap\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.launchgate.v1.GapKind\x12+\n\tviolation\x18\x02 \x01(\x0b\x32\x18.launchgate.v1.Violation\x12\x14\n\x0c\x64river_error\x18\x03 \x01(\t\x12\x0f\n\x07kernels\x18\x04 \x03(\r\x12\x14\n\x0ckernel_count\x18\x05 \x01(\r\x12\x15\n\rkernel_titles\x18\x06 \x03(\t\x12\x30\n\x0cmissing_fact\x18\x07 \x01(\x0e\x32\x1a.launchgate.v1.MissingFact\x12)\n\x08\x64\x65\x63ision\x18\x08 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12(\n\x06remedy\x18\t \x01(\x0e\x32\x18.launchgate.v1.GapRemedy\x12\x0f\n\x07targets\x18\n \x03(\t\".\n\x0bReasonCount\x12\x0f\n\x07\x66\x61tbins\x18\x01 \x01(\r\x12\x0e\n\x06reason\x18\x02 \x01(\t\"P\n\nDriverNeed\x12\x0e\n\x06\x62ranch\x18\x01 \x01(\r\x12\x14\n\x0c\x63uda_version\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"\x95\x03\n\tPartCheck\x12\x0c\n\x04part\x18\x01 \x01(\r\x12)\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12\x0e\n\x06\x63ounts\x18\x03 \x01(\x08\x12 \n\x04gaps\x18\x04 \x03(\x0b\x32\x12.launchgate.v1.Gap\x12\x16\n\x0enative_kernels\x18\x05 \x01(\r\x12\x13\n\x0bjit_kernels\x18\x06 \x01(\r\x12\x0e\n\x06native\x18\x07 \x01(\x08\x12\x11\n\tjit_bytes\x18\x08 \x01(\x04\x12\x19\n\x11\x66\x61tbins_that_load\x18\t \x01(\r\x12\x19\n\x11\x66\x61tbins_that_fail\x18\n \x01(\r\x12\x17\n\x0f\x66\x61tbins_unknown\x18\x0b \x01(\r\x12+\n\x07reasons\x18\x0c \x03(\x0b\x32\x1a.launchgate.v1.ReasonCount\x12.\n\x0elaunch_verdict\x18\r \x01(\x0b\x32\x16.launchgate.v1.Verdict\x12\x0c\n\x04path\x18\x0e \x01(\t\x12\x13\n\x0bno_evidence\x18\x0f \x01(\x08\"b\n\x0cPackageCheck\x12\'\n\x07package\x18\x01 \x01(\x0b\x32\x16.launchgate.v1.Package\x12)\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x17.launchgate.v1.Decision\"6\n\rDriverVersion\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x14\n\x0c\x63uda_version\x18\x02 \x01(\t\"\x85\x01\n\x0cStartUpCheck\x12\x17\n\x0f\x63ontainer_image\x18\x01 \x01(\r\x12)\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12 \n\x04gaps\x18\x03 \x03(\x0b\x32\x12.launchgate.v1.Gap\x12\x0f\n\x07libcuda\x18\x04 \x01(\t\"\xad\x02\n\x0b\x44\x65viceCheck\x12\'\n\x07verdict\x18\x01 \x01(\x0b\x32\x16.launchgate.v1.Verdict\x12\'\n\x05parts\x18\x02 \x03(\x0b\x32\x18.launchgate.v1.PartCheck\x12\x30\n\roldest_driver\x18\x03 \x01(\x0b\x32\x19.launchgate.v1.DriverNeed\x12\r\n\x05notes\x18\x04 \x03(\t\x12-\n\x08packages\x18\x05 \x03(\x0b\x32\x1b.launchgate.v1.PackageCheck\x12,\n\x06\x64river\x18\x06 \x01(\x0b\x32\x1c.launchgate.v1.DriverVersion\x12.\n\tstart_ups\x18\x07 \x03(\x0b\x32\x1b.launchgate.v1.StartUpCheck\"\xa1\x01\n\x15\x43heckWorkloadResponse\x12)\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12+\n\x07\x64\x65vices\x18\x02 \x03(\x0b\x32\x1a.launchgate.v1.DeviceCheck\x12\x30\n\roldest_driver\x18\x03 \x01(\x0b\x32\x19.launchgate.v1.DriverNeed*\xba\x02\n\x07GapKind\x12\x18\n\x14GAP_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10GAP_KIND_NO_CODE\x10\x01\x12\x1b\n\x17GAP_KIND_FOR_OTHER_GPUS\x10\x02\x12\x11\n\rGAP_KIND_STUB\x10\x03\x12\x11\n\rGAP_KIND_LOAD\x10\x04\x12\x1a\n\x16GAP_KIND_CANNOT_LAUNCH\x10\x05\x12\x13\n\x0fGAP_KIND_LAUNCH\x10\x06\x12\x16\n\x12GAP_KIND_PROCESSOR\x10\x07\x12\x16\n\x12GAP_KIND_NOT_KNOWN\x10\x08\x12\x17\n\x13GAP_KIND_MAY_DIFFER\x10\t\x12\x17\n\x13GAP_KIND_JOB_ADAPTS\x10\n\x12\x12\n\x0eGAP_KIND_EMPTY\x10\x0b\x12\x15\n\x11GAP_KIND_COMPILER\x10\x0c*\xfa\x01\n\tGapRemedy\x12\x1a\n\x16GAP_REMEDY_UNSPECIFIED\x10\x00\x12\x1c\n\x18GAP_REMEDY_NEWER_TOOLKIT\x10\x01\x12\x1c\n\x18GAP_REMEDY_OLDER_TOOLKIT\x10\x02\x12\x19\n\x15GAP_REMEDY_ADD_TARGET\x10\x03\x12\x1f\n\x1bGAP_REMEDY_ADD_OLDER_TARGET\x10\x04\x12\"\n\x1eGAP_REMEDY_ADD_SPECIFIC_TARGET\x10\x05\x12\x18\n\x14GAP_REMEDY_OTHER_GPU\x10\x06\x12\x1b\n\x17GAP_REMEDY_NEWER_DRIVER\x10\x07*\xb5\x01\n\x0bMissingFact\x12\x1c\n\x18MISSING_FACT_UNSPECIFIED\x10\x00\x12\x1d\n\x19MISSING_FACT_COMPILED_PTX\x10\x01\x12\x1a\n\x16MISSING_FACT_PROCESSOR\x10\x02\x12\x1a\n\x16MISSING_FACT_RECORDING\x10\x03\x12\x18\n\x14MISSING_FACT_RUNTIME\x10\x04\x12\x17\n\x13MISSING_FACT_DRIVER\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'launchgate.v1.check_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_GAPKIND']._serialized_start=1901
-  _globals['_GAPKIND']._serialized_end=2215
-  _globals['_GAPREMEDY']._serialized_start=2218
-  _globals['_GAPREMEDY']._serialized_end=2468
-  _globals['_MISSINGFACT']._serialized_start=2471
-  _globals['_MISSINGFACT']._serialized_end=2601
-  _globals['_CHECKOPTIONS']._serialized_start=132
-  _globals['_CHECKOPTIONS']._serialized_end=298
-  _globals['_CHECKWORKLOADREQUEST']._serialized_start=301
-  _globals['_CHECKWORKLOADREQUEST']._serialized_end=457
-  _globals['_GAP']._serialized_start=460
-  _globals['_GAP']._serialized_end=784
-  _globals['_REASONCOUNT']._serialized_start=786
-  _globals['_REASONCOUNT']._serialized_end=832
-  _globals['_DRIVERNEED']._serialized_start=834
-  _globals['_DRIVERNEED']._serialized_end=914
-  _globals['_PARTCHECK']._serialized_start=917
-  _globals['_PARTCHECK']._serialized_end=1322
-  _globals['_PACKAGECHECK']._serialized_start=1324
-  _globals['_PACKAGECHECK']._serialized_end=1422
-  _globals['_DRIVERVERSION']._serialized_start=1424
-  _globals['_DRIVERVERSION']._serialized_end=1478
-  _globals['_DEVICECHECK']._serialized_start=1481
-  _globals['_DEVICECHECK']._serialized_end=1734
-  _globals['_CHECKWORKLOADRESPONSE']._serialized_start=1737
-  _globals['_CHECKWORKLOADRESPONSE']._serialized_end=1898
+  _globals['_GAPKIND']._serialized_start=2187
+  _globals['_GAPKIND']._serialized_end=2501
+  _globals['_GAPREMEDY']._serialized_start=2504
+  _globals['_GAPREMEDY']._serialized_end=2754
+  _globals['_MISSINGFACT']._serialized_start=2757
+  _globals['_MISSINGFACT']._serialized_end=2938
+  _globals['_CHECKOPTIONS']._serialized_start=163
+  _globals['_CHECKOPTIONS']._serialized_end=400
+  _globals['_CHECKWORKLOADREQUEST']._serialized_start=403
+  _globals['_CHECKWORKLOADREQUEST']._serialized_end=559
+  _globals['_GAP']._serialized_start=562
+  _globals['_GAP']._serialized_end=886
+  _globals['_REASONCOUNT']._serialized_start=888
+  _globals['_REASONCOUNT']._serialized_end=934
+  _globals['_DRIVERNEED']._serialized_start=936
+  _globals['_DRIVERNEED']._serialized_end=1016
+  _globals['_PARTCHECK']._serialized_start=1019
+  _globals['_PARTCHECK']._serialized_end=1424
+  _globals['_PACKAGECHECK']._serialized_start=1426
+  _globals['_PACKAGECHECK']._serialized_end=1524
+  _globals['_DRIVERVERSION']._serialized_start=1526
+  _globals['_DRIVERVERSION']._serialized_end=1580
+  _globals['_STARTUPCHECK']._serialized_start=1583
+  _globals['_STARTUPCHECK']._serialized_end=1716
+  _globals['_DEVICECHECK']._serialized_start=1719
+  _globals['_DEVICECHECK']._serialized_end=2020
+  _globals['_CHECKWORKLOADRESPONSE']._serialized_start=2023
+  _globals['_CHECKWORKLOADRESPONSE']._serialized_end=2184
 # @@protoc_insertion_point(module_scope)

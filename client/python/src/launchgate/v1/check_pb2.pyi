@@ -1,3 +1,4 @@
+from launchgate.v1 import container_pb2 as _container_pb2
 from launchgate.v1 import launch_pb2 as _launch_pb2
 from launchgate.v1 import verdict_pb2 as _verdict_pb2
 from launchgate.v1 import workload_pb2 as _workload_pb2
@@ -42,6 +43,8 @@ class MissingFact(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     MISSING_FACT_COMPILED_PTX: _ClassVar[MissingFact]
     MISSING_FACT_PROCESSOR: _ClassVar[MissingFact]
     MISSING_FACT_RECORDING: _ClassVar[MissingFact]
+    MISSING_FACT_RUNTIME: _ClassVar[MissingFact]
+    MISSING_FACT_DRIVER: _ClassVar[MissingFact]
 GAP_KIND_UNSPECIFIED: GapKind
 GAP_KIND_NO_CODE: GapKind
 GAP_KIND_FOR_OTHER_GPUS: GapKind
@@ -67,9 +70,11 @@ MISSING_FACT_UNSPECIFIED: MissingFact
 MISSING_FACT_COMPILED_PTX: MissingFact
 MISSING_FACT_PROCESSOR: MissingFact
 MISSING_FACT_RECORDING: MissingFact
+MISSING_FACT_RUNTIME: MissingFact
+MISSING_FACT_DRIVER: MissingFact
 
 class CheckOptions(_message.Message):
-    __slots__ = ("ignore", "require", "strict", "launch", "processor", "assume_idle", "ignore_kernels")
+    __slots__ = ("ignore", "require", "strict", "launch", "processor", "assume_idle", "ignore_kernels", "runtime", "environment")
     IGNORE_FIELD_NUMBER: _ClassVar[int]
     REQUIRE_FIELD_NUMBER: _ClassVar[int]
     STRICT_FIELD_NUMBER: _ClassVar[int]
@@ -77,6 +82,8 @@ class CheckOptions(_message.Message):
     PROCESSOR_FIELD_NUMBER: _ClassVar[int]
     ASSUME_IDLE_FIELD_NUMBER: _ClassVar[int]
     IGNORE_KERNELS_FIELD_NUMBER: _ClassVar[int]
+    RUNTIME_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     ignore: _containers.RepeatedScalarFieldContainer[str]
     require: _containers.RepeatedScalarFieldContainer[str]
     strict: bool
@@ -84,7 +91,9 @@ class CheckOptions(_message.Message):
     processor: str
     assume_idle: bool
     ignore_kernels: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, ignore: _Optional[_Iterable[str]] = ..., require: _Optional[_Iterable[str]] = ..., strict: bool = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., processor: _Optional[str] = ..., assume_idle: bool = ..., ignore_kernels: _Optional[_Iterable[str]] = ...) -> None: ...
+    runtime: _container_pb2.ContainerRuntime
+    environment: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, ignore: _Optional[_Iterable[str]] = ..., require: _Optional[_Iterable[str]] = ..., strict: bool = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., processor: _Optional[str] = ..., assume_idle: bool = ..., ignore_kernels: _Optional[_Iterable[str]] = ..., runtime: _Optional[_Union[_container_pb2.ContainerRuntime, str]] = ..., environment: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CheckWorkloadRequest(_message.Message):
     __slots__ = ("workload", "device", "options", "tenant", "job")
@@ -194,21 +203,35 @@ class DriverVersion(_message.Message):
     cuda_version: str
     def __init__(self, version: _Optional[str] = ..., cuda_version: _Optional[str] = ...) -> None: ...
 
+class StartUpCheck(_message.Message):
+    __slots__ = ("container_image", "decision", "gaps", "libcuda")
+    CONTAINER_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    GAPS_FIELD_NUMBER: _ClassVar[int]
+    LIBCUDA_FIELD_NUMBER: _ClassVar[int]
+    container_image: int
+    decision: _verdict_pb2.Decision
+    gaps: _containers.RepeatedCompositeFieldContainer[Gap]
+    libcuda: str
+    def __init__(self, container_image: _Optional[int] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., libcuda: _Optional[str] = ...) -> None: ...
+
 class DeviceCheck(_message.Message):
-    __slots__ = ("verdict", "parts", "oldest_driver", "notes", "packages", "driver")
+    __slots__ = ("verdict", "parts", "oldest_driver", "notes", "packages", "driver", "start_ups")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     PARTS_FIELD_NUMBER: _ClassVar[int]
     OLDEST_DRIVER_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     PACKAGES_FIELD_NUMBER: _ClassVar[int]
     DRIVER_FIELD_NUMBER: _ClassVar[int]
+    START_UPS_FIELD_NUMBER: _ClassVar[int]
     verdict: _verdict_pb2.Verdict
     parts: _containers.RepeatedCompositeFieldContainer[PartCheck]
     oldest_driver: DriverNeed
     notes: _containers.RepeatedScalarFieldContainer[str]
     packages: _containers.RepeatedCompositeFieldContainer[PackageCheck]
     driver: DriverVersion
-    def __init__(self, verdict: _Optional[_Union[_verdict_pb2.Verdict, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[PartCheck, _Mapping]]] = ..., oldest_driver: _Optional[_Union[DriverNeed, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., packages: _Optional[_Iterable[_Union[PackageCheck, _Mapping]]] = ..., driver: _Optional[_Union[DriverVersion, _Mapping]] = ...) -> None: ...
+    start_ups: _containers.RepeatedCompositeFieldContainer[StartUpCheck]
+    def __init__(self, verdict: _Optional[_Union[_verdict_pb2.Verdict, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[PartCheck, _Mapping]]] = ..., oldest_driver: _Optional[_Union[DriverNeed, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., packages: _Optional[_Iterable[_Union[PackageCheck, _Mapping]]] = ..., driver: _Optional[_Union[DriverVersion, _Mapping]] = ..., start_ups: _Optional[_Iterable[_Union[StartUpCheck, _Mapping]]] = ...) -> None: ...
 
 class CheckWorkloadResponse(_message.Message):
     __slots__ = ("decision", "devices", "oldest_driver")

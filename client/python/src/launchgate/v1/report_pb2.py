@@ -13,6 +13,7 @@ _sym_db = _symbol_database.Default()
 
 
 from launchgate.v1 import check_pb2 as launchgate_dot_v1_dot_check__pb2
+from launchgate.v1 import container_pb2 as launchgate_dot_v1_dot_container__pb2
 from launchgate.v1 import launch_pb2 as launchgate_dot_v1_dot_launch__pb2
 from launchgate.v1 import plan_pb2 as launchgate_dot_v1_dot_plan__pb2
 from launchgate.v1 import requests_pb2 as launchgate_dot_v1_dot_requests__pb2
@@ -20,35 +21,35 @@ from launchgate.v1 import verdict_pb2 as launchgate_dot_v1_dot_verdict__pb2
 from launchgate.v1 import workload_pb2 as launchgate_dot_v1_dot_workload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1alaunchgate/v1/report.proto\x12\rlaunchgate.v1\x1a\x19launchgate/v1/check.proto\x1a\x1alaunchgate/v1/launch.proto\x1a\x18launchgate/v1/plan.proto\x1a\x1claunchgate/v1/requests.proto\x1a\x1blaunchgate/v1/verdict.proto\x1a\x1claunchgate/v1/workload.proto\"\xa1\x01\n\x0cLaunchResult\x12\x0c\n\x04part\x18\x01 \x01(\r\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\r\x12\r\n\x05label\x18\x03 \x01(\t\x12\x14\n\x0ckernel_title\x18\x04 \x01(\t\x12%\n\x06launch\x18\x05 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\'\n\x07verdict\x18\x06 \x01(\x0b\x32\x16.launchgate.v1.Verdict\"g\n\x10InspectionResult\x12\x0c\n\x04part\x18\x01 \x01(\r\x12-\n\ninspection\x18\x02 \x01(\x0b\x32\x19.launchgate.v1.Inspection\x12\x16\n\x0ekernel_missing\x18\x03 \x01(\x08\"o\n\rTargetSummary\x12\x0e\n\x06target\x18\x01 \x01(\t\x12\x0e\n\x06images\x18\x02 \x01(\r\x12\x14\n\x07kernels\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05stubs\x18\x04 \x01(\r\x12\r\n\x05\x62ytes\x18\x05 \x01(\x04\x42\n\n\x08_kernels\"\xdf\x02\n\x0bPartSummary\x12\x0c\n\x04part\x18\x01 \x01(\r\x12\x0c\n\x04path\x18\x02 \x01(\t\x12%\n\x04kind\x18\x03 \x01(\x0e\x32\x17.launchgate.v1.PartKind\x12\x11\n\tprocessor\x18\x04 \x01(\t\x12\x0e\n\x06linked\x18\x05 \x01(\x08\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\x0e\n\x06nvidia\x18\x07 \x01(\x08\x12\x0f\n\x07\x66\x61tbins\x18\x08 \x01(\r\x12\x0e\n\x06images\x18\t \x01(\r\x12\x14\n\x07kernels\x18\n \x01(\rH\x00\x88\x01\x01\x12-\n\x07targets\x18\x0b \x03(\x0b\x32\x1c.launchgate.v1.TargetSummary\x12\x30\n\roldest_driver\x18\x0c \x01(\x0b\x32\x19.launchgate.v1.DriverNeed\x12\'\n\x07package\x18\r \x01(\x0b\x32\x16.launchgate.v1.PackageB\n\n\x08_kernels\"\xcd\x01\n\x13\x41rchitectureSupport\x12\x14\n\x0c\x61rchitecture\x18\x01 \x01(\t\x12\x1a\n\x12\x63ompute_capability\x18\x02 \x01(\r\x12\'\n\x07support\x18\x03 \x01(\x0e\x32\x16.launchgate.v1.Support\x12)\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12\x30\n\roldest_driver\x18\x05 \x01(\x0b\x32\x19.launchgate.v1.DriverNeed\"\xa4\x01\n\nRegression\x12+\n\x04kind\x18\x01 \x01(\x0e\x32\x1d.launchgate.v1.RegressionKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\n\n\x02on\x18\x03 \x03(\t\x12\x14\n\x0ckernel_count\x18\x04 \x01(\r\x12\x15\n\rkernel_titles\x18\x05 \x03(\t\x12\x0f\n\x07\x64\x65vices\x18\x06 \x03(\r\x12\x0e\n\x06\x61\x63\x63\x65pt\x18\x07 \x01(\t\"\x98\x02\n\x07\x46inding\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.launchgate.v1.GapKind\x12)\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12\r\n\x05minor\x18\x03 \x01(\x08\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x0b\n\x03\x66ix\x18\x05 \x01(\t\x12\x30\n\x0cmissing_fact\x18\x06 \x01(\x0e\x32\x1a.launchgate.v1.MissingFact\x12\x0f\n\x07\x64\x65vices\x18\x07 \x03(\r\x12\r\n\x05parts\x18\x08 \x03(\r\x12\x10\n\x08packages\x18\t \x03(\t\x12\x14\n\x0ckernel_count\x18\n \x01(\r\x12\x15\n\rkernel_titles\x18\x0b \x03(\t\"\xfb\x03\n\x0b\x43heckReport\x12)\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12)\n\x05parts\x18\x02 \x03(\x0b\x32\x1a.launchgate.v1.PartSummary\x12\x30\n\roldest_driver\x18\x03 \x01(\x0b\x32\x19.launchgate.v1.DriverNeed\x12+\n\x07\x64\x65vices\x18\x04 \x03(\x0b\x32\x1a.launchgate.v1.DeviceCheck\x12\x39\n\rarchitectures\x18\x05 \x03(\x0b\x32\".launchgate.v1.ArchitectureSupport\x12\x1e\n\x16\x63ompared_with_baseline\x18\x06 \x01(\x08\x12.\n\x0bregressions\x18\x07 \x03(\x0b\x32\x19.launchgate.v1.Regression\x12\r\n\x05notes\x18\x08 \x03(\t\x12(\n\x08\x66indings\x18\t \x03(\x0b\x32\x16.launchgate.v1.Finding\x12\x10\n\x08\x62\x61seline\x18\n \x01(\t\x12\x37\n\x14\x61\x63\x63\x65pted_regressions\x18\x0b \x03(\x0b\x32\x19.launchgate.v1.Regression\x12(\n\x05gains\x18\x0c \x03(\x0b\x32\x19.launchgate.v1.Regression\"E\n\x0e\x44\x65\x63isionCounts\x12\x10\n\x08\x61\x64mitted\x18\x01 \x01(\x04\x12\x10\n\x08rejected\x18\x02 \x01(\x04\x12\x0f\n\x07unknown\x18\x03 \x01(\x04\"\x96\x02\n\x06Report\x12)\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12-\n\x06\x63ounts\x18\x02 \x01(\x0b\x32\x1d.launchgate.v1.DecisionCounts\x12-\n\x08launches\x18\x03 \x03(\x0b\x32\x1b.launchgate.v1.LaunchResult\x12)\n\x05\x63heck\x18\x04 \x01(\x0b\x32\x1a.launchgate.v1.CheckReport\x12\x34\n\x0binspections\x18\x05 \x03(\x0b\x32\x1f.launchgate.v1.InspectionResult\x12\"\n\x05plans\x18\x06 \x03(\x0b\x32\x13.launchgate.v1.Plan*m\n\x07Support\x12\x17\n\x13SUPPORT_UNSPECIFIED\x10\x00\x12\x10\n\x0cSUPPORT_NONE\x10\x01\x12\x12\n\x0eSUPPORT_PARTLY\x10\x02\x12\x0f\n\x0bSUPPORT_JIT\x10\x03\x12\x12\n\x0eSUPPORT_NATIVE\x10\x04*\xb0\x01\n\x0eRegressionKind\x12\x1f\n\x1bREGRESSION_KIND_UNSPECIFIED\x10\x00\x12 \n\x1cREGRESSION_KIND_ARCHITECTURE\x10\x01\x12\x1a\n\x16REGRESSION_KIND_DRIVER\x10\x02\x12\x1d\n\x19REGRESSION_KIND_OCCUPANCY\x10\x03\x12 \n\x1cREGRESSION_KIND_LOCAL_MEMORY\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1alaunchgate/v1/report.proto\x12\rlaunchgate.v1\x1a\x19launchgate/v1/check.proto\x1a\x1dlaunchgate/v1/container.proto\x1a\x1alaunchgate/v1/launch.proto\x1a\x18launchgate/v1/plan.proto\x1a\x1claunchgate/v1/requests.proto\x1a\x1blaunchgate/v1/verdict.proto\x1a\x1claunchgate/v1/workload.proto\"\xa1\x01\n\x0cLaunchResult\x12\x0c\n\x04part\x18\x01 \x01(\r\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\r\x12\r\n\x05label\x18\x03 \x01(\t\x12\x14\n\x0ckernel_title\x18\x04 \x01(\t\x12%\n\x06launch\x18\x05 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\'\n\x07verdict\x18\x06 \x01(\x0b\x32\x16.launchgate.v1.Verdict\"g\n\x10InspectionResult\x12\x0c\n\x04part\x18\x01 \x01(\r\x12-\n\ninspection\x18\x02 \x01(\x0b\x32\x19.launchgate.v1.Inspection\x12\x16\n\x0ekernel_missing\x18\x03 \x01(\x08\"o\n\rTargetSummary\x12\x0e\n\x06target\x18\x01 \x01(\t\x12\x0e\n\x06images\x18\x02 \x01(\r\x12\x14\n\x07kernels\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05stubs\x18\x04 \x01(\r\x12\r\n\x05\x62ytes\x18\x05 \x01(\x04\x42\n\n\x08_kernels\"\x91\x03\n\x0bPartSummary\x12\x0c\n\x04part\x18\x01 \x01(\r\x12\x0c\n\x04path\x18\x02 \x01(\t\x12%\n\x04kind\x18\x03 \x01(\x0e\x32\x17.launchgate.v1.PartKind\x12\x11\n\tprocessor\x18\x04 \x01(\t\x12\x0e\n\x06linked\x18\x05 \x01(\x08\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\x0e\n\x06nvidia\x18\x07 \x01(\x08\x12\x0f\n\x07\x66\x61tbins\x18\x08 \x01(\r\x12\x0e\n\x06images\x18\t \x01(\r\x12\x14\n\x07kernels\x18\n \x01(\rH\x00\x88\x01\x01\x12-\n\x07targets\x18\x0b \x03(\x0b\x32\x1c.launchgate.v1.TargetSummary\x12\x30\n\roldest_driver\x18\x0c \x01(\x0b\x32\x19.launchgate.v1.DriverNeed\x12\'\n\x07package\x18\r \x01(\x0b\x32\x16.launchgate.v1.Package\x12\x1c\n\x0f\x63ontainer_image\x18\x0e \x01(\rH\x01\x88\x01\x01\x42\n\n\x08_kernelsB\x12\n\x10_container_image\"\xcd\x01\n\x13\x41rchitectureSupport\x12\x14\n\x0c\x61rchitecture\x18\x01 \x01(\t\x12\x1a\n\x12\x63ompute_capability\x18\x02 \x01(\r\x12\'\n\x07support\x18\x03 \x01(\x0e\x32\x16.launchgate.v1.Support\x12)\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12\x30\n\roldest_driver\x18\x05 \x01(\x0b\x32\x19.launchgate.v1.DriverNeed\"\xa4\x01\n\nRegression\x12+\n\x04kind\x18\x01 \x01(\x0e\x32\x1d.launchgate.v1.RegressionKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\n\n\x02on\x18\x03 \x03(\t\x12\x14\n\x0ckernel_count\x18\x04 \x01(\r\x12\x15\n\rkernel_titles\x18\x05 \x03(\t\x12\x0f\n\x07\x64\x65vices\x18\x06 \x03(\r\x12\x0e\n\x06\x61\x63\x63\x65pt\x18\x07 \x01(\t\"\xca\x02\n\x07\x46inding\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.launchgate.v1.GapKind\x12)\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12\r\n\x05minor\x18\x03 \x01(\x08\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x0b\n\x03\x66ix\x18\x05 \x01(\t\x12\x30\n\x0cmissing_fact\x18\x06 \x01(\x0e\x32\x1a.launchgate.v1.MissingFact\x12\x0f\n\x07\x64\x65vices\x18\x07 \x03(\r\x12\r\n\x05parts\x18\x08 \x03(\r\x12\x10\n\x08packages\x18\t \x03(\t\x12\x14\n\x0ckernel_count\x18\n \x01(\r\x12\x15\n\rkernel_titles\x18\x0b \x03(\t\x12\x1c\n\x0f\x63ontainer_image\x18\x0c \x01(\rH\x00\x88\x01\x01\x42\x12\n\x10_container_image\"\xc9\x04\n\x0b\x43heckReport\x12)\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12)\n\x05parts\x18\x02 \x03(\x0b\x32\x1a.launchgate.v1.PartSummary\x12\x30\n\roldest_driver\x18\x03 \x01(\x0b\x32\x19.launchgate.v1.DriverNeed\x12+\n\x07\x64\x65vices\x18\x04 \x03(\x0b\x32\x1a.launchgate.v1.DeviceCheck\x12\x39\n\rarchitectures\x18\x05 \x03(\x0b\x32\".launchgate.v1.ArchitectureSupport\x12\x1e\n\x16\x63ompared_with_baseline\x18\x06 \x01(\x08\x12.\n\x0bregressions\x18\x07 \x03(\x0b\x32\x19.launchgate.v1.Regression\x12\r\n\x05notes\x18\x08 \x03(\t\x12(\n\x08\x66indings\x18\t \x03(\x0b\x32\x16.launchgate.v1.Finding\x12\x10\n\x08\x62\x61seline\x18\n \x01(\t\x12\x37\n\x14\x61\x63\x63\x65pted_regressions\x18\x0b \x03(\x0b\x32\x19.launchgate.v1.Regression\x12(\n\x05gains\x18\x0c \x03(\x0b\x32\x19.launchgate.v1.Regression\x12\x37\n\x10\x63ontainer_images\x18\r \x03(\x0b\x32\x1d.launchgate.v1.ContainerImage\x12\x13\n\x0bno_gpu_code\x18\x0e \x01(\x08\"E\n\x0e\x44\x65\x63isionCounts\x12\x10\n\x08\x61\x64mitted\x18\x01 \x01(\x04\x12\x10\n\x08rejected\x18\x02 \x01(\x04\x12\x0f\n\x07unknown\x18\x03 \x01(\x04\"\x96\x02\n\x06Report\x12)\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12-\n\x06\x63ounts\x18\x02 \x01(\x0b\x32\x1d.launchgate.v1.DecisionCounts\x12-\n\x08launches\x18\x03 \x03(\x0b\x32\x1b.launchgate.v1.LaunchResult\x12)\n\x05\x63heck\x18\x04 \x01(\x0b\x32\x1a.launchgate.v1.CheckReport\x12\x34\n\x0binspections\x18\x05 \x03(\x0b\x32\x1f.launchgate.v1.InspectionResult\x12\"\n\x05plans\x18\x06 \x03(\x0b\x32\x13.launchgate.v1.Plan*m\n\x07Support\x12\x17\n\x13SUPPORT_UNSPECIFIED\x10\x00\x12\x10\n\x0cSUPPORT_NONE\x10\x01\x12\x12\n\x0eSUPPORT_PARTLY\x10\x02\x12\x0f\n\x0bSUPPORT_JIT\x10\x03\x12\x12\n\x0eSUPPORT_NATIVE\x10\x04*\xb0\x01\n\x0eRegressionKind\x12\x1f\n\x1bREGRESSION_KIND_UNSPECIFIED\x10\x00\x12 \n\x1cREGRESSION_KIND_ARCHITECTURE\x10\x01\x12\x1a\n\x16REGRESSION_KIND_DRIVER\x10\x02\x12\x1d\n\x19REGRESSION_KIND_OCCUPANCY\x10\x03\x12 \n\x1cREGRESSION_KIND_LOCAL_MEMORY\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'launchgate.v1.report_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_SUPPORT']._serialized_start=2471
-  _globals['_SUPPORT']._serialized_end=2580
-  _globals['_REGRESSIONKIND']._serialized_start=2583
-  _globals['_REGRESSIONKIND']._serialized_end=2759
-  _globals['_LAUNCHRESULT']._serialized_start=216
-  _globals['_LAUNCHRESULT']._serialized_end=377
-  _globals['_INSPECTIONRESULT']._serialized_start=379
-  _globals['_INSPECTIONRESULT']._serialized_end=482
-  _globals['_TARGETSUMMARY']._serialized_start=484
-  _globals['_TARGETSUMMARY']._serialized_end=595
-  _globals['_PARTSUMMARY']._serialized_start=598
-  _globals['_PARTSUMMARY']._serialized_end=949
-  _globals['_ARCHITECTURESUPPORT']._serialized_start=952
-  _globals['_ARCHITECTURESUPPORT']._serialized_end=1157
-  _globals['_REGRESSION']._serialized_start=1160
-  _globals['_REGRESSION']._serialized_end=1324
-  _globals['_FINDING']._serialized_start=1327
-  _globals['_FINDING']._serialized_end=1607
-  _globals['_CHECKREPORT']._serialized_start=1610
-  _globals['_CHECKREPORT']._serialized_end=2117
-  _globals['_DECISIONCOUNTS']._serialized_start=2119
-  _globals['_DECISIONCOUNTS']._serialized_end=2188
-  _globals['_REPORT']._serialized_start=2191
-  _globals['_REPORT']._serialized_end=2469
+  _globals['_SUPPORT']._serialized_start=2680
+  _globals['_SUPPORT']._serialized_end=2789
+  _globals['_REGRESSIONKIND']._serialized_start=2792
+  _globals['_REGRESSIONKIND']._serialized_end=2968
+  _globals['_LAUNCHRESULT']._serialized_start=247
+  _globals['_LAUNCHRESULT']._serialized_end=408
+  _globals['_INSPECTIONRESULT']._serialized_start=410
+  _globals['_INSPECTIONRESULT']._serialized_end=513
+  _globals['_TARGETSUMMARY']._serialized_start=515
+  _globals['_TARGETSUMMARY']._serialized_end=626
+  _globals['_PARTSUMMARY']._serialized_start=629
+  _globals['_PARTSUMMARY']._serialized_end=1030
+  _globals['_ARCHITECTURESUPPORT']._serialized_start=1033
+  _globals['_ARCHITECTURESUPPORT']._serialized_end=1238
+  _globals['_REGRESSION']._serialized_start=1241
+  _globals['_REGRESSION']._serialized_end=1405
+  _globals['_FINDING']._serialized_start=1408
+  _globals['_FINDING']._serialized_end=1738
+  _globals['_CHECKREPORT']._serialized_start=1741
+  _globals['_CHECKREPORT']._serialized_end=2326
+  _globals['_DECISIONCOUNTS']._serialized_start=2328
+  _globals['_DECISIONCOUNTS']._serialized_end=2397
+  _globals['_REPORT']._serialized_start=2400
+  _globals['_REPORT']._serialized_end=2678
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 from launchgate.v1 import check_pb2 as _check_pb2
+from launchgate.v1 import container_pb2 as _container_pb2
 from launchgate.v1 import launch_pb2 as _launch_pb2
 from launchgate.v1 import plan_pb2 as _plan_pb2
 from launchgate.v1 import requests_pb2 as _requests_pb2
@@ -79,7 +80,7 @@ class TargetSummary(_message.Message):
     def __init__(self, target: _Optional[str] = ..., images: _Optional[int] = ..., kernels: _Optional[int] = ..., stubs: _Optional[int] = ..., bytes: _Optional[int] = ...) -> None: ...
 
 class PartSummary(_message.Message):
-    __slots__ = ("part", "path", "kind", "processor", "linked", "error", "nvidia", "fatbins", "images", "kernels", "targets", "oldest_driver", "package")
+    __slots__ = ("part", "path", "kind", "processor", "linked", "error", "nvidia", "fatbins", "images", "kernels", "targets", "oldest_driver", "package", "container_image")
     PART_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -93,6 +94,7 @@ class PartSummary(_message.Message):
     TARGETS_FIELD_NUMBER: _ClassVar[int]
     OLDEST_DRIVER_FIELD_NUMBER: _ClassVar[int]
     PACKAGE_FIELD_NUMBER: _ClassVar[int]
+    CONTAINER_IMAGE_FIELD_NUMBER: _ClassVar[int]
     part: int
     path: str
     kind: _workload_pb2.PartKind
@@ -106,7 +108,8 @@ class PartSummary(_message.Message):
     targets: _containers.RepeatedCompositeFieldContainer[TargetSummary]
     oldest_driver: _check_pb2.DriverNeed
     package: _workload_pb2.Package
-    def __init__(self, part: _Optional[int] = ..., path: _Optional[str] = ..., kind: _Optional[_Union[_workload_pb2.PartKind, str]] = ..., processor: _Optional[str] = ..., linked: bool = ..., error: _Optional[str] = ..., nvidia: bool = ..., fatbins: _Optional[int] = ..., images: _Optional[int] = ..., kernels: _Optional[int] = ..., targets: _Optional[_Iterable[_Union[TargetSummary, _Mapping]]] = ..., oldest_driver: _Optional[_Union[_check_pb2.DriverNeed, _Mapping]] = ..., package: _Optional[_Union[_workload_pb2.Package, _Mapping]] = ...) -> None: ...
+    container_image: int
+    def __init__(self, part: _Optional[int] = ..., path: _Optional[str] = ..., kind: _Optional[_Union[_workload_pb2.PartKind, str]] = ..., processor: _Optional[str] = ..., linked: bool = ..., error: _Optional[str] = ..., nvidia: bool = ..., fatbins: _Optional[int] = ..., images: _Optional[int] = ..., kernels: _Optional[int] = ..., targets: _Optional[_Iterable[_Union[TargetSummary, _Mapping]]] = ..., oldest_driver: _Optional[_Union[_check_pb2.DriverNeed, _Mapping]] = ..., package: _Optional[_Union[_workload_pb2.Package, _Mapping]] = ..., container_image: _Optional[int] = ...) -> None: ...
 
 class ArchitectureSupport(_message.Message):
     __slots__ = ("architecture", "compute_capability", "support", "decision", "oldest_driver")
@@ -141,7 +144,7 @@ class Regression(_message.Message):
     def __init__(self, kind: _Optional[_Union[RegressionKind, str]] = ..., message: _Optional[str] = ..., on: _Optional[_Iterable[str]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ..., devices: _Optional[_Iterable[int]] = ..., accept: _Optional[str] = ...) -> None: ...
 
 class Finding(_message.Message):
-    __slots__ = ("kind", "decision", "minor", "message", "fix", "missing_fact", "devices", "parts", "packages", "kernel_count", "kernel_titles")
+    __slots__ = ("kind", "decision", "minor", "message", "fix", "missing_fact", "devices", "parts", "packages", "kernel_count", "kernel_titles", "container_image")
     KIND_FIELD_NUMBER: _ClassVar[int]
     DECISION_FIELD_NUMBER: _ClassVar[int]
     MINOR_FIELD_NUMBER: _ClassVar[int]
@@ -153,6 +156,7 @@ class Finding(_message.Message):
     PACKAGES_FIELD_NUMBER: _ClassVar[int]
     KERNEL_COUNT_FIELD_NUMBER: _ClassVar[int]
     KERNEL_TITLES_FIELD_NUMBER: _ClassVar[int]
+    CONTAINER_IMAGE_FIELD_NUMBER: _ClassVar[int]
     kind: _check_pb2.GapKind
     decision: _verdict_pb2.Decision
     minor: bool
@@ -164,10 +168,11 @@ class Finding(_message.Message):
     packages: _containers.RepeatedScalarFieldContainer[str]
     kernel_count: int
     kernel_titles: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kind: _Optional[_Union[_check_pb2.GapKind, str]] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., minor: bool = ..., message: _Optional[str] = ..., fix: _Optional[str] = ..., missing_fact: _Optional[_Union[_check_pb2.MissingFact, str]] = ..., devices: _Optional[_Iterable[int]] = ..., parts: _Optional[_Iterable[int]] = ..., packages: _Optional[_Iterable[str]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ...) -> None: ...
+    container_image: int
+    def __init__(self, kind: _Optional[_Union[_check_pb2.GapKind, str]] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., minor: bool = ..., message: _Optional[str] = ..., fix: _Optional[str] = ..., missing_fact: _Optional[_Union[_check_pb2.MissingFact, str]] = ..., devices: _Optional[_Iterable[int]] = ..., parts: _Optional[_Iterable[int]] = ..., packages: _Optional[_Iterable[str]] = ..., kernel_count: _Optional[int] = ..., kernel_titles: _Optional[_Iterable[str]] = ..., container_image: _Optional[int] = ...) -> None: ...
 
 class CheckReport(_message.Message):
-    __slots__ = ("decision", "parts", "oldest_driver", "devices", "architectures", "compared_with_baseline", "regressions", "notes", "findings", "baseline", "accepted_regressions", "gains")
+    __slots__ = ("decision", "parts", "oldest_driver", "devices", "architectures", "compared_with_baseline", "regressions", "notes", "findings", "baseline", "accepted_regressions", "gains", "container_images", "no_gpu_code")
     DECISION_FIELD_NUMBER: _ClassVar[int]
     PARTS_FIELD_NUMBER: _ClassVar[int]
     OLDEST_DRIVER_FIELD_NUMBER: _ClassVar[int]
@@ -180,6 +185,8 @@ class CheckReport(_message.Message):
     BASELINE_FIELD_NUMBER: _ClassVar[int]
     ACCEPTED_REGRESSIONS_FIELD_NUMBER: _ClassVar[int]
     GAINS_FIELD_NUMBER: _ClassVar[int]
+    CONTAINER_IMAGES_FIELD_NUMBER: _ClassVar[int]
+    NO_GPU_CODE_FIELD_NUMBER: _ClassVar[int]
     decision: _verdict_pb2.Decision
     parts: _containers.RepeatedCompositeFieldContainer[PartSummary]
     oldest_driver: _check_pb2.DriverNeed
@@ -192,7 +199,9 @@ class CheckReport(_message.Message):
     baseline: str
     accepted_regressions: _containers.RepeatedCompositeFieldContainer[Regression]
     gains: _containers.RepeatedCompositeFieldContainer[Regression]
-    def __init__(self, decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., parts: _Optional[_Iterable[_Union[PartSummary, _Mapping]]] = ..., oldest_driver: _Optional[_Union[_check_pb2.DriverNeed, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_check_pb2.DeviceCheck, _Mapping]]] = ..., architectures: _Optional[_Iterable[_Union[ArchitectureSupport, _Mapping]]] = ..., compared_with_baseline: bool = ..., regressions: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., baseline: _Optional[str] = ..., accepted_regressions: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ..., gains: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ...) -> None: ...
+    container_images: _containers.RepeatedCompositeFieldContainer[_container_pb2.ContainerImage]
+    no_gpu_code: bool
+    def __init__(self, decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., parts: _Optional[_Iterable[_Union[PartSummary, _Mapping]]] = ..., oldest_driver: _Optional[_Union[_check_pb2.DriverNeed, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_check_pb2.DeviceCheck, _Mapping]]] = ..., architectures: _Optional[_Iterable[_Union[ArchitectureSupport, _Mapping]]] = ..., compared_with_baseline: bool = ..., regressions: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., baseline: _Optional[str] = ..., accepted_regressions: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ..., gains: _Optional[_Iterable[_Union[Regression, _Mapping]]] = ..., container_images: _Optional[_Iterable[_Union[_container_pb2.ContainerImage, _Mapping]]] = ..., no_gpu_code: bool = ...) -> None: ...
 
 class DecisionCounts(_message.Message):
     __slots__ = ("admitted", "rejected", "unknown")

@@ -12,38 +12,39 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from launchgate.v1 import container_pb2 as launchgate_dot_v1_dot_container__pb2
 from launchgate.v1 import kernel_pb2 as launchgate_dot_v1_dot_kernel__pb2
 from launchgate.v1 import launch_pb2 as launchgate_dot_v1_dot_launch__pb2
 from launchgate.v1 import requests_pb2 as launchgate_dot_v1_dot_requests__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1claunchgate/v1/workload.proto\x12\rlaunchgate.v1\x1a\x1alaunchgate/v1/kernel.proto\x1a\x1alaunchgate/v1/launch.proto\x1a\x1claunchgate/v1/requests.proto\"\xa7\x02\n\nImageFacts\x12+\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x1b.launchgate.v1.ModuleFormat\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\r\n\x05\x62ytes\x18\x03 \x01(\x04\x12*\n\x06module\x18\x04 \x01(\x0b\x32\x1a.launchgate.v1.ModuleFacts\x12\x14\n\x0ckernel_names\x18\x05 \x03(\r\x12\x16\n\x0ekernel_figures\x18\x06 \x03(\r\x12\x18\n\x10kernels_not_read\x18\x07 \x01(\x08\x12+\n\x08\x63ompiled\x18\x08 \x03(\x0b\x32\x19.launchgate.v1.ImageFacts\x12\x14\n\x0c\x63ompiled_for\x18\t \x01(\r\x12\x16\n\x0eunknown_reason\x18\n \x01(\t\"\\\n\x0eRecordedLaunch\x12%\n\x06launch\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\x14\n\x0c\x64river_error\x18\x02 \x01(\t\x12\r\n\x05\x66\x61tal\x18\x03 \x01(\x08\"O\n\x0eRecordedKernel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12/\n\x08launches\x18\x02 \x03(\x0b\x32\x1d.launchgate.v1.RecordedLaunch\"\x7f\n\x0b\x46\x61tbinFacts\x12)\n\x06images\x18\x01 \x03(\x0b\x32\x19.launchgate.v1.ImageFacts\x12\x37\n\x10recorded_kernels\x18\x02 \x03(\x0b\x32\x1d.launchgate.v1.RecordedKernel\x12\x0c\n\x04\x62\x61re\x18\x03 \x01(\x08\"S\n\tRecording\x12\x1a\n\x12\x63ompute_capability\x18\x01 \x01(\r\x12\x10\n\x08sm_count\x18\x02 \x01(\r\x12\x18\n\x10made_at_run_time\x18\x03 \x01(\x08\"g\n\x07Package\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\r\n\x05\x62uild\x18\x03 \x01(\t\x12.\n\x07manager\x18\x04 \x01(\x0e\x32\x1d.launchgate.v1.PackageManager\"\xee\x02\n\x04Part\x12\x0c\n\x04path\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.launchgate.v1.PartKind\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12+\n\x07\x66\x61tbins\x18\x04 \x03(\x0b\x32\x1a.launchgate.v1.FatbinFacts\x12\x0e\n\x06soname\x18\x05 \x01(\t\x12\x11\n\tprocessor\x18\x06 \x01(\t\x12\x14\n\x0c\x63uda_runtime\x18\x07 \x01(\r\x12\x0e\n\x06linked\x18\x08 \x01(\x08\x12\r\n\x05\x65rror\x18\t \x01(\t\x12+\n\trecording\x18\n \x01(\x0b\x32\x18.launchgate.v1.Recording\x12\'\n\x07package\x18\x0b \x01(\x0b\x32\x16.launchgate.v1.Package\x12\x14\n\x0c\x64river_calls\x18\x0c \x03(\t\x12\x18\n\x10\x63ompiler_version\x18\r \x01(\t\x12\x16\n\x0elinks_compiler\x18\x0e \x01(\x08\"\xf6\x01\n\x08Workload\x12\"\n\x05parts\x18\x01 \x03(\x0b\x32\x13.launchgate.v1.Part\x12*\n\x08launches\x18\x02 \x03(\x0b\x32\x18.launchgate.v1.BatchItem\x12*\n\x0bopen_launch\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x14\n\x0ckernel_names\x18\x05 \x03(\t\x12\x32\n\x0ekernel_figures\x18\x06 \x03(\x0b\x32\x1a.launchgate.v1.KernelFacts\x12\x15\n\rcompat_driver\x18\x07 \x01(\t\"_\n\rSavedWorkload\x12#\n\x1blaunchgate_workload_version\x18\x01 \x01(\r\x12)\n\x08workload\x18\x02 \x01(\x0b\x32\x17.launchgate.v1.Workload*n\n\x08PartKind\x12\x19\n\x15PART_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10PART_KIND_MODULE\x10\x01\x12\x1b\n\x17PART_KIND_TRITON_KERNEL\x10\x02\x12\x14\n\x10PART_KIND_BINARY\x10\x03*\x7f\n\x0ePackageManager\x12\x1f\n\x1bPACKAGE_MANAGER_UNSPECIFIED\x10\x00\x12\x17\n\x13PACKAGE_MANAGER_PIP\x10\x01\x12\x19\n\x15PACKAGE_MANAGER_CONDA\x10\x02\x12\x18\n\x14PACKAGE_MANAGER_DPKG\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1claunchgate/v1/workload.proto\x12\rlaunchgate.v1\x1a\x1dlaunchgate/v1/container.proto\x1a\x1alaunchgate/v1/kernel.proto\x1a\x1alaunchgate/v1/launch.proto\x1a\x1claunchgate/v1/requests.proto\"\xa7\x02\n\nImageFacts\x12+\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x1b.launchgate.v1.ModuleFormat\x12\x0e\n\x06target\x18\x02 \x01(\t\x12\r\n\x05\x62ytes\x18\x03 \x01(\x04\x12*\n\x06module\x18\x04 \x01(\x0b\x32\x1a.launchgate.v1.ModuleFacts\x12\x14\n\x0ckernel_names\x18\x05 \x03(\r\x12\x16\n\x0ekernel_figures\x18\x06 \x03(\r\x12\x18\n\x10kernels_not_read\x18\x07 \x01(\x08\x12+\n\x08\x63ompiled\x18\x08 \x03(\x0b\x32\x19.launchgate.v1.ImageFacts\x12\x14\n\x0c\x63ompiled_for\x18\t \x01(\r\x12\x16\n\x0eunknown_reason\x18\n \x01(\t\"\\\n\x0eRecordedLaunch\x12%\n\x06launch\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\x14\n\x0c\x64river_error\x18\x02 \x01(\t\x12\r\n\x05\x66\x61tal\x18\x03 \x01(\x08\"O\n\x0eRecordedKernel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12/\n\x08launches\x18\x02 \x03(\x0b\x32\x1d.launchgate.v1.RecordedLaunch\"\x7f\n\x0b\x46\x61tbinFacts\x12)\n\x06images\x18\x01 \x03(\x0b\x32\x19.launchgate.v1.ImageFacts\x12\x37\n\x10recorded_kernels\x18\x02 \x03(\x0b\x32\x1d.launchgate.v1.RecordedKernel\x12\x0c\n\x04\x62\x61re\x18\x03 \x01(\x08\"S\n\tRecording\x12\x1a\n\x12\x63ompute_capability\x18\x01 \x01(\r\x12\x10\n\x08sm_count\x18\x02 \x01(\r\x12\x18\n\x10made_at_run_time\x18\x03 \x01(\x08\"g\n\x07Package\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\r\n\x05\x62uild\x18\x03 \x01(\t\x12.\n\x07manager\x18\x04 \x01(\x0e\x32\x1d.launchgate.v1.PackageManager\"\xa0\x03\n\x04Part\x12\x0c\n\x04path\x18\x01 \x01(\t\x12%\n\x04kind\x18\x02 \x01(\x0e\x32\x17.launchgate.v1.PartKind\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12+\n\x07\x66\x61tbins\x18\x04 \x03(\x0b\x32\x1a.launchgate.v1.FatbinFacts\x12\x0e\n\x06soname\x18\x05 \x01(\t\x12\x11\n\tprocessor\x18\x06 \x01(\t\x12\x14\n\x0c\x63uda_runtime\x18\x07 \x01(\r\x12\x0e\n\x06linked\x18\x08 \x01(\x08\x12\r\n\x05\x65rror\x18\t \x01(\t\x12+\n\trecording\x18\n \x01(\x0b\x32\x18.launchgate.v1.Recording\x12\'\n\x07package\x18\x0b \x01(\x0b\x32\x16.launchgate.v1.Package\x12\x14\n\x0c\x64river_calls\x18\x0c \x03(\t\x12\x18\n\x10\x63ompiler_version\x18\r \x01(\t\x12\x16\n\x0elinks_compiler\x18\x0e \x01(\x08\x12\x1c\n\x0f\x63ontainer_image\x18\x0f \x01(\rH\x00\x88\x01\x01\x42\x12\n\x10_container_image\"\xaf\x02\n\x08Workload\x12\"\n\x05parts\x18\x01 \x03(\x0b\x32\x13.launchgate.v1.Part\x12*\n\x08launches\x18\x02 \x03(\x0b\x32\x18.launchgate.v1.BatchItem\x12*\n\x0bopen_launch\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x14\n\x0ckernel_names\x18\x05 \x03(\t\x12\x32\n\x0ekernel_figures\x18\x06 \x03(\x0b\x32\x1a.launchgate.v1.KernelFacts\x12\x15\n\rcompat_driver\x18\x07 \x01(\t\x12\x37\n\x10\x63ontainer_images\x18\x08 \x03(\x0b\x32\x1d.launchgate.v1.ContainerImage\"_\n\rSavedWorkload\x12#\n\x1blaunchgate_workload_version\x18\x01 \x01(\r\x12)\n\x08workload\x18\x02 \x01(\x0b\x32\x17.launchgate.v1.Workload*n\n\x08PartKind\x12\x19\n\x15PART_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10PART_KIND_MODULE\x10\x01\x12\x1b\n\x17PART_KIND_TRITON_KERNEL\x10\x02\x12\x14\n\x10PART_KIND_BINARY\x10\x03*\x7f\n\x0ePackageManager\x12\x1f\n\x1bPACKAGE_MANAGER_UNSPECIFIED\x10\x00\x12\x17\n\x13PACKAGE_MANAGER_PIP\x10\x01\x12\x19\n\x15PACKAGE_MANAGER_CONDA\x10\x02\x12\x18\n\x14PACKAGE_MANAGER_DPKG\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'launchgate.v1.workload_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_PARTKIND']._serialized_start=1640
-  _globals['_PARTKIND']._serialized_end=1750
-  _globals['_PACKAGEMANAGER']._serialized_start=1752
-  _globals['_PACKAGEMANAGER']._serialized_end=1879
-  _globals['_IMAGEFACTS']._serialized_start=134
-  _globals['_IMAGEFACTS']._serialized_end=429
-  _globals['_RECORDEDLAUNCH']._serialized_start=431
-  _globals['_RECORDEDLAUNCH']._serialized_end=523
-  _globals['_RECORDEDKERNEL']._serialized_start=525
-  _globals['_RECORDEDKERNEL']._serialized_end=604
-  _globals['_FATBINFACTS']._serialized_start=606
-  _globals['_FATBINFACTS']._serialized_end=733
-  _globals['_RECORDING']._serialized_start=735
-  _globals['_RECORDING']._serialized_end=818
-  _globals['_PACKAGE']._serialized_start=820
-  _globals['_PACKAGE']._serialized_end=923
-  _globals['_PART']._serialized_start=926
-  _globals['_PART']._serialized_end=1292
-  _globals['_WORKLOAD']._serialized_start=1295
-  _globals['_WORKLOAD']._serialized_end=1541
-  _globals['_SAVEDWORKLOAD']._serialized_start=1543
-  _globals['_SAVEDWORKLOAD']._serialized_end=1638
+  _globals['_PARTKIND']._serialized_start=1778
+  _globals['_PARTKIND']._serialized_end=1888
+  _globals['_PACKAGEMANAGER']._serialized_start=1890
+  _globals['_PACKAGEMANAGER']._serialized_end=2017
+  _globals['_IMAGEFACTS']._serialized_start=165
+  _globals['_IMAGEFACTS']._serialized_end=460
+  _globals['_RECORDEDLAUNCH']._serialized_start=462
+  _globals['_RECORDEDLAUNCH']._serialized_end=554
+  _globals['_RECORDEDKERNEL']._serialized_start=556
+  _globals['_RECORDEDKERNEL']._serialized_end=635
+  _globals['_FATBINFACTS']._serialized_start=637
+  _globals['_FATBINFACTS']._serialized_end=764
+  _globals['_RECORDING']._serialized_start=766
+  _globals['_RECORDING']._serialized_end=849
+  _globals['_PACKAGE']._serialized_start=851
+  _globals['_PACKAGE']._serialized_end=954
+  _globals['_PART']._serialized_start=957
+  _globals['_PART']._serialized_end=1373
+  _globals['_WORKLOAD']._serialized_start=1376
+  _globals['_WORKLOAD']._serialized_end=1679
+  _globals['_SAVEDWORKLOAD']._serialized_start=1681
+  _globals['_SAVEDWORKLOAD']._serialized_end=1776
 # @@protoc_insertion_point(module_scope)

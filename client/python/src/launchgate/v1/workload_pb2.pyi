@@ -1,3 +1,4 @@
+from launchgate.v1 import container_pb2 as _container_pb2
 from launchgate.v1 import kernel_pb2 as _kernel_pb2
 from launchgate.v1 import launch_pb2 as _launch_pb2
 from launchgate.v1 import requests_pb2 as _requests_pb2
@@ -106,7 +107,7 @@ class Package(_message.Message):
     def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., build: _Optional[str] = ..., manager: _Optional[_Union[PackageManager, str]] = ...) -> None: ...
 
 class Part(_message.Message):
-    __slots__ = ("path", "kind", "digest", "fatbins", "soname", "processor", "cuda_runtime", "linked", "error", "recording", "package", "driver_calls", "compiler_version", "links_compiler")
+    __slots__ = ("path", "kind", "digest", "fatbins", "soname", "processor", "cuda_runtime", "linked", "error", "recording", "package", "driver_calls", "compiler_version", "links_compiler", "container_image")
     PATH_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -121,6 +122,7 @@ class Part(_message.Message):
     DRIVER_CALLS_FIELD_NUMBER: _ClassVar[int]
     COMPILER_VERSION_FIELD_NUMBER: _ClassVar[int]
     LINKS_COMPILER_FIELD_NUMBER: _ClassVar[int]
+    CONTAINER_IMAGE_FIELD_NUMBER: _ClassVar[int]
     path: str
     kind: PartKind
     digest: str
@@ -135,10 +137,11 @@ class Part(_message.Message):
     driver_calls: _containers.RepeatedScalarFieldContainer[str]
     compiler_version: str
     links_compiler: bool
-    def __init__(self, path: _Optional[str] = ..., kind: _Optional[_Union[PartKind, str]] = ..., digest: _Optional[str] = ..., fatbins: _Optional[_Iterable[_Union[FatbinFacts, _Mapping]]] = ..., soname: _Optional[str] = ..., processor: _Optional[str] = ..., cuda_runtime: _Optional[int] = ..., linked: bool = ..., error: _Optional[str] = ..., recording: _Optional[_Union[Recording, _Mapping]] = ..., package: _Optional[_Union[Package, _Mapping]] = ..., driver_calls: _Optional[_Iterable[str]] = ..., compiler_version: _Optional[str] = ..., links_compiler: bool = ...) -> None: ...
+    container_image: int
+    def __init__(self, path: _Optional[str] = ..., kind: _Optional[_Union[PartKind, str]] = ..., digest: _Optional[str] = ..., fatbins: _Optional[_Iterable[_Union[FatbinFacts, _Mapping]]] = ..., soname: _Optional[str] = ..., processor: _Optional[str] = ..., cuda_runtime: _Optional[int] = ..., linked: bool = ..., error: _Optional[str] = ..., recording: _Optional[_Union[Recording, _Mapping]] = ..., package: _Optional[_Union[Package, _Mapping]] = ..., driver_calls: _Optional[_Iterable[str]] = ..., compiler_version: _Optional[str] = ..., links_compiler: bool = ..., container_image: _Optional[int] = ...) -> None: ...
 
 class Workload(_message.Message):
-    __slots__ = ("parts", "launches", "open_launch", "notes", "kernel_names", "kernel_figures", "compat_driver")
+    __slots__ = ("parts", "launches", "open_launch", "notes", "kernel_names", "kernel_figures", "compat_driver", "container_images")
     PARTS_FIELD_NUMBER: _ClassVar[int]
     LAUNCHES_FIELD_NUMBER: _ClassVar[int]
     OPEN_LAUNCH_FIELD_NUMBER: _ClassVar[int]
@@ -146,6 +149,7 @@ class Workload(_message.Message):
     KERNEL_NAMES_FIELD_NUMBER: _ClassVar[int]
     KERNEL_FIGURES_FIELD_NUMBER: _ClassVar[int]
     COMPAT_DRIVER_FIELD_NUMBER: _ClassVar[int]
+    CONTAINER_IMAGES_FIELD_NUMBER: _ClassVar[int]
     parts: _containers.RepeatedCompositeFieldContainer[Part]
     launches: _containers.RepeatedCompositeFieldContainer[_requests_pb2.BatchItem]
     open_launch: _launch_pb2.Launch
@@ -153,7 +157,8 @@ class Workload(_message.Message):
     kernel_names: _containers.RepeatedScalarFieldContainer[str]
     kernel_figures: _containers.RepeatedCompositeFieldContainer[_kernel_pb2.KernelFacts]
     compat_driver: str
-    def __init__(self, parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., launches: _Optional[_Iterable[_Union[_requests_pb2.BatchItem, _Mapping]]] = ..., open_launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., kernel_names: _Optional[_Iterable[str]] = ..., kernel_figures: _Optional[_Iterable[_Union[_kernel_pb2.KernelFacts, _Mapping]]] = ..., compat_driver: _Optional[str] = ...) -> None: ...
+    container_images: _containers.RepeatedCompositeFieldContainer[_container_pb2.ContainerImage]
+    def __init__(self, parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., launches: _Optional[_Iterable[_Union[_requests_pb2.BatchItem, _Mapping]]] = ..., open_launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., kernel_names: _Optional[_Iterable[str]] = ..., kernel_figures: _Optional[_Iterable[_Union[_kernel_pb2.KernelFacts, _Mapping]]] = ..., compat_driver: _Optional[str] = ..., container_images: _Optional[_Iterable[_Union[_container_pb2.ContainerImage, _Mapping]]] = ...) -> None: ...
 
 class SavedWorkload(_message.Message):
     __slots__ = ("launchgate_workload_version", "workload")
