@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/check/check.h"
 #include "lib/check/coverage.h"
+#include "lib/check/platforms.h"
 #include "lib/policy/assess/driver_versions.h"
 #include "lib/workload/kernel_list.h"
 
@@ -81,6 +82,26 @@ std::vector<CapabilityTerm> CapabilityTerms(const NodeChoice& choice) {
   return terms;
 }
 
+// A term on capabilities does not tell hosts apart, so an image's worst platform counts.
+absl::StatusOr<std::vector<v1::ArchitectureSupport>> SupportOnEveryPlatform(
+    const v1::Workload& workload, v1::CheckOptions options) {
+  std::vector<std::string> processors = ProcessorsToChooseFrom(workload);
+  if (processors.empty() || !options.processor().empty()) processors = {options.processor()};
+  const auto rank = [](const v1::ArchitectureSupport& row) {
+    return std::pair(Severity(row.decision()), ParseVersion(row.oldest_driver().cuda_version()));
+  };
+  std::vector<v1::ArchitectureSupport> worst;
+  for (const std::string& processor : processors) {
+    options.set_processor(processor);
+    ABSL_ASSIGN_OR_RETURN(const Coverage coverage, FindCoverage(workload, options));
+    if (worst.empty()) worst = coverage.architectures;
+    for (size_t i = 0; i < worst.size(); ++i) {
+      if (rank(coverage.architectures[i]) > rank(worst[i])) worst[i] = coverage.architectures[i];
+    }
+  }
+  return worst;
+}
+
 // What holds whatever the kind of node: its processor, and its state now.
 NodeTerm CommonRequirements(std::span<const Placement> placements, const NodeChoice& choice) {
   NodeTerm common = {In("launchgate.io/ready", {"true"})};
@@ -123,9 +144,8 @@ absl::StatusOr<NodeChoice> ChoiceFor(const Workload& workload, bool allow_unknow
     ABSL_ASSIGN_OR_RETURN(kept, WithoutIgnoredKernels(workload.description, workload.check));
   }
   ABSL_ASSIGN_OR_RETURN(
-      Coverage coverage,
-      FindCoverage(kept.has_value() ? *kept : workload.description, workload.check));
-  choice.architectures = std::move(coverage.architectures);
+      choice.architectures,
+      SupportOnEveryPlatform(kept.has_value() ? *kept : workload.description, workload.check));
   // The job's own libcuda has then been judged, and the node's does not count.
   if (!launch.driver_cuda_version().empty()) {
     for (v1::ArchitectureSupport& row : choice.architectures) row.clear_oldest_driver();

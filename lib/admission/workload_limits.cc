@@ -23,6 +23,10 @@ absl::Status CheckWorkloadSize(const Options& options, const v1::CheckWorkloadRe
   uint64_t kernel_glob_bytes = 0;
   for (const std::string& glob : request.options().ignore_kernels())
     kernel_glob_bytes += glob.size() + 1;
+  uint64_t image_bytes = 0;
+  for (const v1::ContainerImage& image : workload.container_images()) {
+    image_bytes += image.ByteSizeLong() + request.options().ByteSizeLong() + 1;
+  }
   struct Bound {
     std::string_view what;
     uint64_t size;
@@ -33,6 +37,7 @@ absl::Status CheckWorkloadSize(const Options& options, const v1::CheckWorkloadRe
        {Bound{"parts", static_cast<uint64_t>(workload.parts_size()), 1},
         Bound{"fatbins", fatbins, 20}, Bound{"recorded launches", launches, 1},
         Bound{"kernel figures", static_cast<uint64_t>(workload.kernel_figures_size()), 10},
+        Bound{"bytes of container images and their options", image_bytes, 10},
         // Each glob is matched against each path, and each part is told of the other options.
         Bound{"bytes of paths times bytes of options",
               SaturatingProduct(path_bytes, request.options().ByteSizeLong()), 100'000},

@@ -56,7 +56,7 @@ std::string_view FirstDecidingKernel(const v1::Workload& workload, const v1::Dev
 void WriteBrief(const v1::Workload& workload, KernelTitler title, v1::DeviceCheck* check) {
   v1::Verdict& verdict = *check->mutable_verdict();
   // A drained or unhealthy device has its own reason.
-  if (check->parts().empty()) return;
+  if (check->parts().empty() && check->start_ups().empty()) return;
   verdict.clear_violations();
   verdict.clear_warnings();
   const auto line = [&](const v1::PartCheck& part, const v1::Gap& gap) {
@@ -68,18 +68,36 @@ void WriteBrief(const v1::Workload& workload, KernelTitler title, v1::DeviceChec
   };
   const v1::Decision deciding = DecidingDecision(*check);
   std::vector<std::string> reasons;
+  // Returns false for a gap that is only a warning. `text` is called only if there is room.
+  const auto add_cause = [&](const v1::Gap& gap, bool may_decide, const auto& text) {
+    if (!may_decide || gap.decision() == v1::DECISION_ADMIT) return false;
+    if (verdict.decision() == v1::DECISION_UNKNOWN) {
+      if (reasons.size() < kMostLines) reasons.push_back(text());
+      return true;
+    }
+    if (verdict.decision() != v1::DECISION_REJECT || gap.kind() == v1::GAP_KIND_NOT_KNOWN)
+      return false;
+    if (verdict.violations_size() == kMostLines) return true;
+    (*verdict.add_violations() = gap.violation()).set_message(text());
+    if (verdict.driver_error().empty()) verdict.set_driver_error(gap.driver_error());
+    return true;
+  };
+  for (const v1::StartUpCheck& start_up : check->start_ups()) {
+    const std::string& path = workload.container_images(start_up.container_image()).path();
+    for (const v1::Gap& gap : start_up.gaps()) {
+      const auto text = [&] {
+        return StrCat(Printable(path, 300), ": ", gap.violation().message());
+      };
+      const bool decides = Severity(start_up.decision()) >= Severity(verdict.decision());
+      if (!add_cause(gap, decides, text) && verdict.warnings_size() < kMostLines) {
+        verdict.add_warnings()->set_message(text());
+      }
+    }
+  }
   std::vector<std::pair<const v1::PartCheck*, const v1::Gap*>> warnings;
   for (const v1::PartCheck& part : check->parts()) {
     for (const v1::Gap& gap : part.gaps()) {
-      const bool decides = Decides(part, deciding) && gap.decision() != v1::DECISION_ADMIT;
-      if (decides && verdict.decision() == v1::DECISION_REJECT &&
-          gap.kind() != v1::GAP_KIND_NOT_KNOWN) {
-        if (verdict.violations_size() == kMostLines) continue;
-        (*verdict.add_violations() = gap.violation()).set_message(line(part, gap));
-        if (verdict.driver_error().empty()) verdict.set_driver_error(gap.driver_error());
-      } else if (decides && verdict.decision() == v1::DECISION_UNKNOWN) {
-        if (reasons.size() < kMostLines) reasons.push_back(line(part, gap));
-      } else {
+      if (!add_cause(gap, Decides(part, deciding), [&] { return line(part, gap); })) {
         warnings.emplace_back(&part, &gap);
       }
     }

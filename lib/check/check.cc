@@ -1,11 +1,14 @@
 #include "lib/check/check.h"
 
 #include <algorithm>
+#include <map>
 
+#include "absl/strings/match.h"
 #include "lib/base/capability.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/check/brief.h"
+#include "lib/check/container_check.h"
 #include "lib/check/driver_need.h"
 #include "lib/check/host_code.h"
 #include "lib/check/kernel_filter.h"
@@ -25,39 +28,46 @@ using absl::StrCat;
 // By part: the verdicts on the launches that were asked on one device.
 using VerdictsByPart = absl::flat_hash_map<uint32_t, std::vector<const v1::Verdict*>>;
 
+// Judges what the hosts with one processor take of a workload.
 class Checker {
  public:
+  // `gaps_left` goes down with each gap. Once it is below 0, the answers are empty.
   Checker(const v1::Workload& workload, const v1::CheckOptions& options,
-          std::vector<Member> members, int64_t most_gaps)
+          const HostPlatform& platform, std::vector<Member> members, int64_t& gaps_left)
       : workload_(workload),
         options_(options),
         members_(std::move(members)),
         packages_(members_, options),
+        containers_(workload, options, platform, members_),
         linked_somewhere_(workload.kernel_names_size()),
-        gaps_left_(most_gaps) {
+        gaps_left_(gaps_left) {
     std::vector<const v1::Part*> parts;
     for (const Member& member : members_) MarkLinkedKernels(*parts.emplace_back(member.index.part));
     run_time_note_ = RunTimeKernelsNote(parts);
+    least_need_ = packages_.LeastNeed().ToMessage();
   }
 
-  // Once this is true, the answers are empty.
-  bool has_too_many_gaps() const { return gaps_left_ < 0; }
-
-  DriverNeed LeastNeed() const { return packages_.LeastNeed(); }
+  // Without what the GPU itself needs.
+  v1::DriverNeed LeastNeed(const v1::Device& device) const {
+    return containers_.OldestDriver(kDriverBranches, device.caps(), least_need_);
+  }
 
   v1::DeviceCheck OnDevice(const v1::Device& device, const LaunchSpec& spec,
                            const VerdictsByPart& asked) {
     v1::DeviceCheck check;
+    const v1::DriverVersion driver = DriverOf(device, spec);
     if (IsUsable(device)) {
-      check = WithDriver(device, options_.launch(), asked);
-      if (check.verdict().decision() != v1::DECISION_ADMIT && asked.empty())
-        TryCompatDriver(device, spec, &check);
+      check = containers_.OnDevice(device, HostProcessor(options_, device), driver,
+                                   [&](const ImageDrivers& own) {
+                                     return CheckParts(device, options_.launch(), own, asked);
+                                   });
+      if (asked.empty()) TryLooseCompat(device, ParseVersion(driver.cuda_version()), &check);
     } else {
       check.mutable_verdict()->set_decision(v1::DECISION_UNKNOWN);
       check.mutable_verdict()->set_reason(WhyUnusable(device));
     }
     WriteDeviceBasis(device, check.mutable_verdict()->mutable_basis());
-    *check.mutable_driver() = DriverOf(device, spec);
+    *check.mutable_driver() = driver;
     const auto title = [](const std::string& name) { return Printable(QualifiedName(name), 200); };
     WriteBrief(workload_, title, &check);
     return check;
@@ -86,11 +96,32 @@ class Checker {
     }
   }
 
-  v1::DeviceCheck WithDriver(const v1::Device& device, const v1::Launch& launch,
-                             const VerdictsByPart& asked) {
-    // CheckFacts has validated the launch.
-    DeviceRules rules(device, workload_, launch, *ParseOpenLaunch(launch),
-                      options_.assume_idle() ? Conditions{} : ConditionsOf(device));
+  // The rules for a device with the launch's driver, or with the libcuda of a CUDA release.
+  struct RulesWithDriver {
+    RulesWithDriver(const Checker& checker, const v1::Device& device, v1::Launch given, int cuda)
+        : launch(WithCuda(std::move(given), cuda)),
+          // CheckFacts has validated the launch.
+          rules(device, checker.workload_, launch, *ParseOpenLaunch(launch),
+                checker.options_.assume_idle() ? Conditions{} : ConditionsOf(device)) {}
+
+    const v1::Launch launch;
+    DeviceRules rules;
+  };
+
+  static v1::Launch WithCuda(v1::Launch launch, int cuda) {
+    if (cuda != 0) launch.set_driver_cuda_version(VersionText(cuda));
+    return launch;
+  }
+
+  v1::DeviceCheck CheckParts(const v1::Device& device, const v1::Launch& launch,
+                             const ImageDrivers& image_drivers, const VerdictsByPart& asked) {
+    std::map<int, RulesWithDriver> by_cuda;
+    const auto rules_for = [&](const v1::Part& part) -> DeviceRules& {
+      const auto own = part.has_container_image() ? image_drivers.find(part.container_image())
+                                                  : image_drivers.end();
+      const int cuda = own != image_drivers.end() ? own->second : 0;
+      return by_cuda.try_emplace(cuda, *this, device, launch, cuda).first->second.rules;
+    };
     const bool demands = IsDemand(launch);
     v1::DeviceCheck check;
     std::vector<PartAnswer> answers;
@@ -100,9 +131,9 @@ class Checker {
           {workload_, member, HostProcessor(options_, device), options_.strict(),
            demands && !member.is_bystander(), linked_somewhere_,
            own != asked.end() ? std::span(own->second) : std::span<const v1::Verdict* const>()},
-          rules));
+          rules_for(*member.index.part)));
       gaps_left_ -= answer.check.gaps_size() + answer.check.reasons_size();
-      if (has_too_many_gaps()) return check;
+      if (gaps_left_ < 0) return check;
     }
     packages_.AddUp(CapabilityOf(device.caps()), std::move(answers), &check);
     if (std::ranges::any_of(check.parts(), &v1::PartCheck::no_evidence)) {
@@ -117,37 +148,44 @@ class Checker {
     return check;
   }
 
-  // Judges again with the workload's own libcuda, if newer than the node's. Keeps the better
-  // answer.
-  void TryCompatDriver(const v1::Device& device, const LaunchSpec& spec, v1::DeviceCheck* check) {
-    v1::Launch launch = options_.launch();
-    launch.set_driver_cuda_version(workload_.compat_driver());
-    const int compat = ParseOpenLaunch(launch).value_or(LaunchSpec()).driver_cuda_version;
-    const int node = spec.driver_cuda_version != 0
-                         ? spec.driver_cuda_version
-                         : ParseVersion(device.caps().driver_cuda_version());
-    if (node == 0 || compat <= node || node < NeedOfGpu(CapabilityOf(device.caps())).cuda) return;
-    v1::DeviceCheck with_compat = WithDriver(device, launch, {});
-    if (Severity(with_compat.verdict().decision()) >= Severity(check->verdict().decision())) return;
+  // Outside a container image, nothing shows whether a job loads its cuda-compat. A reject that
+  // only that libcuda would lift is therefore unknown.
+  void TryLooseCompat(const v1::Device& device, int node_cuda, v1::DeviceCheck* check) {
+    const std::vector<uint32_t> version = VersionNumbers(workload_.compat_driver());
+    const int compat_cuda = version.empty() ? 0 : CudaOfBranch(static_cast<int>(version[0]));
+    if (check->verdict().decision() != v1::DECISION_REJECT ||
+        !workload_.container_images().empty() || node_cuda == 0 || compat_cuda <= node_cuda ||
+        node_cuda < NeedOfGpu(CapabilityOf(device.caps())).cuda) {
+      return;
+    }
+    v1::DeviceCheck with_compat =
+        CheckParts(device, WithCuda(options_.launch(), compat_cuda), {}, {});
+    if (with_compat.verdict().decision() == v1::DECISION_REJECT) return;
     *check = std::move(with_compat);
-    const bool supported = CompatIsSupported(device, node, compat);
-    if (!supported) check->mutable_verdict()->set_decision(v1::DECISION_UNKNOWN);
-    check->add_notes(StrCat(
-        "the node's driver (CUDA ", VersionText(node),
-        ") is too old, so this rests on the image's own libcuda ", workload_.compat_driver(),
-        " (cuda-compat)",
-        supported ? ""
-                  : ", which NVIDIA supports only on data-centre GPUs with a production driver"));
+    check->mutable_verdict()->set_decision(v1::DECISION_UNKNOWN);
+    check->add_notes(StrCat("the node's driver (CUDA ", VersionText(node_cuda),
+                            ") is too old, so this rests on the workload's own libcuda ",
+                            Printable(workload_.compat_driver(), 32),
+                            " (cuda-compat); only a scan of a container image shows whether that "
+                            "libcuda is loaded and runs here"));
   }
 
   const v1::Workload& workload_;
   const v1::CheckOptions& options_;
   const std::vector<Member> members_;
   const PackageRules packages_;
+  const ContainerCheck containers_;
   std::vector<bool> linked_somewhere_;
   std::string run_time_note_;
-  int64_t gaps_left_;
+  v1::DriverNeed least_need_;
+  int64_t& gaps_left_;
 };
+
+void KeepOlder(const v1::DriverNeed& need, v1::DriverNeed* oldest) {
+  const int cuda = ParseVersion(need.cuda_version());
+  if (cuda != 0 && (oldest->cuda_version().empty() || cuda < ParseVersion(oldest->cuda_version())))
+    *oldest = need;
+}
 
 }  // namespace
 
@@ -166,9 +204,14 @@ absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& given,
   }
   const v1::Workload& workload = filtered.has_value() ? *filtered : given;
   ABSL_ASSIGN_OR_RETURN(const LaunchSpec spec, ParseOpenLaunch(options.launch()));
-  ABSL_ASSIGN_OR_RETURN(std::vector<Member> members,
-                        ChooseMembers(workload, options, !asked.empty()));
-  Checker checker(workload, options, std::move(members), most_gaps);
+  if (!v1::ContainerRuntime_IsValid(options.runtime())) {
+    return absl::InvalidArgumentError("the container runtime is not known");
+  }
+  for (const std::string& variable : options.environment()) {
+    if (absl::StrContains(variable, '=')) continue;
+    return absl::InvalidArgumentError(
+        StrCat("write the variable ", Printable(variable, 100), " as NAME=VALUE"));
+  }
   std::vector<VerdictsByPart> asked_on(devices.size());
   for (const v1::LaunchResult& result : asked) {
     if (result.device() >= devices.size()) continue;
@@ -176,11 +219,22 @@ absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& given,
   }
   v1::CheckWorkloadResponse response;
   response.set_decision(v1::DECISION_ADMIT);
-  *response.mutable_oldest_driver() = checker.LeastNeed().ToMessage();
+  int64_t gaps_left = most_gaps;
+  // By the container images that they take.
+  std::map<std::vector<uint32_t>, Checker> checkers;
   for (size_t i = 0; i < devices.size(); ++i) {
+    const HostPlatform platform(workload, HostProcessor(options, devices[i]));
+    if (!checkers.contains(platform.images())) {
+      ABSL_ASSIGN_OR_RETURN(std::vector<Member> members,
+                            ChooseMembers(workload, options, platform, !asked.empty()));
+      checkers.try_emplace(platform.images(), workload, options, platform, std::move(members),
+                           gaps_left);
+    }
+    Checker& checker = checkers.at(platform.images());
+    KeepOlder(checker.LeastNeed(devices[i]), response.mutable_oldest_driver());
     const v1::DeviceCheck& check = *response.add_devices() =
         checker.OnDevice(devices[i], spec, asked_on[i]);
-    if (checker.has_too_many_gaps()) {
+    if (gaps_left < 0) {
       return absl::OutOfRangeError(StrCat("the answer would have over ", most_gaps, " gaps"));
     }
     response.set_decision(Worse(response.decision(), check.verdict().decision()));

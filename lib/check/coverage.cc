@@ -10,6 +10,7 @@
 #include "lib/check/driver_need.h"
 #include "lib/check/packages.h"
 #include "lib/check/part_index.h"
+#include "lib/check/platforms.h"
 #include "lib/device/profiles.h"
 
 namespace launchgate {
@@ -49,6 +50,7 @@ v1::PartSummary SummarisePart(const v1::Workload& workload, uint32_t number) {
   summary.set_processor(part.processor());
   summary.set_linked(part.linked());
   summary.set_error(part.error());
+  if (part.has_container_image()) summary.set_container_image(part.container_image());
   summary.set_nvidia(index.is_nvidia);
   if (const v1::Package package = PackageOf(part); !package.name().empty()) {
     *summary.mutable_package() = package;
@@ -77,16 +79,7 @@ v1::PartSummary SummarisePart(const v1::Workload& workload, uint32_t number) {
 }
 
 absl::StatusOr<Coverage> FindCoverage(const v1::Workload& workload, v1::CheckOptions options) {
-  std::map<std::string_view, size_t> processors;
-  for (const v1::Part& part : workload.parts()) {
-    if (!part.processor().empty() && !IsIgnored(options, part.path()))
-      ++processors[part.processor()];
-  }
-  if (options.processor().empty() && !processors.empty()) {
-    options.set_processor(std::ranges::max_element(processors, std::less(), [](const auto& count) {
-                            return count.second;
-                          })->first);
-  }
+  options.set_processor(MainProcessor(workload, options));
   std::vector<v1::Device> devices = ArchitectureProfiles();
   for (v1::Device& device : devices)
     device.mutable_caps()->set_total_memory_bytes(kAmpleMemoryBytes);

@@ -1,12 +1,9 @@
 #include "lib/check/driver_need.h"
 
 #include <algorithm>
-#include <array>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/architectures.h"
-#include "lib/base/capability.h"
 #include "lib/base/text.h"
 #include "lib/check/compilers.h"
 #include "lib/check/driver_calls.h"
@@ -35,21 +32,6 @@ std::string Reason(const DriverNeed& need) {
     default:
       return absl::StrCat("the first that runs sm_", need.version);
   }
-}
-
-// The CUDA releases of the production and long-term branches: 470, 525, 535, 550, 570, 580, 595.
-constexpr std::array kSupportedBases = {114, 120, 122, 124, 128, 130, 132};
-
-// Only a GPU's name shows whether the GPU is for data centres. These brands are not.
-constexpr auto kOtherBrands =
-    std::to_array<std::string_view>({"GeForce", "RTX", "TITAN", "Quadro", "GB10"});
-
-bool IsDataCentreGpu(const v1::CudaDeviceCaps& caps) {
-  // A bare compute capability has no SM count, and could be any GPU.
-  return caps.sm_count() != 0 && !ArchitectureOf(CapabilityOf(caps)).tegra &&
-         std::ranges::none_of(kOtherBrands, [&](std::string_view brand) {
-           return absl::StrContains(caps.name(), brand);
-         });
 }
 
 }  // namespace
@@ -144,11 +126,6 @@ DriverNeed LeastNeedOfPart(const v1::Part& part) {
     if (least.has_value()) need.Add(fatbin, *least);
   }
   return need.Total();
-}
-
-bool CompatIsSupported(const v1::Device& device, int node_cuda, int compat_cuda) {
-  return IsDataCentreGpu(device.caps()) && std::ranges::binary_search(kSupportedBases, node_cuda) &&
-         compat_cuda / 10 - node_cuda / 10 <= 1;
 }
 
 }  // namespace launchgate

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "launchgate/v1/check.pb.h"
-#include "launchgate/v1/device.pb.h"
 
 namespace launchgate {
 
@@ -58,9 +57,5 @@ class PartNeed {
 
 // The oldest driver for a part on any GPU: from each fatbin, the least demanding image counts.
 DriverNeed LeastNeedOfPart(const v1::Part& part);
-
-// With the cuda-compat package, a container brings a newer libcuda than its node has. Returns
-// whether NVIDIA supports that on this GPU. A job may run even without the support.
-bool CompatIsSupported(const v1::Device& device, int node_cuda, int compat_cuda);
 
 }  // namespace launchgate

@@ -78,6 +78,7 @@ void AssignRoles(const v1::CheckOptions& options, bool launches_were_asked,
 
 absl::StatusOr<std::vector<Member>> ChooseMembers(const v1::Workload& workload,
                                                   const v1::CheckOptions& options,
+                                                  const HostPlatform& platform,
                                                   bool launches_were_asked) {
   for (const std::string& glob : options.require()) {
     if (std::ranges::none_of(workload.parts(), [&](const v1::Part& part) {
@@ -88,18 +89,21 @@ absl::StatusOr<std::vector<Member>> ChooseMembers(const v1::Workload& workload,
           "; a glob must match a whole path, such as ", Printable(workload.parts(0).path(), 200)));
     }
   }
+  if (std::ranges::all_of(workload.parts(),
+                          [&](const v1::Part& part) { return IsIgnored(options, part.path()); })) {
+    return absl::InvalidArgumentError("every part with GPU code is ignored");
+  }
   std::vector<const v1::Launch*> launches(workload.parts_size());
   for (const v1::BatchItem& item : workload.launches()) launches[item.module()] = &item.launch();
   std::vector<Member> members;
   for (int i = 0; i < workload.parts_size(); ++i) {
     const v1::Part& part = workload.parts(i);
-    if (IsIgnored(options, part.path())) continue;
+    if (IsIgnored(options, part.path()) || !platform.Takes(part)) continue;
     members.push_back({.index = PartIndex(workload, i),
                        .package = PackageOf(part),
                        .compiler = CompilerOf(part),
                        .listed_launch = launches[i]});
   }
-  if (members.empty()) return absl::InvalidArgumentError("every part with GPU code is ignored");
   AssignRoles(options, launches_were_asked, members);
   return members;
 }

@@ -8,6 +8,7 @@
 #include "launchgate/v1/check.pb.h"
 #include "lib/check/compilers.h"
 #include "lib/check/part_index.h"
+#include "lib/check/platforms.h"
 #include "lib/check/roles.h"
 
 namespace launchgate {
@@ -33,8 +34,10 @@ struct Member {
 };
 
 // `workload` is valid. INVALID_ARGUMENT if a required glob matches no part, or all are ignored.
+// There may be none for one platform of a container image.
 absl::StatusOr<std::vector<Member>> ChooseMembers(const v1::Workload& workload,
                                                   const v1::CheckOptions& options,
+                                                  const HostPlatform& platform,
                                                   bool launches_were_asked = false);
 
 bool MatchesAny(const google::protobuf::RepeatedPtrField<std::string>& globs,

@@ -36,6 +36,10 @@ absl::Status ValidatePart(const v1::Workload& workload, const v1::Part& part) {
   if (!HasFacts(part)) {
     return absl::InvalidArgumentError("it has a digest in place of its facts");
   }
+  if (part.has_container_image() &&
+      std::cmp_greater_equal(part.container_image(), workload.container_images_size())) {
+    return absl::InvalidArgumentError("it is in a container image that the workload does not have");
+  }
   for (const v1::FatbinFacts& fatbin : part.fatbins()) {
     for (const v1::ImageFacts& image : fatbin.images()) {
       ABSL_RETURN_IF_ERROR(ValidateImage(workload, image));
@@ -49,12 +53,26 @@ absl::Status ValidatePart(const v1::Workload& workload, const v1::Part& part) {
   return absl::OkStatus();
 }
 
+bool IsWithinLimits(const v1::ContainerImage& image) {
+  size_t bytes = 0;
+  for (const std::string& variable : image.environment()) bytes += variable.size();
+  return bytes <= kLargestEnvironmentBytes && image.libcudas_size() <= kLongestLibcudaList &&
+         std::ranges::all_of(image.libcudas(), [](const v1::Libcuda& libcuda) {
+           return std::max({libcuda.branches_size(), libcuda.brands_size(),
+                            libcuda.folders_size()}) <= kLongestLibcudaList;
+         });
+}
+
 }  // namespace
 
 absl::Status ValidateWorkload(const v1::Workload& workload) {
   if (workload.parts().empty()) return absl::InvalidArgumentError("the workload has no parts");
   for (const v1::Part& part : workload.parts()) {
     ABSL_RETURN_IF_ERROR(WithPrefix(Printable(part.path(), 200), ValidatePart(workload, part)));
+  }
+  if (workload.container_images_size() > kMostContainerImages ||
+      !std::ranges::all_of(workload.container_images(), IsWithinLimits)) {
+    return absl::InvalidArgumentError("the facts of the container images are too long");
   }
   for (const v1::KernelFacts& figures : workload.kernel_figures()) {
     if (figures.ByteSizeLong() > kLargestFiguresBytes) {

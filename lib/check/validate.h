@@ -5,6 +5,13 @@
 
 namespace launchgate {
 
+// What a workload may hold of container images. Real ones stay far below these.
+inline constexpr int kMostContainerImages = 4096;
+inline constexpr size_t kLargestEnvironmentBytes = 32 << 10;
+// For an image's libcudas, and for each list in a libcuda.
+inline constexpr int kLongestLibcudaList = 32;
+inline constexpr size_t kLongestLibcudaPath = 4096;
+
 // False for a module that has only its digest, as the modules of a batch do.
 inline bool HasFacts(const v1::Part& part) {
   return part.digest().empty() || !part.fatbins().empty() || !part.error().empty();

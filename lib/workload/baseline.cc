@@ -9,6 +9,7 @@
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/check/coverage.h"
+#include "lib/check/platforms.h"
 #include "lib/device/profiles.h"
 #include "lib/policy/fixes.h"
 #include "lib/policy/plan.h"
@@ -60,12 +61,13 @@ struct Place {
 class Comparison {
  public:
   Comparison(const v1::Workload& baseline, const v1::Workload& workload,
-             const CheckSettings& settings, const v1::CheckReport& report)
+             const CheckSettings& settings, const v1::CheckReport& report,
+             const std::string& processor)
       : settings_(settings),
         devices_(settings.devices.devices),
         report_(report),
-        before_(baseline, settings.options),
-        after_(workload, settings.options) {}
+        before_(baseline, settings.options, processor),
+        after_(workload, settings.options, processor) {}
 
   void CompareArchitectures(const Coverage& was, const Coverage& is) {
     const std::vector<v1::Device> profiles = ArchitectureProfiles();
@@ -235,11 +237,17 @@ absl::Status CompareWithBaseline(const v1::Workload& baseline, const v1::Workloa
                                  const CheckSettings& settings, v1::CheckReport* report) {
   v1::CheckOptions plain;
   *plain.mutable_ignore() = settings.options.ignore();
+  plain.set_runtime(settings.options.runtime());
+  *plain.mutable_environment() = settings.options.environment();
+  // Both builds are compared on one platform.
+  if (!ProcessorsToChooseFrom(baseline).empty() || !ProcessorsToChooseFrom(workload).empty()) {
+    plain.set_processor(MainProcessor(workload, settings.options));
+  }
   ABSL_ASSIGN_OR_RETURN(const Coverage is, FindCoverage(workload, plain));
   const absl::StatusOr<Coverage> was = FindCoverage(baseline, plain);
   ABSL_RETURN_IF_ERROR(WithPrefix("the baseline", was.status()));
   ABSL_RETURN_IF_ERROR(ParseOpenLaunch(settings.options.launch()).status());
-  Comparison comparison(baseline, workload, settings, *report);
+  Comparison comparison(baseline, workload, settings, *report, plain.processor());
   comparison.CompareArchitectures(*was, is);
   comparison.CompareNamedGpus();
   comparison.WriteTo(report);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "lib/base/capability.h"
+#include "lib/check/host_code.h"
 #include "lib/check/part_check.h"
 #include "lib/check/recorded_part.h"
 #include "lib/module/demangle.h"
@@ -13,8 +14,9 @@
 
 namespace launchgate {
 
-BuildKernels::BuildKernels(const v1::Workload& workload, const v1::CheckOptions& options)
-    : workload_(workload) {
+BuildKernels::BuildKernels(const v1::Workload& workload, const v1::CheckOptions& options,
+                           std::string processor)
+    : workload_(workload), options_(options), processor_(std::move(processor)) {
   for (const std::string& name : workload.kernel_names()) {
     // An anonymous namespace and a file's prefix have a hash of the build, and CUB's namespace has
     // its targets.
@@ -58,8 +60,11 @@ bool BuildKernels::HasNoEvidenceFor(int capability) const {
 
 KernelStates BuildKernels::On(const v1::Device& device) const {
   DeviceRules rules(device, workload_, launch_, *ParseOpenLaunch(launch_), {});
+  const std::string& host = HostProcessor(options_, device);
+  const HostPlatform platform(workload_, host.empty() ? processor_ : host);
   KernelStates states;
   for (const PartIndex& part : parts_) {
+    if (!platform.Takes(*part.part)) continue;
     if (IsNoEvidence(part, CapabilityOf(device.caps()), /*strict=*/false)) {
       for (const auto& [name, unused] : part.kernels) states[keys_[name]].no_evidence = true;
       continue;

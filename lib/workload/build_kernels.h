@@ -26,10 +26,12 @@ struct KernelState {
 using KernelStates = absl::flat_hash_map<std::string_view, KernelState>;
 
 // Kernels are known by name alone, since paths and versions change. The workload must outlive the
-// object, and the options' launch is valid.
+// object, and the options' launch is valid. Of a container image, a device takes the platform for
+// its host, or else that for `processor`.
 class BuildKernels {
  public:
-  BuildKernels(const v1::Workload& workload, const v1::CheckOptions& options);
+  BuildKernels(const v1::Workload& workload, const v1::CheckOptions& options,
+               std::string processor);
 
   // The entry name of a kernel; null if there is none.
   const std::string* Find(std::string_view key) const;
@@ -45,6 +47,8 @@ class BuildKernels {
   void AddImage(const v1::ImageFacts& image, DeviceRules& rules, KernelStates* states) const;
 
   const v1::Workload& workload_;
+  const v1::CheckOptions& options_;
+  const std::string processor_;
   v1::Launch launch_;
   // For each of the workload's kernel names, its key.
   std::vector<std::string> keys_;

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
 #include "lib/api/errors.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/check/brief.h"
 #include "lib/check/check.h"
 #include "lib/check/coverage.h"
+#include "lib/check/host_code.h"
+#include "lib/check/platforms.h"
 #include "lib/check/validate.h"
 #include "lib/workload/baseline.h"
 #include "lib/workload/findings.h"
@@ -20,14 +23,18 @@ namespace {
 constexpr size_t kLongestTitleInVerdict = 100;
 
 bool FitsWorkload(const v1::DeviceCheck& check, const v1::Workload& workload) {
-  return std::ranges::all_of(check.parts(), [&](const v1::PartCheck& part) {
-    return std::cmp_less(part.part(), workload.parts_size()) &&
-           std::ranges::all_of(part.gaps(), [&](const v1::Gap& gap) {
-             return std::ranges::all_of(gap.kernels(), [&](uint32_t kernel) {
-               return std::cmp_less(kernel, workload.kernel_names_size());
-             });
-           });
-  });
+  const auto is_known_image = [&](const v1::StartUpCheck& start_up) {
+    return std::cmp_less(start_up.container_image(), workload.container_images_size());
+  };
+  return std::ranges::all_of(check.start_ups(), is_known_image) &&
+         std::ranges::all_of(check.parts(), [&](const v1::PartCheck& part) {
+           return std::cmp_less(part.part(), workload.parts_size()) &&
+                  std::ranges::all_of(part.gaps(), [&](const v1::Gap& gap) {
+                    return std::ranges::all_of(gap.kernels(), [&](uint32_t kernel) {
+                      return std::cmp_less(kernel, workload.kernel_names_size());
+                    });
+                  });
+         });
 }
 
 absl::StatusOr<v1::CheckWorkloadResponse> Ask(const v1::Workload& workload,
@@ -40,7 +47,11 @@ absl::StatusOr<v1::CheckWorkloadResponse> Ask(const v1::Workload& workload,
   absl::StatusOr<v1::CheckWorkloadResponse> response =
       settings.backend->CheckWorkload(workload, settings.options, settings.devices.name);
   const bool has_old_rules =
-      response.ok() && !std::ranges::all_of(response->devices(), &v1::DeviceCheck::has_driver);
+      response.ok() && std::ranges::any_of(response->devices(), [&](const v1::DeviceCheck& check) {
+        const bool lacks_start_ups =
+            !workload.container_images().empty() && check.start_ups().empty();
+        return !check.has_driver() || (lacks_start_ups && !check.parts().empty());
+      });
   // A malformed request gets the same error from the rules in this process.
   if (IsPastLimit(response.status()) || absl::IsUnimplemented(response.status()) || has_old_rules) {
     return CheckFacts(workload, settings.options, devices);
@@ -102,8 +113,16 @@ absl::Status AddArchitectures(const v1::Workload& workload, const CheckSettings&
   report->mutable_architectures()->Assign(coverage.architectures.begin(),
                                           coverage.architectures.end());
   std::vector<const v1::Part*> parts;
+  const std::string processor = MainProcessor(workload, options);
+  const HostPlatform platform(workload, processor);
   for (const v1::Part& part : workload.parts()) {
-    if (!IsIgnored(options, part.path())) parts.push_back(&part);
+    if (!IsIgnored(options, part.path()) && platform.Takes(part)) parts.push_back(&part);
+  }
+  if (const std::vector<std::string> all = ProcessorsToChooseFrom(workload); !all.empty()) {
+    report->add_notes(absl::StrCat("the image has builds for ", absl::StrJoin(all, ", "),
+                                   "; this is the one for ",
+                                   workload.container_images(platform.images().front()).processor(),
+                                   ", and --processor picks another"));
   }
   if (std::string note = RunTimeKernelsNote(parts); !note.empty())
     report->add_notes(std::move(note));
@@ -116,9 +135,21 @@ absl::StatusOr<v1::CheckReport> Judge(const v1::Workload& workload, const CheckS
   ABSL_RETURN_IF_ERROR(settings.devices.devices.empty()
                            ? AddArchitectures(workload, settings, &report)
                            : AddDevices(workload, settings, &report));
+  *report.mutable_container_images() = workload.container_images();
+  std::vector<HostPlatform> platforms;
+  for (const v1::Device& device : settings.devices.devices) {
+    platforms.emplace_back(workload, HostProcessor(settings.options, device));
+  }
+  if (platforms.empty())
+    platforms.emplace_back(workload, MainProcessor(workload, settings.options));
   bool all_read = true;
   for (int i = 0; i < workload.parts_size(); ++i) {
-    if (IsIgnored(settings.options, workload.parts(i).path())) continue;
+    const auto takes_part = [&](const HostPlatform& platform) {
+      return platform.Takes(workload.parts(i));
+    };
+    if (IsIgnored(settings.options, workload.parts(i).path()) ||
+        std::ranges::none_of(platforms, takes_part))
+      continue;
     *report.add_parts() = SummarisePart(workload, i);
     all_read &= workload.parts(i).error().empty();
   }

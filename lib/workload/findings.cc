@@ -250,6 +250,32 @@ void Rank(const v1::CheckReport& report, std::vector<v1::Finding>& findings) {
   });
 }
 
+// These come before the code's, as start-up does.
+void AddStartUpFindings(const v1::Workload& workload, v1::CheckReport* report) {
+  std::map<std::tuple<std::string, std::string, std::string>, v1::Finding*> by_words;
+  for (int device = 0; device < report->devices_size(); ++device) {
+    for (const v1::StartUpCheck& start_up : report->devices(device).start_ups()) {
+      for (const v1::Gap& gap : start_up.gaps()) {
+        const v1::Violation& words = gap.violation();
+        v1::Finding*& finding =
+            by_words[{workload.container_images(start_up.container_image()).path(), words.message(),
+                      words.fix()}];
+        if (finding == nullptr) {
+          finding = report->add_findings();
+          finding->set_container_image(start_up.container_image());
+          finding->set_kind(gap.kind());
+          finding->set_decision(gap.decision());
+          finding->set_message(words.message());
+          finding->set_fix(words.fix());
+          finding->set_missing_fact(gap.missing_fact());
+        }
+        finding->set_decision(Worse(finding->decision(), gap.decision()));
+        if (std::ranges::count(finding->devices(), device) == 0) finding->add_devices(device);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void AddFindings(const v1::Workload& workload, const CheckSettings& settings, KernelTitles& titles,
@@ -290,7 +316,8 @@ void AddFindings(const v1::Workload& workload, const CheckSettings& settings, Ke
     findings.push_back(FindingOf(workload, group, settings.most_titles, titles));
   }
   Rank(*report, findings);
-  report->mutable_findings()->Assign(findings.begin(), findings.end());
+  AddStartUpFindings(workload, report);
+  report->mutable_findings()->Add(findings.begin(), findings.end());
 }
 
 }  // namespace launchgate

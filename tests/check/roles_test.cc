@@ -26,7 +26,9 @@ std::string PartText(const std::string& fields, int kernels = 2) {
 std::vector<Role> RolesOf(const std::string& parts, const std::string& options = "",
                           bool asked = false) {
   const auto workload = Parse<v1::Workload>(parts + "kernel_names: ['a', 'b'] kernel_figures {}");
-  const auto members = ChooseMembers(workload, Parse<v1::CheckOptions>(options), asked).value();
+  const auto members =
+      ChooseMembers(workload, Parse<v1::CheckOptions>(options), HostPlatform(workload, ""), asked)
+          .value();
   std::vector<Role> roles(members.size());
   std::ranges::transform(members, roles.begin(), &Member::role);
   return roles;
