@@ -7,6 +7,7 @@
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -119,25 +120,43 @@ CLI::Option* AddOnePath(CLI::App* app, const std::string& name, const std::strin
   return app->add_option_function<std::string>(name, set, help)->option_text(" ");
 }
 
-CLI::Option* AddGlobs(CLI::App* app, const char* flag, std::vector<std::string>* globs,
-                      const char* help) {
-  const auto add = [globs](const std::string& glob) { globs->push_back(glob); };
+CLI::Option* AddRepeated(CLI::App* app, const char* flag, std::vector<std::string>* values,
+                         const char* help, const char* placeholder = "GLOB") {
+  const auto add = [values](const std::string& value) { values->push_back(value); };
   return app->add_option_function<std::string>(flag, add, help)
       ->trigger_on_parse()
-      ->option_text("GLOB");
+      ->option_text(placeholder);
 }
 
 void AddPartFlags(CLI::App* app, Options* options) {
-  AddGlobs(app, "--ignore", &options->ignore, "Leave out the parts of such a path")->group("PARTS");
-  AddGlobs(app, "--ignore-kernel", &options->ignore_kernels, "Leave out the kernels of such a name")
+  AddRepeated(app, "--ignore", &options->ignore, "Leave out the parts of such a path")
       ->group("PARTS");
-  AddGlobs(app, "--require", &options->require, "Reject if such a part is rejected")
+  AddRepeated(app, "--ignore-kernel", &options->ignore_kernels,
+              "Leave out the kernels of such a name")
+      ->group("PARTS");
+  AddRepeated(app, "--require", &options->require, "Reject if such a part is rejected")
       ->group("PARTS");
   app->add_flag("--strict", options->strict, "Reject for any gap")->group("PARTS");
   app->add_option("--processor", options->processor, "The host's, in place of what the GPU says")
       ->check(CLI::IsMember({"x86_64", "aarch64", "ppc64le"}))
       ->option_text("x86_64|aarch64")
       ->group("PARTS");
+}
+
+void AddImageFlags(CLI::App* app, Options* options) {
+  const auto set_runtime = [options](const std::string& name) {
+    if (!v1::ContainerRuntime_Parse("CONTAINER_RUNTIME_" + absl::AsciiStrToUpper(name),
+                                    &options->runtime)) {
+      throw CLI::ValidationError("--runtime takes legacy, cdi, gke, enroot or apptainer");
+    }
+  };
+  app->add_option_function<std::string>("--runtime", set_runtime,
+                                        "What starts the image; by default each usual one")
+      ->option_text("legacy|cdi|gke|enroot|apptainer")
+      ->group("IMAGES");
+  AddRepeated(app, "--env", &options->environment, "A variable that the container is started with",
+              "NAME=VALUE")
+      ->group("IMAGES");
 }
 
 void AddCheckFlags(CLI::App* app, Options* options) {
@@ -155,10 +174,12 @@ void AddCheckFlags(CLI::App* app, Options* options) {
   add_file("--baseline", &options->baseline, "Reject what is worse than in this saved workload");
   app->add_flag("--only-named", options->only_named,
                 "Compare with the baseline only on the named GPUs and driver");
-  AddGlobs(app, "--accept", &options->accept, "Accept the regressions of this kind, GPU or kernel");
+  AddRepeated(app, "--accept", &options->accept,
+              "Accept the regressions of this kind, GPU or kernel");
   add_file("--markdown", &options->markdown, "Also write Markdown; - is standard output");
   add_file("--junit", &options->junit, "Also write JUnit XML; - is standard output");
   AddPartFlags(app, options);
+  AddImageFlags(app, options);
   AddSomeLaunchFlags(app, {"kernel", "block", "driver_cuda_version"}, /*thresholds=*/true, options);
 }
 
@@ -166,6 +187,7 @@ void AddJobFlags(CLI::App* app, Options* options) {
   app->add_option("--batch", options->batch, "One JSON launch a line; - is standard input")
       ->option_text("FILE");
   AddPartFlags(app, options);
+  AddImageFlags(app, options);
   AddLaunchFlags(app, options);
 }
 
@@ -259,6 +281,7 @@ int Main(int argc, char** argv) {
   AddJobFlags(admit, &options);
   CLI::App* inspect = add_gpu_command("inspect", "List targets and kernels", RunInspect);
   AddOnePath(inspect, "module", kWorkloadHelp, &options)->required();
+  AddImageFlags(inspect, &options);
   AddSomeLaunchFlags(inspect, {"kernel", "driver_cuda_version"}, /*thresholds=*/false, &options);
   CLI::App* plan = add_gpu_command("plan", "Show what a kernel can ask of a GPU", RunPlan);
   AddOnePath(plan, "module", "PTX, a cubin, a fatbin, a program or a library", &options)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "launchgate/client.h"
+#include "launchgate/v1/container.pb.h"
 
 namespace launchgate::cli {
 
@@ -29,6 +30,10 @@ struct Options {
   std::vector<std::string> require;
   bool strict = false;
   std::string processor;
+
+  // How a container image is started.
+  v1::ContainerRuntime runtime = v1::CONTAINER_RUNTIME_UNSPECIFIED;
+  std::vector<std::string> environment;
 
   // check
   bool compile = false;

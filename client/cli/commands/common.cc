@@ -42,6 +42,8 @@ ScanOptions ScanOptionsOf(const Options& options, Progress& progress) {
   scan.check.mutable_require()->Assign(options.require.begin(), options.require.end());
   scan.check.set_strict(options.strict);
   scan.check.set_processor(options.processor);
+  scan.check.set_runtime(options.runtime);
+  scan.check.mutable_environment()->Assign(options.environment.begin(), options.environment.end());
   scan.on_progress = [&progress](const ScanProgress& now) {
     progress.Update([&] {
       return absl::StrCat("Reading: ", Counted(now.files, "file"), ", ",
@@ -62,7 +64,8 @@ absl::StatusOr<Workload> ReadInput(const Options& options) {
   if (!options.batch.empty()) {
     if (scan.check.ByteSizeLong() == 0) return ReadBatchFile(options.batch, options.launch);
     return absl::InvalidArgumentError(
-        "--ignore, --ignore-kernel, --require, --strict and --processor need a path");
+        "--ignore, --ignore-kernel, --require, --strict, --processor, --runtime and --env need a "
+        "path");
   }
   return options.paths.size() == 1 ? ReadWorkload(options.paths[0], options.launch, scan)
                                    : ReadFacts(options.paths, options.launch, scan);

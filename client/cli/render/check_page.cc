@@ -99,6 +99,10 @@ class PageMaker {
 
   // "torch 2.5.1 (libtorch_cuda.so)"; or several packages; or parts that are in no package.
   std::string SubjectOf(const v1::Finding& finding) const {
+    if (finding.has_container_image()) {
+      return "Starting " +
+             report_.container_images(static_cast<int>(finding.container_image())).path();
+    }
     std::vector<std::string> names;
     const auto first_of = [&](size_t shown) {
       return FirstOf(
@@ -132,8 +136,13 @@ class PageMaker {
     }
     for (const v1::Finding& finding : report_.findings()) {
       if (finding.minor() && !verbose_) continue;
-      sections.push_back({StrCat(SubjectOf(finding), " on ", GpuNames(finding.devices())),
-                          FindingRows(finding, verbose_)});
+      std::string heading = StrCat(SubjectOf(finding), " on ", GpuNames(finding.devices()));
+      // Each container runtime may have a gap of its own.
+      if (!finding.has_container_image() || sections.empty() ||
+          sections.back().heading != heading) {
+        sections.push_back({std::move(heading), {}});
+      }
+      std::ranges::move(FindingRows(finding, verbose_), std::back_inserter(sections.back().rows));
     }
     return sections;
   }
@@ -218,6 +227,22 @@ class PageMaker {
     for (const auto& [text, where] : newer) rows->push_back({"", StrCat("on ", where, ": ", text)});
   }
 
+  // One line for each container image. An index stands for its platforms.
+  void AddDigestRows(Table* rows) const {
+    std::set<std::string_view> paths;
+    for (const v1::ContainerImage& image : report_.container_images()) paths.insert(image.path());
+    std::set<std::string> shown;
+    for (const v1::ContainerImage& image : report_.container_images()) {
+      const std::string& digest =
+          image.index_digest().empty() ? image.digest() : image.index_digest();
+      const std::string text = paths.size() > 1 ? StrCat(digest, " ", image.path()) : digest;
+      if (!digest.empty() && (verbose_ || shown.size() < kNamesShown) &&
+          shown.insert(text).second) {
+        rows->push_back({"Image digest", text});
+      }
+    }
+  }
+
   // One line, for the GPU that has most to compile.
   void AddJitRow(Table* rows) const {
     std::vector<uint32_t> devices;
@@ -270,9 +295,11 @@ class PageMaker {
     AddJitRow(&rows);
     rows.push_back({"Oldest driver", DriverText(report_.oldest_driver())});
     AddNewerDriverRows(&rows);
+    AddDigestRows(&rows);
     const auto own_notes = [](const v1::DeviceCheck& check) {
-      return check.parts().empty() ? std::vector{check.verdict().reason()}
-                                   : std::vector(check.notes().begin(), check.notes().end());
+      return check.parts().empty() && check.start_ups().empty()
+                 ? std::vector{check.verdict().reason()}
+                 : std::vector(check.notes().begin(), check.notes().end());
     };
     for (const auto& [note, devices] : ByGpus(own_notes)) {
       const bool everywhere = std::cmp_equal(devices.size(), report_.devices_size());

@@ -31,6 +31,8 @@ struct CheckPage {
   std::string headline;
   // The folder that the parts' names are relative to; empty if they are whole paths.
   std::string folder;
+  // The parts are of container images for several processors, and may share paths.
+  bool names_processors = false;
   // The first row is the heading.
   std::vector<std::vector<Cell>> table;
   std::string footnote;

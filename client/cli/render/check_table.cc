@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/text.h"
 #include "lib/check/packages.h"
+#include "lib/check/roles.h"
 
 namespace launchgate::cli {
 namespace {
@@ -58,6 +60,13 @@ std::string DriverCell(const v1::DriverVersion& driver) {
   return driver.cuda_version().empty() ? "any" : "CUDA " + Printable(driver.cuda_version(), 10);
 }
 
+v1::Decision WorstStartUp(const v1::DeviceCheck& device) {
+  v1::Decision worst = v1::DECISION_ADMIT;
+  for (const v1::StartUpCheck& start_up : device.start_ups())
+    worst = Worse(worst, start_up.decision());
+  return worst;
+}
+
 // A package, or a part that is in none.
 struct Owner {
   std::string name;
@@ -87,6 +96,12 @@ class TableMaker {
       return std::pair(part->nvidia(), part->nvidia() ? 0 : -int64_t{part->kernels()});
     });
     FindCommonFolder();
+    std::set<std::string_view> processors;
+    for (const v1::PartSummary* part : parts_) {
+      if (part->has_container_image()) processors.insert(part->processor());
+    }
+    processors.erase("");
+    page_.names_processors = processors.size() > 1;
   }
 
   void Make(const GpuNotes& gpus) {
@@ -144,7 +159,11 @@ class TableMaker {
     if (parts.front()->nvidia()) return "NVIDIA's";
     if (!parts.front()->has_kernels()) return "?";
     size_t kernels = 0;
-    for (const v1::PartSummary* part : parts) kernels += part->nvidia() ? 0 : part->kernels();
+    // A package counts once, though several container images may have it.
+    for (const v1::PartSummary* part : parts) {
+      if (!part->nvidia() && part->container_image() == parts.front()->container_image())
+        kernels += part->kernels();
+    }
     return StrCat(kernels);
   }
 
@@ -256,6 +275,14 @@ class TableMaker {
       for (int device = 0; device < report_.devices_size(); ++device)
         row.push_back(cell_of(device));
     };
+    if (std::ranges::any_of(report_.devices(), [](const v1::DeviceCheck& device) {
+          return WorstStartUp(device) != v1::DECISION_ADMIT;
+        })) {
+      add_row("START-UP", [&](int i) {
+        const v1::Decision worst = WorstStartUp(report_.devices(i));
+        return worst == v1::DECISION_ADMIT ? AdmitCell(/*jit=*/false) : DecisionCell(worst);
+      });
+    }
     add_row("DRIVER", [&](int i) { return Cell{DriverCell(report_.devices(i).driver())}; });
     add_row("VERDICT",
             [&](int i) { return DecisionCell(report_.devices(i).verdict().decision()); });
@@ -289,7 +316,9 @@ void AddCheckTable(const v1::CheckReport& report, const GpuNotes& gpus, bool ver
 }
 
 std::string PartName(const v1::PartSummary& part, const CheckPage& page) {
-  return std::string(part.linked() ? part.path() : absl::StripPrefix(part.path(), page.folder));
+  const bool with_processor = page.names_processors && !part.processor().empty();
+  return StrCat(part.linked() ? part.path() : absl::StripPrefix(part.path(), page.folder),
+                with_processor ? StrCat(" (", part.processor(), ")") : "");
 }
 
 }  // namespace launchgate::cli

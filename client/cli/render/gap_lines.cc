@@ -53,6 +53,12 @@ std::string FixText(const std::string& fix, v1::MissingFact missing) {
       return "give --processor";
     case v1::MISSING_FACT_RECORDING:
       return fix + " with `launchgate run --save`";
+    case v1::MISSING_FACT_RUNTIME:
+      return StrCat(fix, fix.empty() ? "" : "; or ",
+                    "name the nodes' container runtime with --runtime");
+    case v1::MISSING_FACT_DRIVER:
+      return StrCat(fix, fix.empty() ? "" : "; or ",
+                    "give the nodes' whole driver version with --driver-cuda-version");
     default:
       return fix;
   }
