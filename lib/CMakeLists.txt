@@ -45,7 +45,7 @@ launchgate_library(workload_rules SOURCES check/*.cc
   LINKS launchgate::policy launchgate::device absl::node_hash_map absl::demangle_internal)
 
 # Workloads reach the core or a daemon through the Backend interface, and so link neither.
-launchgate_library(workload SOURCES workload/*.cc workload/scan/*.cc
+launchgate_library(workload SOURCES workload/*.cc workload/image/*.cc workload/scan/*.cc
   LINKS launchgate::module launchgate::workload_rules launchgate::archive
         $<BUILD_LOCAL_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(launchgate_workload

@@ -1,10 +1,7 @@
 """Makes what people ship: libraries, wheels, tar archives and container images."""
 
 import functools
-import gzip
-import hashlib
 import io
-import json
 import struct
 import subprocess
 import tarfile
@@ -145,48 +142,3 @@ def tar(members):
 
 def zstd(content):
     return subprocess.run(["zstd", "-q"], input=content, capture_output=True, check=True).stdout
-
-
-class Layout(dict):
-    """The files of an OCI image layout."""
-
-    def blob(self, kind, content, **more):
-        if not isinstance(content, bytes):
-            content = json.dumps(content).encode()
-        digest = hashlib.sha256(content).hexdigest()
-        self[f"blobs/sha256/{digest}"] = content
-        media_type = f"application/vnd.oci.image.{kind}"
-        return {"mediaType": media_type, "digest": f"sha256:{digest}", "size": len(content), **more}
-
-    def image(self, layers, architecture="amd64", **more):
-        ids = [f"sha256:{hashlib.sha256(layer).hexdigest()}" for layer in layers]
-        config = {"architecture": architecture, "os": "linux"}
-        config["rootfs"] = {"type": "layers", "diff_ids": ids}
-        manifest = {
-            "schemaVersion": 2,
-            "mediaType": "application/vnd.oci.image.manifest.v1+json",
-            "config": self.blob("config.v1+json", config),
-            "layers": [self.blob("layer.v1.tar+gzip", gzip.compress(one)) for one in layers],
-        }
-        return self.blob("manifest.v1+json", manifest, **more)
-
-    def index(self, *manifests):
-        self["oci-layout"] = b'{"imageLayoutVersion": "1.0.0"}'
-        self["index.json"] = json.dumps({"schemaVersion": 2, "manifests": manifests}).encode()
-        return self
-
-
-def oci_image(*layers):
-    layout = Layout()
-    return layout.index(layout.image(layers))
-
-
-def docker_archive(*layers):
-    """As an older `docker save` writes it: the manifest is last, and a repeated layer is a link."""
-    members = {}
-    for number, layer in enumerate(layers):
-        first = layers.index(layer)
-        link = tarfile.SYMTYPE, f"../{first}/layer.tar"
-        members[f"{number}/layer.tar"] = layer if first == number else link
-    manifest = [{"Config": "config.json", "RepoTags": ["job:1"], "Layers": list(members)}]
-    return tar(dict(reversed(members.items())) | {"manifest.json": json.dumps(manifest).encode()})

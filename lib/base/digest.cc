@@ -20,4 +20,24 @@ std::string Sha256(std::string_view bytes) {
   return absl::BytesToHexString({sum.data(), sum.size()});
 }
 
+Digester::Digester(std::string_view like)
+    : is_sha512_(like.starts_with("sha512:")), context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  if (context_ == nullptr ||
+      EVP_DigestInit(context_.get(), is_sha512_ ? EVP_sha512() : EVP_sha256()) == 0) {
+    throw std::bad_alloc();
+  }
+}
+
+Digester& Digester::Add(std::string_view bytes) {
+  CHECK(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()));
+  return *this;
+}
+
+std::string Digester::Finish() {
+  std::array<char, EVP_MAX_MD_SIZE> sum{};
+  unsigned size = 0;
+  CHECK(EVP_DigestFinal(context_.get(), reinterpret_cast<unsigned char*>(sum.data()), &size));
+  return (is_sha512_ ? "sha512:" : "sha256:") + absl::BytesToHexString({sum.data(), size});
+}
+
 }  // namespace launchgate

@@ -9,7 +9,8 @@ import tarfile
 import pytest
 
 from harness import cli
-from shipping import EVERYWHERE, FROM_80, SHIPPED, docker_archive, oci_image, tar, write, zipped
+from images import docker_archive, oci_image
+from shipping import EVERYWHERE, FROM_80, SHIPPED, tar, write, zipped
 
 # The command, its exit status, what it must say, and after a "!" what it must not.
 CASES = [

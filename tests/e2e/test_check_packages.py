@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import BUILT, check, cli, decisions, error_of
+from images import oci_image
 from shipping import (
     EVERYWHERE,
     FROM_80,
@@ -13,7 +14,6 @@ from shipping import (
     built,
     gcc,
     installed,
-    oci_image,
     shared_object,
     tar,
     write,

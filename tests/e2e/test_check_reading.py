@@ -14,15 +14,12 @@ import zipfile
 import pytest
 
 from harness import BIN, MODULES, check, cli, environment, error_of, ptx
+from images import docker_archive, oci_image
 from shipping import (
-    AARCH64,
     EVERYWHERE,
     FROM_80,
     SHIPPED,
-    Layout,
-    docker_archive,
     fatbin,
-    oci_image,
     shared_object,
     tar,
     write,
@@ -255,26 +252,6 @@ def test_a_missing_or_damaged_layer_is_an_error(tmp_path):
     )
     del layout[name]
     assert "is missing" in error_of("check", write(tmp_path / "missing", layout))
-
-
-def test_an_image_for_several_platforms_is_judged_for_the_hosts(tmp_path):
-    layout = Layout()
-    arm = shared_object(fatbin("k", "90"), machine=AARCH64)
-    images = [
-        layout.image(
-            [tar({f"{name}.so": code})], name, platform={"os": "linux", "architecture": name}
-        )
-        for name, code in {"arm64": arm, "amd64": FROM_80}.items()
-    ]
-    path = write(
-        tmp_path / "image", layout.index(layout.blob("index.v1+json", {"manifests": images}))
-    )
-    assert parts(path) == {"amd64.so": "sm_80"}
-    assert (
-        parts(path, "--profile", "gh200")
-        == parts(path, "--processor", "aarch64")
-        == {"arm64.so": "sm_90"}
-    )
 
 
 @pytest.fixture(scope="module")

@@ -11,14 +11,11 @@ from harness import MODULES, check, cli, decisions, error_of, json_lines, pb, pt
 from shipping import (
     AARCH64,
     EVERYWHERE,
-    FROM_80,
     SHIPPED,
     fatbin,
     fatbin_of,
     kernel,
-    oci_image,
     shared_object,
-    tar,
     write,
 )
 
@@ -84,25 +81,6 @@ def test_a_part_for_another_processor_does_not_run(tmp_path):
     assert decisions(arm, "--profile", "gh200,h200") == ["ADMIT", "UNKNOWN"]
     assert decisions(arm, "--profile", "h200", "--processor", "x86_64") == ["REJECT"]
     assert decisions(SHIPPED / "libfrom_80.so", "--profile", "gh200,h200") == ["REJECT", "ADMIT"]
-
-
-@pytest.mark.parametrize(
-    "profile, driver, decision",
-    [
-        ("l4", 535, "ADMIT"),
-        ("rtx-4090", 535, "UNKNOWN"),
-        ("l4", 545, "UNKNOWN"),
-        ("t4", 535, "REJECT"),
-    ],
-)
-def test_an_image_with_cuda_compat_is_not_rejected_for_the_nodes_driver(
-    tmp_path, profile, driver, decision
-):
-    files = {"app/ops.so": FROM_80, "usr/local/cuda-13.0/compat/libcuda.so.580.65.06": EVERYWHERE}
-    path = write(tmp_path / "image", oci_image(tar(files)))
-    flags = ["--profile", profile, "--driver-cuda-version", driver]
-    assert decisions(path, *flags) == [decision]
-    assert "cuda-compat" in cli("check", path, *flags).stdout
 
 
 def test_ptx_in_a_folder_is_compiled_only_when_asked(tmp_path):

@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from harness import check, cli, error_of
-from shipping import EVERYWHERE, FROM_80, oci_image, tar, write
+from images import oci_image
+from shipping import EVERYWHERE, FROM_80, tar, write
 from tools import free_ports, run, server
 
 

@@ -234,16 +234,17 @@ void PendingPart::Fail(const absl::Status& error) {
   if (error_.ok() || error.message() < error_.message()) error_ = error;
 }
 
-absl::StatusOr<v1::Part> PendingPart::Take() {
+absl::StatusOr<v1::Part> PendingPart::Finished() {
   const MutexLock lock(mutex_);
   ABSL_RETURN_IF_ERROR(error_);
-  auto& fatbins = *part.mutable_fatbins();
+  v1::Part loaded = part;
+  auto& fatbins = *loaded.mutable_fatbins();
   int kept = 0;
   for (int i = 0; i < fatbins.size(); ++i) {
     if (is_loaded.empty() || is_loaded[i]) fatbins.SwapElements(kept++, i);
   }
   fatbins.DeleteSubrange(kept, fatbins.size() - kept);
-  return std::move(part);
+  return loaded;
 }
 
 bool BearsOnGpu(const v1::Part& binary) {

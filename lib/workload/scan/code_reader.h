@@ -18,13 +18,13 @@ class PendingPart {
   void Fail(const absl::Status& error);
 
   // Once the tasks have ended: the part, which has no path yet, or the first fault of an image.
-  absl::StatusOr<v1::Part> Take();
+  absl::StatusOr<v1::Part> Finished();
 
   v1::Part part;
-  // For each fatbin of a binary, whether the driver is ever given the fatbin. Take drops the
+  // For each fatbin of a binary, whether the driver is ever given the fatbin. Finished drops the
   // others.
   std::vector<bool> is_loaded;
-  // Where in the binary each fatbin that Take keeps lies.
+  // Where in the binary each fatbin that Finished keeps lies.
   std::vector<FileRange> fatbin_ranges;
   bool is_program = false;
   // The sonames that a binary links.

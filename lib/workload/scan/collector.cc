@@ -4,12 +4,15 @@
 #include <filesystem>
 #include <set>
 
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/check/known_libraries.h"
 #include "lib/check/members.h"
-#include "lib/workload/scan/container_image.h"
-#include "lib/workload/scan/file_reader.h"
+#include "lib/check/validate.h"
+#include "lib/workload/image/layouts.h"
+#include "lib/workload/image/loader_path.h"
 #include "lib/workload/scan/package_owners.h"
 
 namespace launchgate {
@@ -80,6 +83,7 @@ bool HasRelocatableKernels(const v1::Part& part) {
 
 v1::Part* Collector::AddPart(const std::string& path, v1::Part part) {
   part.set_path(Printable(path));
+  if (image_.has_value()) part.set_container_image(*image_);
   paths_.push_back(path);
   context_.budget.Keep(part.path().size()).IgnoreError();
   return &(*workload_.add_parts() = std::move(part));
@@ -98,11 +102,10 @@ absl::Status Collector::AddFile(const std::string& path, const Content& content,
   if (content.empty() || !added_.insert(&content).second) return absl::OkStatus();
   if (content.is_unknown_archive) {
     unknown_archives_.push_back(path);
-  } else if (content.is_compat_driver) {
-    workload_.set_compat_driver(
-        std::max<std::string_view>(workload_.compat_driver(), CompatDriverVersion(path)));
+  } else if (content.libcuda != nullptr && absl::StrContains(path, "compat/")) {
+    workload_.set_compat_driver(std::max(workload_.compat_driver(), content.libcuda->version()));
   } else if (content.code != nullptr) {
-    ABSL_ASSIGN_OR_RETURN(v1::Part part, content.code->Take());
+    ABSL_ASSIGN_OR_RETURN(v1::Part part, content.code->Finished());
     part.set_linked(linked);
     if (BearsOnGpu(part) || part.cuda_runtime() != 0) AddPart(path, std::move(part));
   } else if (content.archive != nullptr && content.archive->is_static_library) {
@@ -124,7 +127,7 @@ absl::Status Collector::AddStaticLibrary(const std::string& path, const Listing&
       ABSL_RETURN_IF_ERROR(WithPrefix(name, AddFile(Join(path, name), *content)));
       continue;
     }
-    const absl::StatusOr<v1::Part> object = content->code->Take();
+    const absl::StatusOr<v1::Part> object = content->code->Finished();
     ABSL_RETURN_IF_ERROR(WithPrefix(name, object.status()));
     whole.MergeFrom(*object);
   }
@@ -136,17 +139,22 @@ absl::Status Collector::AddStaticLibrary(const std::string& path, const Listing&
 absl::Status Collector::AddFiles(const std::string& path, Files files,
                                  const std::string& folder_name) {
   ABSL_RETURN_IF_ERROR(UnwrapCondaPackage(&files));
-  for (ImageFolder& folder : TakeImages(&files, context_.processor())) {
-    const std::string folder_path = Join(path, folder.path);
+  // An image within an image is on the outer one's hosts.
+  const std::vector<std::string> hosts =
+      image_.has_value() ? std::vector{workload_.container_images(*image_).processor()}
+                         : context_.Hosts();
+  for (ImageFolder& folder : TakeImages(&files, hosts)) {
+    const std::string folder_path = Join(path, absl::StripSuffix(folder.path, "/"));
     if (folder.path.empty()) {
       ABSL_RETURN_IF_ERROR(folder.images.status());
     }
     AddUnreadable(folder_path, folder.images.status());
     if (!folder.images.ok()) continue;
     for (ContainerImage& image : *folder.images) {
-      ABSL_RETURN_IF_ERROR(AddFiles(Join(folder_path, image.name), std::move(image.files)));
+      ABSL_RETURN_IF_ERROR(AddImage(folder_path, std::move(image)));
     }
   }
+  std::erase_if(files, [](const auto& file) { return !file.second->link_target.empty(); });
   const PackageOwners owners(files, folder_name);
   const std::set<fs::path> triton_caches = TritonCacheFolders(files);
   const int launches_before = workload_.launches_size();
@@ -174,6 +182,31 @@ absl::Status Collector::AddFiles(const std::string& path, Files files,
                          " named *.json"));
   }
   return absl::OkStatus();
+}
+
+absl::Status Collector::AddImage(const std::string& location, ContainerImage image) {
+  const std::string path = Join(location, image.name);
+  const auto add_files = [&] {
+    if (image.files.ok()) return AddFiles(path, *std::move(image.files));
+    AddUnreadable(path, image.files.status());
+    return absl::OkStatus();
+  };
+  // No runtime starts an image that lies within another.
+  if (image_.has_value()) return add_files();
+  if (workload_.container_images_size() == kMostContainerImages) {
+    return context_.budget.EndAtLimit(
+        absl::StrCat("there are over ", kMostContainerImages, " container images"));
+  }
+  image.facts.set_path(Printable(path));
+  if (image.files.ok()) FindLibcudas(*image.files, &image.facts);
+  image_ = workload_.container_images_size();
+  *workload_.add_container_images() = std::move(image.facts);
+  // Images can share a layer, and each needs the layer's parts for itself.
+  auto added_outside = std::exchange(added_, {});
+  const absl::Status status = add_files();
+  added_ = std::move(added_outside);
+  image_.reset();
+  return status;
 }
 
 void Collector::SetOwner(const v1::Package& owner, const Content& content, int first_part) {
@@ -238,9 +271,13 @@ absl::Status Collector::AddSaved(v1::Workload saved) {
   }
   for (v1::Part& part : *saved.mutable_parts()) {
     ABSL_RETURN_IF_ERROR(context_.budget.Keep(context_.kernels.Add(saved, &part)));
+    if (part.has_container_image()) {
+      part.set_container_image(part.container_image() + workload_.container_images_size());
+    }
     *workload_.add_parts() = std::move(part);
     paths_.emplace_back();
   }
+  workload_.mutable_container_images()->MergeFrom(saved.container_images());
   for (const std::string& note : saved.notes()) AddNote(note);
   workload_.set_compat_driver(std::max(workload_.compat_driver(), saved.compat_driver()));
   return absl::OkStatus();
@@ -250,9 +287,9 @@ ScannedFiles Collector::Finish() {
   if (std::ranges::any_of(workload_.parts(), HasRelocatableKernels)) {
     AddNote("some code is relocatable (-rdc): its device link must be for the same targets");
   }
-  if (!workload_.compat_driver().empty()) {
+  if (!workload_.compat_driver().empty() && workload_.container_images().empty()) {
     AddNote(absl::StrCat("it brings libcuda ", workload_.compat_driver(),
-                         " (cuda-compat), which a data-centre GPU uses if its own is older"));
+                         " (cuda-compat), which is judged only in a container image"));
   }
   context_.kernels.MoveTo(&workload_);
   return {std::move(workload_), std::move(paths_)};

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/container/flat_hash_set.h"
+#include "lib/workload/image/container_image.h"
 #include "lib/workload/scan/content.h"
 #include "lib/workload/scan/empty_cuda_builds.h"
 #include "lib/workload/scan/scanned_files.h"
@@ -19,6 +21,8 @@ class Collector {
   // `folder_name` is that of a folder on disk, whose files may list metadata under "../".
   absl::Status AddFiles(const std::string& path, Files files, const std::string& folder_name = "");
 
+  // `location` is the path of what holds the image.
+  absl::Status AddImage(const std::string& location, ContainerImage image);
   absl::Status AddSaved(v1::Workload saved);
   void AddUnreadable(const std::string& path, const absl::Status& error);
   void AddNote(const std::string& note);
@@ -42,6 +46,8 @@ class Collector {
   std::vector<std::string> paths_;
   std::vector<std::string> unknown_archives_;
   EmptyCudaBuilds empty_cuda_builds_;
+  // The container image whose files are being added.
+  std::optional<int> image_;
   // A file with several names is added once, under the first name.
   absl::flat_hash_set<const Content*> added_;
 };

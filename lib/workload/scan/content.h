@@ -18,6 +18,15 @@ struct Content;
 // By path. Files that hold nothing of interest are left out, and hard links share their content.
 using Files = std::map<std::string, std::shared_ptr<const Content>>;
 
+// The same in every process of one build, since the layer cache keeps it.
+inline size_t HashOfPath(std::string_view path) { return std::hash<std::string_view>()(path); }
+
+// "a/b/" and "c" for "a/b/c".
+inline std::pair<std::string_view, std::string_view> SplitPath(std::string_view path) {
+  const size_t name = path.rfind('/') + 1;
+  return {path.substr(0, name), path.substr(name)};
+}
+
 // An archive's members. Any tar archive may turn out to be a layer of an image.
 struct Listing {
   Files files;
@@ -28,32 +37,39 @@ struct Listing {
   bool is_static_library = false;
   // A tar archive that stops between two members. Some builders end a whole layer so.
   bool lacks_end = false;
+  bool is_compressed = false;
 };
 
-// At most one member is set.
+// Besides the digest, at most one member is set.
 struct Content {
   bool empty() const {
-    return error.ok() && code == nullptr && archive == nullptr && json.empty() &&
+    return error.ok() && code == nullptr && archive == nullptr && text.empty() &&
            !triton_launch.has_value() && package == nullptr && !host_links.has_value() &&
-           !is_unknown_archive && !is_compat_driver && !is_garbled_code && !is_broken_link;
+           libcuda == nullptr && link_target.empty() && !is_unknown_archive && !is_garbled_code &&
+           !is_broken_link;
   }
 
   absl::Status error;
   std::shared_ptr<PendingPart> code;
-  std::unique_ptr<Listing> archive;
-  // The text of a saved workload, or of what may be a container image's index or manifest.
-  std::string json;
+  std::shared_ptr<Listing> archive;
+  // Of a saved workload, or of a file that may describe a container image or its start-up.
+  std::string text;
   std::optional<absl::StatusOr<v1::Launch>> triton_launch;
-  std::unique_ptr<PackageMetadata> package;
+  std::shared_ptr<const PackageMetadata> package;
   // Of a program or a library with no GPU code: the sonames that it links.
   std::optional<std::vector<std::string>> host_links;
+  // Only what the file itself says, and its version.
+  std::shared_ptr<const v1::Libcuda> libcuda;
+  // Of a symbolic link that the scan did not follow.
+  std::string link_target;
   // The file has the name of an archive or an image, and is of no known format.
   bool is_unknown_archive = false;
-  bool is_compat_driver = false;
   // These two matter only in a Triton cache: a NAME.cubin or NAME.ptx whose content is no GPU code,
   // and a NAME.json that is a broken or looping link.
   bool is_garbled_code = false;
   bool is_broken_link = false;
+  // Of a file that may be a layer: the digest of the bytes that were read.
+  std::string digest;
 };
 
 }  // namespace launchgate

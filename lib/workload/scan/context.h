@@ -4,6 +4,7 @@
 
 #include "launchgate/scan.h"
 #include "lib/base/parallel.h"
+#include "lib/base/processor.h"
 #include "lib/base/task_pool.h"
 #include "lib/workload/scan/budget.h"
 #include "lib/workload/scan/buffer_pool.h"
@@ -17,10 +18,15 @@ class ScanContext {
   explicit ScanContext(const ScanOptions& options)
       : options(options), budget(options.limits), pool(std::min(UsableCpus(), kMostThreads)) {}
 
-  // Whose platform is taken of an image. It may be empty.
-  const std::string& processor() const {
-    const bool by_device = options.check.processor().empty() && !options.devices.empty();
-    return by_device ? options.devices.front().processor() : options.check.processor();
+  // The processors of the hosts whose platforms are read of an image.
+  std::vector<std::string> Hosts() const {
+    std::vector<std::string> hosts;
+    for (const v1::Device& device : options.devices) hosts.push_back(device.processor());
+    if (!options.check.processor().empty()) hosts = {options.check.processor()};
+    if (hosts.empty() || options.all_platforms) {
+      hosts.insert(hosts.end(), kGpuHostProcessors.begin(), kGpuHostProcessors.end());
+    }
+    return hosts;
   }
 
   void ReportProgress(std::string_view name, uint64_t more_images = 0) {

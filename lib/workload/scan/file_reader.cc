@@ -3,13 +3,15 @@
 #include <array>
 #include <filesystem>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "lib/base/status.h"
+#include "lib/workload/image/layouts.h"
+#include "lib/workload/image/libcuda_reader.h"
+#include "lib/workload/image/loader_path.h"
+#include "lib/workload/image/root_files.h"
 #include "lib/workload/scan/archive_reader.h"
-#include "lib/workload/scan/container_image.h"
 #include "lib/workload/scan/decompressor.h"
+#include "lib/workload/scan/layer_reader.h"
 #include "lib/workload/scan/read_ahead.h"
 #include "lib/workload/scan/saved_workload.h"
 #include "lib/workload/scan/triton_metadata.h"
@@ -23,10 +25,11 @@ namespace fs = std::filesystem;
 constexpr uint64_t kLargestJsonBytes = 4 << 20;
 // conda's record of a package of 100,000 files has about half of this.
 constexpr uint64_t kLargestMetadataBytes = 64 << 20;
+constexpr uint64_t kLargestSettingsBytes = 256 << 10;
 // libarchive unpacks this much of a zip's member to give its first byte.
 constexpr uint64_t kFirstBlockBytes = 256 << 10;
 // The memory that a listing takes for an entry, beyond its name: with content, and without.
-constexpr uint64_t kListedBytes = 256;
+constexpr uint64_t kListedBytes = 128 + sizeof(Content);
 constexpr uint64_t kHashedBytes = 32;
 
 absl::Status ReadIfTriton(Input& input, const std::string& path, Content* content) {
@@ -37,14 +40,18 @@ absl::Status ReadIfTriton(Input& input, const std::string& path, Content* conten
   return absl::OkStatus();
 }
 
+absl::Status KeepText(Input& input, uint64_t most_bytes, ScanContext& context, Content* content) {
+  ABSL_ASSIGN_OR_RETURN(content->text, input.ReadAt(0, most_bytes));
+  return context.budget.Keep(content->text.size());
+}
+
 absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanContext& context,
                       Content* content) {
   // A saved workload that is compressed lies at depth 1.
   const bool saved = (depth == kNamed || depth == 1) && IsSavedWorkload(input.head());
-  if (saved || MayDescribeImage(path)) {
-    const uint64_t most = saved ? context.budget.limits().image_bytes : kLargestJsonBytes;
-    ABSL_ASSIGN_OR_RETURN(content->json, input.ReadAt(0, most));
-    return context.budget.Keep(content->json.size());
+  if (saved) return KeepText(input, context.budget.limits().image_bytes, context, content);
+  if (MayDescribeImage(path, input.head())) {
+    return KeepText(input, kLargestJsonBytes, context, content);
   }
   return ReadIfTriton(input, path, content);
 }
@@ -52,7 +59,7 @@ absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanCont
 absl::Status ReadMetadata(Input& input, const std::string& path, ScanContext& context,
                           Content* content) {
   ABSL_ASSIGN_OR_RETURN(const std::string text, input.ReadAt(0, kLargestMetadataBytes));
-  content->package = std::make_unique<PackageMetadata>(ReadPackageMetadata(path, text));
+  content->package = std::make_shared<PackageMetadata>(ReadPackageMetadata(path, text));
   return context.budget.Keep(content->package->files.size() * kHashedBytes +
                              content->package->dpkg_versions.size() * kListedBytes);
 }
@@ -97,7 +104,8 @@ absl::Status ReadCompressed(Input& packed, const std::string& path, int depth, S
   // A compressed tar archive is one level deep.
   const bool is_tar = KindOfFile(input->head()) == FileKind::kTar;
   *content = ReadContent(input, path, is_tar ? depth : depth + 1, context);
-  if (input->head().empty()) *content = {.archive = std::make_unique<Listing>()};
+  if (input->head().empty()) *content = {.archive = std::make_shared<Listing>()};
+  if (content->archive != nullptr) content->archive->is_compressed = true;
   return NeedsChecksum(*content, path) ? input->Drain() : content->error;
 }
 
@@ -116,7 +124,7 @@ class MemberReader {
     }
     listing_.is_static_library = kind_ == FileKind::kAr;
     listing_.lacks_end = reader_.lacks_end();
-    content->archive = std::make_unique<Listing>(std::move(listing_));
+    content->archive = std::make_shared<Listing>(std::move(listing_));
     return absl::OkStatus();
   }
 
@@ -138,21 +146,16 @@ class MemberReader {
       }
     } else if (member.type == Type::kHardLink && listing_.files.contains(member.target)) {
       content = listing_.files[member.target];
-    } else if (member.type == Type::kSymbolicLink && name.ends_with("/layer.tar")) {
-      // `docker save` stores a layer that it has met before as such a link.
-      const fs::path target = (fs::path(name).parent_path() / member.target).lexically_normal();
-      if (listing_.files.contains(target)) content = listing_.files[target];
-      if (content == nullptr) waiting_links_.emplace(target, name);
+    } else if (member.type == Type::kSymbolicLink) {
+      content = std::make_shared<const Content>(Content{.link_target = member.target});
     }
     listing_.is_folder[HashOfPath(name)] = member.type == Type::kFolder;
     if (content == nullptr) {
       listing_.files.erase(name);
-      return context_.budget.Keep(kHashedBytes +
-                                  (member.type == Type::kSymbolicLink ? 2 * name.size() : 0));
+      return context_.budget.Keep(kHashedBytes);
     }
     listing_.files[name] = content;
-    while (const auto link = waiting_links_.extract(name)) listing_.files[link.mapped()] = content;
-    return context_.budget.Keep(name.size() + kListedBytes);
+    return context_.budget.Keep(name.size() + member.target.size() + kListedBytes);
   }
 
   // An error is the archive's own. A member's is in its content.
@@ -184,20 +187,30 @@ class MemberReader {
   const int depth_;
   ScanContext& context_;
   Listing listing_;
-  // Links to layers that are yet to come, by their targets.
-  std::multimap<std::string, std::string> waiting_links_;
 };
 
 absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, int depth,
                   ScanContext& context, Content* content) {
   const std::string name = fs::path(path).filename();
   context.ReportProgress(name);
-  content->is_compat_driver = !CompatDriverVersion(path).empty();
-  if (content->is_compat_driver) return absl::OkStatus();
+  if (depth != kNamed && IsLibcuda(path, input->head())) {
+    ABSL_ASSIGN_OR_RETURN(v1::Libcuda libcuda, ReadLibcuda(*input, path));
+    content->libcuda = std::make_shared<const v1::Libcuda>(std::move(libcuda));
+    return absl::OkStatus();
+  }
   const FileKind kind = KindOfFile(input->head());
   const bool is_text = kind == FileKind::kJson || kind == FileKind::kOther;
   if (is_text && depth != kNamed && IsPackageMetadata(path)) {
     return ReadMetadata(*input, path, context, content);
+  }
+  if (is_text && depth != kNamed && IsLoaderConfig(path)) {
+    return KeepText(*input, kLargestSettingsBytes, context, content);
+  }
+  const bool may_be_tar =
+      kind == FileKind::kTar || kind == FileKind::kCompressed || kind == FileKind::kZeros;
+  if (may_be_tar && depth != kNamed && MayBeLayer(path)) {
+    *content = ReadLayer([&] { return input->Next(); }, DigestInName(path), depth, context);
+    return absl::OkStatus();
   }
   switch (kind) {
     case FileKind::kPtx:
@@ -222,7 +235,7 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
       return MemberReader(*input, kind, path, std::max(depth, 0), context).ReadAll(content);
     case FileKind::kZeros:
       if (path.ends_with(".cubin")) return ReadIfTriton(*input, path, content);
-      content->archive = std::make_unique<Listing>();
+      content->archive = std::make_shared<Listing>();
       return absl::OkStatus();
     case FileKind::kJson:
       return ReadJson(*input, path, depth, context, content);
@@ -242,20 +255,6 @@ Content ReadContent(const std::shared_ptr<Input>& input, const std::string& path
   Content content;
   const absl::Status status = Read(input, path, depth, context, &content);
   return status.ok() ? std::move(content) : Content{.error = status};
-}
-
-std::string_view CompatDriverVersion(std::string_view path) {
-  constexpr std::string_view kName = "compat/libcuda.so.";
-  constexpr std::string_view kNameInNgcImages = "compat/lib.real/libcuda.so.";
-  for (const std::string_view name : {kName, kNameInNgcImages}) {
-    const size_t at = path.rfind(name);
-    if (at == std::string_view::npos) continue;
-    const std::string_view version = path.substr(at + name.size());
-    const bool is_number =
-        std::ranges::all_of(version, [](char c) { return absl::ascii_isdigit(c) || c == '.'; });
-    if (is_number && version.find('.') == 3) return version;
-  }
-  return "";
 }
 
 }  // namespace launchgate

@@ -8,7 +8,7 @@
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
 #include "lib/check/packages.h"
-#include "lib/workload/scan/container_image.h"
+#include "lib/workload/scan/content.h"
 
 namespace launchgate {
 namespace {

@@ -1,7 +1,5 @@
 #include "lib/workload/scan/package_owners.h"
 
-#include "lib/workload/scan/container_image.h"
-
 namespace launchgate {
 
 PackageOwners::PackageOwners(const Files& files, std::filesystem::path folder_name)

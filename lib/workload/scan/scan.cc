@@ -121,7 +121,8 @@ class PathScanner {
     }
     if (reference.has_value()) {
       context_.ReportProgress(path);
-      ABSL_ASSIGN_OR_RETURN(source->pulled, PulledImage::Pull(*reference, context_.processor()));
+      ABSL_ASSIGN_OR_RETURN(source->pulled,
+                            PulledImage::Pull(*reference, context_.Hosts().front()));
       path = source->pulled->layout();
     }
     if (fs::is_directory(path, error)) {
@@ -149,8 +150,8 @@ class PathScanner {
                        ? Content{.error = WhyNotRead(input->head())}
                        : ReadContent(input, path, kNamed, context_);
     if (source->may_be_unreadable) return absl::OkStatus();
-    if (!IsSavedWorkload(source->file.json)) return source->file.error;
-    ABSL_ASSIGN_OR_RETURN(source->saved, ParseSavedWorkload(std::exchange(source->file.json, {})));
+    if (!IsSavedWorkload(source->file.text)) return source->file.error;
+    ABSL_ASSIGN_OR_RETURN(source->saved, ParseSavedWorkload(std::exchange(source->file.text, {})));
     return absl::OkStatus();
   }
 

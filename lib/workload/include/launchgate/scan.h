@@ -40,8 +40,8 @@ struct ScanProgress {
 };
 
 struct ScanOptions {
-  // A folder's files that its globs leave out are not read. Its processor chooses among an image's
-  // platforms; by default that of the first of `devices` does, or else x86_64.
+  // A folder's files that its globs leave out are not read. Of a container image, the platform for
+  // its processor is read; or else those for the hosts of `devices`; or else all.
   v1::CheckOptions check;
   // Also read what judging does not need: every kernel of NVIDIA's libraries, and grid syncs.
   bool all_kernels = false;
@@ -51,6 +51,8 @@ struct ScanOptions {
   ScanLimits limits;
   // Never called twice at once.
   std::function<void(const ScanProgress&)> on_progress;
+  // Read every platform of a container image, as a workload that is to be saved needs.
+  bool all_platforms = false;
 };
 
 // Each path is a file, a folder, "-" for standard input, or a reference such as

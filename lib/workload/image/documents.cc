@@ -1,0 +1,96 @@
+#include "lib/workload/image/documents.h"
+
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "lib/base/processor.h"
+#include "lib/base/text.h"
+#include "lib/workload/image/json_values.h"
+#include "lib/workload/scan/content.h"
+
+namespace launchgate {
+namespace {
+
+using nlohmann::json;
+
+std::string ProcessorOfPlatform(const json& platform) {
+  return ProcessorOfOciArchitecture(Printable(TextOf(MemberOf(platform, "architecture")), 32));
+}
+
+Descriptor DescriptorOf(const json& object) {
+  const json& size = MemberOf(object, "size");
+  return {.digest = TextOf(MemberOf(object, "digest")),
+          .size = size.is_number_unsigned() ? size.get<uint64_t>() : 0,
+          .name = TextOf(
+              MemberOf(MemberOf(object, "annotations"), "org.opencontainers.image.ref.name")),
+          .processor = ProcessorOfPlatform(MemberOf(object, "platform"))};
+}
+
+std::vector<std::string> TextsOf(const json& list) {
+  std::vector<std::string> texts;
+  for (const json& value : ItemsOf(list)) texts.push_back(TextOf(value));
+  return texts;
+}
+
+}  // namespace
+
+absl::StatusOr<Manifest> ParseManifest(std::string_view text) {
+  const json document = ParseJson(text);
+  const json& layers = MemberOf(document, "layers");
+  const json& manifests = MemberOf(document, "manifests");
+  if (!layers.is_array() && !manifests.is_array()) {
+    return absl::DataLossError("it is no manifest and no index");
+  }
+  Manifest manifest{.is_index = !layers.is_array(),
+                    .config = DescriptorOf(MemberOf(document, "config"))};
+  for (const json& listed : ItemsOf(manifests)) {
+    const json& platform = MemberOf(listed, "platform");
+    if (platform.is_null() || TextOf(MemberOf(platform, "os")) == "linux") {
+      manifest.manifests.push_back(DescriptorOf(listed));
+    }
+  }
+  for (const json& layer : ItemsOf(layers)) {
+    if (absl::StrContains(TextOf(MemberOf(layer, "mediaType")), "tar")) {
+      manifest.layers.push_back(DescriptorOf(layer));
+    }
+  }
+  manifest.is_artifact = manifest.layers.empty() && !ItemsOf(layers).empty();
+  if (manifest.layers.size() <= kMostLayers) return manifest;
+  return absl::DataLossError(absl::StrCat("it has over ", kMostLayers, " layers"));
+}
+
+absl::StatusOr<ImageConfig> ParseImageConfig(std::string_view text) {
+  const json document = ParseJson(text);
+  if (!document.is_object()) return absl::DataLossError("it is no JSON object");
+  return ImageConfig{ProcessorOfPlatform(document),
+                     TextsOf(MemberOf(MemberOf(document, "config"), "Env")),
+                     TextsOf(MemberOf(MemberOf(document, "rootfs"), "diff_ids"))};
+}
+
+std::vector<DockerImage> ParseDockerManifest(std::string_view text) {
+  const json document = ParseJson(text);
+  std::vector<DockerImage> images;
+  for (const json& image : ItemsOf(document)) {
+    if (!MemberOf(image, "Layers").is_array()) return {};
+    const std::vector<std::string> tags = TextsOf(MemberOf(image, "RepoTags"));
+    images.push_back({tags.empty() ? "" : tags[0], TextOf(MemberOf(image, "Config")),
+                      TextsOf(MemberOf(image, "Layers"))});
+  }
+  return images;
+}
+
+std::string DigestInName(std::string_view path) {
+  constexpr size_t kSha256Digits = 64;
+  constexpr size_t kSha512Digits = 128;
+  const std::string_view name = absl::StripPrefix(SplitPath(path).second, "sha256:");
+  const std::string_view hex = name.substr(0, name.find('.'));
+  const std::string_view suffix = name.substr(hex.size());
+  const bool is_blob = suffix.empty() || suffix.ends_with(".json") || suffix.starts_with(".tar");
+  if (!is_blob || hex.find_first_not_of("0123456789abcdef") != std::string_view::npos) return "";
+  if (hex.size() == kSha256Digits) return absl::StrCat("sha256:", hex);
+  return hex.size() == kSha512Digits ? absl::StrCat("sha512:", hex) : "";
+}
+
+}  // namespace launchgate

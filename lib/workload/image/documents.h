@@ -1,0 +1,64 @@
+// The JSON documents that describe an OCI or Docker image.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace launchgate {
+
+// Docker allows 128 layers, and containers/storage 500.
+inline constexpr size_t kMostLayers = 500;
+inline constexpr size_t kMostManifests = 64;
+
+struct Descriptor {
+  std::string digest;
+  uint64_t size = 0;
+  // In an index: the image's tag, and its processor if a platform is given.
+  std::string name;
+  std::string processor;
+};
+
+// An index, or the manifest of one image.
+struct Manifest {
+  bool is_index = false;
+  // Without those for other systems than Linux, as which attestations are listed too.
+  std::vector<Descriptor> manifests;
+  // A signature or another artifact, whose layers are no tar archives.
+  bool is_artifact = false;
+  Descriptor config;
+  std::vector<Descriptor> layers;
+};
+
+// DATA_LOSS if the text is neither, or lists too many layers.
+absl::StatusOr<Manifest> ParseManifest(std::string_view text);
+
+struct ImageConfig {
+  std::string processor;
+  // NAME=VALUE.
+  std::vector<std::string> environment;
+  // The digest of each layer once it is unpacked.
+  std::vector<std::string> diff_ids;
+};
+
+absl::StatusOr<ImageConfig> ParseImageConfig(std::string_view text);
+
+// An image in the manifest.json of `docker save`, with the paths of its files.
+struct DockerImage {
+  std::string tag;
+  std::string config;
+  std::vector<std::string> layers;
+};
+
+// Empty for any other text.
+std::vector<DockerImage> ParseDockerManifest(std::string_view text);
+
+// "sha256:HEX" for a file that is named by a digest, such as blobs/sha256/HEX or HEX.tar.gz; empty
+// for any other.
+std::string DigestInName(std::string_view path);
+
+}  // namespace launchgate
