@@ -12,8 +12,9 @@ import launchgate
 from conformance import cases
 from fake_gpus import gpu
 from harness import MODULES, check, cli, pb, ptx
+from images import oci_image
 from launchgate import Decision, Scope
-from shipping import PACKAGES, SHIPPED
+from shipping import FROM_80, PACKAGES, SHIPPED, tar, write
 
 BOUNDED = ptx("gemm", directives=".maxntid 256, 1, 1")
 
@@ -207,6 +208,17 @@ def test_a_saved_workload_gets_the_answer_of_the_command(connect, start_daemon, 
         assert [f"DECISION_{each.decision}" for each in verdict.per_device] == expected
     assert "no code for sm_75" in str(client.check(saved, device="t4", strict=True))
     assert verdict.response.oldest_driver.branch == 580
+
+
+def test_a_saved_image_is_judged_by_its_runtime_and_variables(connect, daemon, tmp_path):
+    image = oci_image(tar({"ops.so": FROM_80}), env=["NVIDIA_REQUIRE_ARCH=arch>=10.0"])
+    check(write(tmp_path / "image", image), "--save", saved := tmp_path / "saved")
+    client = connect(daemon.address)
+    by_runtime = [client.check(saved, runtime=name).decision.name for name in ("", "legacy", "cdi")]
+    assert by_runtime == ["UNKNOWN", "REJECT", "ADMIT"]
+    assert client.check(saved, environment={"NVIDIA_DISABLE_REQUIRE": "1"})
+    with pytest.raises(ValueError, match="DOCKER"):
+        client.check(saved, runtime="docker")
 
 
 def test_a_workloads_verdict_names_the_package_and_demangles(connect, start_daemon):

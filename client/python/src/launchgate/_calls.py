@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
+
+import grpc
 
 from launchgate._answers import Inspection, Plan, Verdicts, WorkloadVerdict
 from launchgate._batch import read_items, send_batch
+from launchgate._errors import RequestError
 from launchgate._launch import BatchItem, LaunchOptions, make_launch, text_of
 from launchgate._module import Module, ModuleSource, read_module
 from launchgate._retry import Request
@@ -147,6 +150,8 @@ def check(
     ignore_kernels: str | Iterable[str] = (),
     require: str | Iterable[str] = (),
     processor: str = "",
+    runtime: str = "",
+    environment: Mapping[str, str] | None = None,
     assume_idle: bool = False,
     tenant: str | None = None,
     job: str | None = None,
@@ -169,9 +174,17 @@ def check(
         strict=strict,
         launch=make_launch(None, launch),
         processor=processor,
+        runtime=f"CONTAINER_RUNTIME_{runtime.upper() or 'UNSPECIFIED'}",
+        environment=[f"{name}={value}" for name, value in (environment or {}).items()],
         assume_idle=assume_idle,
     )
     request = check_pb2.CheckWorkloadRequest(
         workload=facts, device=text_of(device), options=options, **_tags(client, tenant, job)
     )
-    return WorkloadVerdict((yield from Request(client, timeout).send("CheckWorkload", request)))
+    response = yield from Request(client, timeout).send("CheckWorkload", request)
+    if facts.container_images and any(
+        each.parts and not each.start_ups for each in response.devices
+    ):
+        message = "the daemon is too old to judge a container image's platforms and start-up"
+        raise RequestError(message, grpc.StatusCode.UNIMPLEMENTED)
+    return WorkloadVerdict(response)
