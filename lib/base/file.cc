@@ -130,4 +130,19 @@ std::filesystem::path ProgramFolder() {
   return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
 }
 
+std::string FindProgram(std::string_view name, const std::filesystem::path& first_folder,
+                        std::string_view last_folder) {
+  std::vector<std::string> folders =
+      absl::StrSplit(absl::NullSafeStringView(std::getenv("PATH")), ':', absl::SkipEmpty());
+  folders.insert(folders.begin(), first_folder.string());
+  if (!last_folder.empty()) folders.emplace_back(last_folder);
+  for (const std::string& folder : folders) {
+    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    std::error_code ignored;
+    if (access(path.c_str(), X_OK) == 0)
+      return std::filesystem::absolute(path, ignored).lexically_normal();
+  }
+  return "";
+}
+
 }  // namespace launchgate

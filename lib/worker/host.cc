@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
 #include "absl/strings/str_split.h"
@@ -17,20 +16,6 @@ namespace fs = std::filesystem;
 
 // More workers than this add little speed.
 constexpr uint64_t kMostWorkersByDefault = 16;
-
-std::string FirstExecutable(const fs::path& own_folder, std::string_view name,
-                            std::string_view last_folder) {
-  std::vector<std::string> folders =
-      absl::StrSplit(absl::NullSafeStringView(std::getenv("PATH")), ':', absl::SkipEmpty());
-  folders.insert(folders.begin(), own_folder.string());
-  folders.emplace_back(last_folder);
-  for (const std::string& folder : folders) {
-    const fs::path path = fs::path(folder) / name;
-    std::error_code ignored;
-    if (access(path.c_str(), X_OK) == 0) return fs::absolute(path, ignored).lexically_normal();
-  }
-  return "";
-}
 
 }  // namespace
 
@@ -62,11 +47,9 @@ int DefaultWorkerCount(int cpus, uint64_t worker_memory_bytes, const fs::path& r
 }
 
 std::string FindWorkerProgram() {
-  return FirstExecutable(ProgramFolder(), "launchgate-worker", "/usr/local/bin");
+  return FindProgram("launchgate-worker", ProgramFolder(), "/usr/local/bin");
 }
 
-std::string FindPtxas() {
-  return FirstExecutable(ProgramFolder() / "../libexec/launchgate", "ptxas", "/usr/local/cuda/bin");
-}
+std::string FindPtxas() { return FindProgram("ptxas", HelperFolder(), "/usr/local/cuda/bin"); }
 
 }  // namespace launchgate

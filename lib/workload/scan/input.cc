@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "lib/base/arithmetic.h"
+#include "lib/base/pipe_reader.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/module/file_kind.h"
@@ -16,15 +17,14 @@ namespace {
 // A member of up to this size is copied to memory, so that most scans need no disk.
 constexpr uint64_t kLargestInMemory = 1 << 20;
 constexpr size_t kFileChunkBytes = 256 << 10;
-constexpr size_t kPipeChunkBytes = 1 << 16;
 
 Input::Pull PullFromPipe(Fd pipe, Budget& budget) {
-  return [pipe = std::make_shared<Fd>(std::move(pipe)), chunk = std::string(kPipeChunkBytes, '\0'),
-          &budget]() mutable -> absl::StatusOr<std::string_view> {
-    const ssize_t got = TEMP_FAILURE_RETRY(read(pipe->get(), chunk.data(), chunk.size()));
-    if (got < 0) return absl::ErrnoToStatus(errno, "cannot read");
-    budget.AddInput(got);
-    return std::string_view(chunk.data(), got);
+  const auto reader =
+      std::make_shared<PipeReader>(std::move(pipe), [&budget] { return budget.status(); });
+  return [reader, &budget] {
+    absl::StatusOr<std::string_view> bytes = reader->Next();
+    budget.AddInput(bytes.value_or("").size());
+    return bytes;
   };
 }
 
