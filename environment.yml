@@ -21,6 +21,7 @@ dependencies:
   - lz4-c=1.10.0
   - elfutils=0.194
   - libarchive=3.8.9
+  - squashfs-tools=4.7.5
   - gtest=1.18.0
   - clang-tools=22.1.0
   - clang-22=22.1.*

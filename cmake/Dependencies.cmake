@@ -25,3 +25,7 @@ find_library(LAUNCHGATE_NVPTXCOMPILER nvptxcompiler_static REQUIRED)
 find_program(LAUNCHGATE_PTXAS ptxas REQUIRED)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/launchgate)
 file(CREATE_LINK ${LAUNCHGATE_PTXAS} ${PROJECT_BINARY_DIR}/libexec/launchgate/ptxas SYMBOLIC)
+
+# Scans run it to read SIF and SquashFS files, and look for it here.
+find_program(LAUNCHGATE_UNSQUASHFS unsquashfs REQUIRED)
+file(CREATE_LINK ${LAUNCHGATE_UNSQUASHFS} ${PROJECT_BINARY_DIR}/libexec/launchgate/unsquashfs SYMBOLIC)

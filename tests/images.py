@@ -4,7 +4,11 @@ import functools
 import gzip
 import hashlib
 import json
+import struct
+import subprocess
 import tarfile
+import tempfile
+from pathlib import Path
 
 from shipping import gcc, tar
 
@@ -131,3 +135,28 @@ def cuda_base(version):
         "etc/ld.so.conf": b"include /etc/ld.so.conf.d/*.conf\n",
         "etc/ld.so.conf.d/x86_64-linux-gnu.conf": b"# Multiarch\n/usr/lib/x86_64-linux-gnu\n",
     }
+
+
+def squashfs(files, compression="gzip"):
+    """`files` are as tar() takes them."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["sqfstar", "-quiet", "-comp", compression, f"{folder}/out"]
+        subprocess.run(command, input=tar(files), check=True, capture_output=True)
+        return Path(folder, "out").read_bytes()
+
+
+def sif(*partitions, architecture=b"02"):
+    """Each partition is its bytes, its kind of file system and its role, as Apptainer numbers them."""
+    start, table, data = 32768, b"", b""
+    for number, (content, file_system, role) in enumerate(partitions, 1):
+        place = start + len(data), len(content), len(content)
+        extra = struct.pack("<ii3s", file_system, role, architecture)
+        table += struct.pack("<i?I8xqqq160x384s", 0x4004, True, number, *place, extra)
+        data += content
+    launch = b"#!/usr/bin/env run-singularity\n"
+    header = struct.pack("<32s10s3s3s40xqq", launch, b"SIF_MAGIC", b"01", architecture, 48, 4096)
+    return (header.ljust(4096, b"\0") + table).ljust(start, b"\0") + data
+
+
+def apptainer_image(files, **options):
+    return sif((squashfs(files), 1, 2), **options)

@@ -21,6 +21,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr size_t kTarBlockBytes = 512;
+constexpr size_t kSifMagicAt = 32;
 
 // The second is the frame that pzstd puts in front.
 constexpr std::array kCompressionMagics = {"\x1f\x8b\x08"sv, "\x50\x2a\x4d\x18"sv,
@@ -36,9 +37,8 @@ constexpr auto kForeignArchives = std::to_array<std::pair<std::string_view, std:
     {"7z\xbc\xaf\x27\x1c", "it is a 7-Zip archive, which is not read: unpack it"},
     {"Rar!\x1a\x07", "it is a RAR archive, which is not read: unpack it"},
     {"\xed\xab\xee\xdb", "it is an RPM package, which is not read: unpack it"},
-    {"hsqs", "it is a SquashFS image, which is not read: mount or unpack it"},
     {"#!/usr/bin/env run-singularity",
-     "it is an Apptainer image, which is not read: give a sandbox folder built from it"},
+     "it is an image of Singularity 2, which is not read: build a SIF file from it"},
 });
 
 std::string_view ReasonIn(const auto& table, std::string_view head) {
@@ -151,6 +151,9 @@ std::string_view WhyUnreadable(std::string_view head) {
 FileKind KindOfFile(std::string_view head) {
   // A tar archive starts with a member's name, which can look like anything.
   if (IsTar(head)) return FileKind::kTar;
+  if (head.starts_with("hsqs")) return FileKind::kSquashFs;
+  if (head.size() > kSifMagicAt && head.substr(kSifMagicAt).starts_with("SIF_MAGIC\0"sv))
+    return FileKind::kSif;
   if (!WhyUnreadable(head).empty()) {
     // A section's name has eight characters there.
     const bool has_gpu_code = IsWindowsBinary(head) && absl::StrContains(head, ".nv_fatb");

@@ -27,6 +27,9 @@ enum class FileKind : uint8_t {
   kAr,
   // With gzip, zstd, xz, bzip2 or LZ4.
   kCompressed,
+  kSquashFs,
+  // Apptainer's image.
+  kSif,
   // Known, and not readable: WhyUnreadable says what it is.
   kForeign,
   // The same, and the file has GPU code or is an archive.

@@ -14,8 +14,6 @@ namespace launchgate {
 namespace {
 
 constexpr uint64_t kChunkBytes = 128 << 10;
-// PATH_MAX. Nothing longer could be unpacked.
-constexpr size_t kLongestName = 4096;
 
 // libarchive gives names in the thread's character set, and none at all where it cannot.
 locale_t Utf8Locale() {
@@ -24,7 +22,7 @@ locale_t Utf8Locale() {
 }
 
 std::string_view Text(const char* text) {
-  return absl::NullSafeStringView(text).substr(0, kLongestName);
+  return absl::NullSafeStringView(text).substr(0, kLongestMemberName);
 }
 
 std::string MemberName(const char* stored) {

@@ -8,40 +8,25 @@
 
 #include "lib/module/file_kind.h"
 #include "lib/workload/scan/input.h"
+#include "lib/workload/scan/member_source.h"
 
 struct archive;
 
 namespace launchgate {
 
-struct ArchiveMember {
-  enum class Type : uint8_t { kFile, kFolder, kHardLink, kSymbolicLink, kSpecial };
-
-  // The member's path, with no "./" or "/" in front and no "/" behind.
-  std::string name;
-  Type type = Type::kSpecial;
-  // A hard link's target is a member's name; a symbolic link's is relative to its own folder.
-  std::string target;
-  std::optional<uint64_t> size;
-};
-
 // Use a reader on the thread that made it, though another may call Read. Damage is DATA_LOSS.
-class ArchiveReader {
+class ArchiveReader : public MemberSource {
  public:
   // `input` must outlive the reader.
   ArchiveReader(Input& input, FileKind kind);
   ArchiveReader(const ArchiveReader&) = delete;
-  ~ArchiveReader();
+  ~ArchiveReader() override;
 
-  // Moves to the next member. Returns nullopt after the last.
-  absl::StatusOr<std::optional<ArchiveMember>> Next();
-  // The next bytes of the current member, as Input::Pull gives them.
-  absl::StatusOr<std::string_view> Read();
+  absl::StatusOr<std::optional<ArchiveMember>> Next() override;
+  absl::StatusOr<std::string_view> Read() override;
+  const absl::Status& status() const override { return status_; }
+  bool is_sequential() const override { return !input_bytes_.has_value(); }
 
-  // The first failure, which every later call gives again.
-  const absl::Status& status() const { return status_; }
-
-  // Whether passing over a member still means unpacking it.
-  bool is_sequential() const { return !input_bytes_.has_value(); }
   // After the last member: whether a tar archive stops with no block of zeros.
   bool lacks_end() const;
 

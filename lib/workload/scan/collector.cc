@@ -13,6 +13,7 @@
 #include "lib/check/validate.h"
 #include "lib/workload/image/layouts.h"
 #include "lib/workload/image/loader_path.h"
+#include "lib/workload/image/root_image.h"
 #include "lib/workload/scan/package_owners.h"
 
 namespace launchgate {
@@ -110,6 +111,8 @@ absl::Status Collector::AddFile(const std::string& path, const Content& content,
     if (BearsOnGpu(part) || part.cuda_runtime() != 0) AddPart(path, std::move(part));
   } else if (content.archive != nullptr && content.archive->is_static_library) {
     return AddStaticLibrary(path, *content.archive);
+  } else if (content.archive != nullptr && content.archive->root.has_value()) {
+    return AddImage(path, ImageOfRoot(*content.archive->root, content.archive->files));
   } else if (content.archive != nullptr) {
     if (content.archive->lacks_end) {
       return absl::DataLossError("the tar archive is cut short: its end is missing");

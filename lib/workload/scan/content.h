@@ -38,6 +38,8 @@ struct Listing {
   // A tar archive that stops between two members. Some builders end a whole layer so.
   bool lacks_end = false;
   bool is_compressed = false;
+  // Set for an image's whole file system, with what the SIF or SquashFS file itself says.
+  std::optional<v1::ContainerImage> root;
 };
 
 // Besides the digest, at most one member is set.
@@ -71,5 +73,9 @@ struct Content {
   // Of a file that may be a layer: the digest of the bytes that were read.
   std::string digest;
 };
+
+// The memory that a listing takes for an entry, beyond its name: with content, and without.
+inline constexpr uint64_t kListedBytes = 128 + sizeof(Content);
+inline constexpr uint64_t kHashedBytes = 32;
 
 }  // namespace launchgate

@@ -31,8 +31,11 @@ bool IsKernelsOwn(const fs::path& path) {
 
 class Walker {
  public:
-  Walker(fs::path root, fs::path shown_as, ScanContext& context)
-      : root_(std::move(root)), shown_as_(std::move(shown_as)), context_(context) {}
+  Walker(fs::path root, fs::path shown_as, Links links, ScanContext& context)
+      : root_(std::move(root)),
+        shown_as_(std::move(shown_as)),
+        follows_links_(links == Links::kFollow),
+        context_(context) {}
 
   absl::StatusOr<Files> Walk() {
     // The folders above the root count as seen, so that a link to one of them is not followed.
@@ -56,7 +59,7 @@ class Walker {
         AddError(next, List(next));
       }
     }
-    AddRecordsBesideRoot();
+    if (follows_links_) AddRecordsBesideRoot();
     // The largest files go first, so that no thread is left with a large file at the end.
     std::ranges::sort(to_read_, std::greater());
     for (const auto& [bytes, path] : to_read_) files_[path] = ReadFileLater(root_ / path, context_);
@@ -110,8 +113,11 @@ class Walker {
       } else if (follow && path.extension() == ".json") {
         files_[path] = std::make_shared<const Content>(Content{.is_broken_link = true});
       }
-    } else if (S_ISLNK(status.st_mode)) {
+    } else if (S_ISLNK(status.st_mode) && follows_links_) {
       links_.push_back(path);
+    } else if (std::error_code gone; S_ISLNK(status.st_mode)) {
+      files_[path] = std::make_shared<const Content>(
+          Content{.link_target = fs::read_symlink(root_ / path, gone)});
     } else if (S_ISDIR(status.st_mode) && IsNew(status)) {
       folders_.push_back(path);
     } else if (S_ISREG(status.st_mode) && IsNew(status) &&
@@ -122,6 +128,7 @@ class Walker {
 
   const fs::path root_;
   const fs::path shown_as_;
+  const bool follows_links_;
   ScanContext& context_;
   absl::flat_hash_set<std::pair<dev_t, ino_t>> seen_;
   std::deque<fs::path> folders_;
@@ -133,8 +140,8 @@ class Walker {
 }  // namespace
 
 absl::StatusOr<Files> ReadFolder(const std::string& folder, const std::string& shown_as,
-                                 ScanContext& context) {
-  return Walker(folder, shown_as, context).Walk();
+                                 Links links, ScanContext& context) {
+  return Walker(folder, shown_as, links, context).Walk();
 }
 
 std::shared_ptr<const Content> ReadFileLater(std::string path, ScanContext& context) {

@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/check/compilers.h"
 #include "lib/module/file_kind.h"
+#include "lib/workload/image/root_image.h"
 #include "lib/workload/scan/collector.h"
 #include "lib/workload/scan/file_reader.h"
 #include "lib/workload/scan/folder_reader.h"
@@ -22,6 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 using absl::StrCat;
 
+constexpr std::string_view kRootPrefix = "rootfs:";
 constexpr size_t kMissingShown = 8;
 constexpr uint64_t kLargestModuleBytes = uint64_t{1} << 30;
 
@@ -30,6 +32,7 @@ struct Source {
   std::string path;
   std::optional<v1::Workload> saved;
   std::optional<Files> folder;
+  bool is_image_root = false;
   Content file;
   // The file is a module, or a binary that can be opened again.
   bool is_code_file = false;
@@ -125,8 +128,17 @@ class PathScanner {
                             PulledImage::Pull(*reference, context_.Hosts().front()));
       path = source->pulled->layout();
     }
-    if (fs::is_directory(path, error)) {
-      ABSL_ASSIGN_OR_RETURN(source->folder, ReadFolder(path, source->path, context_));
+    if (path.starts_with(kRootPrefix) && !fs::exists(path, error)) {
+      if (accepted_ == Accepted::kOneCodeFile) return NotACodeFile();
+      path.erase(0, kRootPrefix.size());
+      source->is_image_root = true;
+    }
+    if (source->is_image_root || fs::is_directory(path, error)) {
+      source->is_image_root |= fs::is_directory(fs::path(path) / kApptainerFolder, error);
+      ABSL_ASSIGN_OR_RETURN(
+          source->folder,
+          ReadFolder(path, source->path, source->is_image_root ? Links::kList : Links::kFollow,
+                     context_));
       return absl::OkStatus();
     }
     if (error == std::errc::no_such_file_or_directory && path.find(':') != std::string::npos) {
@@ -170,6 +182,11 @@ class PathScanner {
 
   absl::Status Collect(Source* source) {
     if (source->saved.has_value()) return collector_.AddSaved(*std::move(source->saved));
+    if (source->is_image_root) {
+      v1::ContainerImage facts;
+      facts.set_format(v1::CONTAINER_FORMAT_FOLDER);
+      return collector_.AddImage(source->path, ImageOfRoot(facts, *std::move(source->folder)));
+    }
     if (std::error_code unknown; source->folder.has_value()) {
       return collector_.AddFiles(source->path, *source->folder,
                                  fs::canonical(source->path, unknown).filename());
