@@ -9,11 +9,16 @@ find_program(LAUNCHGATE_PATCHELF patchelf REQUIRED)
 find_program(LAUNCHGATE_PYTHON python3 REQUIRED)
 cmake_path(SET environment NORMALIZE ${gRPC_DIR}/../../..)
 
-# install_programs(TARGETS ... OPTIONS ...) installs programs with the shared libraries they need.
+# install_programs(TARGETS ... [HELPERS ...] OPTIONS ...) installs programs with the shared libraries
+# they need. HELPERS are the environment's programs, which go into libexec.
 function(install_programs)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "TARGETS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "TARGETS;HELPERS;OPTIONS")
   foreach(target IN LISTS arg_TARGETS)
     string(APPEND programs " \"$<TARGET_FILE:${target}>\"")
+  endforeach()
+  foreach(helper IN LISTS arg_HELPERS)
+    string(APPEND programs " \"--helper=${helper}\"")
+    install(PROGRAMS ${helper} DESTINATION libexec/launchgate ${arg_OPTIONS})
   endforeach()
   install(TARGETS ${arg_TARGETS} RUNTIME DESTINATION bin ${arg_OPTIONS})
   install(CODE "
@@ -27,7 +32,8 @@ function(install_programs)
     ${arg_OPTIONS})
 endfunction()
 
-install_programs(TARGETS launchgated launchgate launchgate-worker OPTIONS COMPONENT runtime)
+install_programs(TARGETS launchgated launchgate launchgate-worker HELPERS ${LAUNCHGATE_UNSQUASHFS}
+                 OPTIONS COMPONENT runtime)
 
 # install_shared(TARGET FOLDER COMPONENT [OPTION...]) installs a library that needs only glibc.
 function(install_shared target folder component)

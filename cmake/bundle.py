@@ -1,11 +1,13 @@
 """Makes installed programs independent of the environment that built them. Run by Install.cmake."""
 
 import argparse
+import os
 import re
 import subprocess
 from pathlib import Path
 
 LIBRARIES = "lib/launchgate"
+HELPERS = "libexec/launchgate"
 
 
 def needed_libraries(program: Path, environment: Path) -> set[Path]:
@@ -33,17 +35,18 @@ def main() -> None:
     parser.add_argument("--patchelf", required=True)
     parser.add_argument("--strip", help="the strip program, if the libraries are to be stripped")
     parser.add_argument("programs", type=Path, nargs="+", help="as they lie in the build tree")
+    parser.add_argument("--helper", type=Path, action="append", default=[], help="one for libexec")
     args = parser.parse_args()
 
     folder = args.prefix / LIBRARIES
     folder.mkdir(parents=True, exist_ok=True)
     libraries: dict[Path, Path] = {}
-    for program in args.programs:
+    for program in args.programs + args.helper:
         for library in needed_libraries(program, args.environment):
             libraries[folder / library.name] = library
-        installed = args.prefix / "bin" / program.name
+        installed = args.prefix / (HELPERS if program in args.helper else "bin") / program.name
         # DT_RPATH outranks LD_LIBRARY_PATH, where GPU machines often keep an older libstdc++.
-        rpath = f"$ORIGIN/../{LIBRARIES}"
+        rpath = f"$ORIGIN/{os.path.relpath(folder, installed.parent)}"
         subprocess.check_call([args.patchelf, "--force-rpath", "--set-rpath", rpath, installed])
         copy_without_prefix(installed, installed, args.environment)
     # conda-forge's libraries already look for each other in $ORIGIN.
