@@ -66,9 +66,9 @@ absl::Status AddCompilerFacts(const Backend& backend, const DeviceSelection& dev
   v1::Workload& facts = workload->description;
   const ScanOptions options{.compiler = &backend, .devices = devices.devices};
   ScanContext context(options);
+  context.kernels.AddAll(&facts);
   for (int i = 0; i < facts.parts_size(); ++i) {
     v1::Part* part = facts.mutable_parts(i);
-    context.kernels.Add(facts, part);
     if (workload->FindBinary(i) == nullptr && workload->modules[i].bytes().empty()) continue;
     for (int fatbin = 0; fatbin < part->fatbins_size(); ++fatbin) {
       CompileLater(*workload, i, fatbin, part->mutable_fatbins(fatbin), context);

@@ -272,8 +272,8 @@ absl::Status Collector::AddSaved(v1::Workload saved) {
     item.set_module(item.module() + workload_.parts_size());
     *workload_.add_launches() = std::move(item);
   }
+  ABSL_RETURN_IF_ERROR(context_.budget.Keep(context_.kernels.AddAll(&saved)));
   for (v1::Part& part : *saved.mutable_parts()) {
-    ABSL_RETURN_IF_ERROR(context_.budget.Keep(context_.kernels.Add(saved, &part)));
     if (part.has_container_image()) {
       part.set_container_image(part.container_image() + workload_.container_images_size());
     }

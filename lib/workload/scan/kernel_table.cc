@@ -33,6 +33,25 @@ class Renumbering {
   OnFirstUse on_first_use_;
 };
 
+// Gives the workload the names and figures that its parts refer to, and renumbers the parts'
+// indices.
+void ListKernels(size_t name_count, absl::FunctionRef<std::string(uint32_t)> name_at,
+                 const std::deque<std::string>& all_figures, v1::Workload* workload) {
+  workload->clear_kernel_names();
+  workload->clear_kernel_figures();
+  Renumbering names(name_count,
+                    [&](uint32_t index) { workload->add_kernel_names(name_at(index)); });
+  Renumbering figures(all_figures.size(), [&](uint32_t index) {
+    std::ignore = workload->add_kernel_figures()->ParseFromString(all_figures[index]);
+  });
+  for (v1::Part& part : *workload->mutable_parts()) {
+    ForEachImage(&part, [&](v1::ImageFacts& image) {
+      names.Apply(image.mutable_kernel_names());
+      figures.Apply(image.mutable_kernel_figures());
+    });
+  }
+}
+
 }  // namespace
 
 uint32_t KernelTable::Strings::Add(std::string text, uint64_t* kept_bytes) {
@@ -66,44 +85,47 @@ uint64_t KernelTable::Add(v1::ModuleFacts* module, v1::ImageFacts* image) {
   return kept_bytes;
 }
 
-uint64_t KernelTable::Add(const v1::Workload& owner, v1::Part* part) {
-  uint64_t kept_bytes = 0;
-  ForEachImage(part, [&](v1::ImageFacts& image) {
-    const MutexLock lock(mutex_);
-    for (uint32_t& index : *image.mutable_kernel_names()) {
-      index = names_.Add(owner.kernel_names(index), &kept_bytes);
-    }
-    for (uint32_t& index : *image.mutable_kernel_figures()) {
-      index = figures_.Add(owner.kernel_figures(index).SerializeAsString(), &kept_bytes);
-    }
-  });
-  return kept_bytes;
-}
-
 void KernelTable::DropUnused(v1::Workload* workload) {
   KernelTable table;
-  for (v1::Part& part : *workload->mutable_parts()) table.Add(*workload, &part);
+  table.AddAll(workload);
   table.MoveTo(workload);
 }
 
-void KernelTable::MoveTo(v1::Workload* workload) {
+uint64_t KernelTable::AddAll(v1::Workload* workload) {
+  uint64_t kept_bytes = 0;
+  std::vector<uint32_t> names;
+  std::vector<uint32_t> figures;
+  {
+    const MutexLock lock(mutex_);
+    for (std::string& name : *workload->mutable_kernel_names())
+      names.push_back(names_.Add(std::move(name), &kept_bytes));
+    for (const v1::KernelFacts& each : workload->kernel_figures())
+      figures.push_back(figures_.Add(each.SerializeAsString(), &kept_bytes));
+  }
   workload->clear_kernel_names();
   workload->clear_kernel_figures();
-  const MutexLock lock(mutex_);
-  std::deque<std::string> all_names = std::exchange(names_, {}).texts;
-  const std::deque<std::string> all_figures = std::exchange(figures_, {}).texts;
-  Renumbering names(all_names.size(), [&](uint32_t index) {
-    workload->add_kernel_names(std::move(all_names[index]));
-  });
-  Renumbering figures(all_figures.size(), [&](uint32_t index) {
-    std::ignore = workload->add_kernel_figures()->ParseFromString(all_figures[index]);
-  });
   for (v1::Part& part : *workload->mutable_parts()) {
     ForEachImage(&part, [&](v1::ImageFacts& image) {
-      names.Apply(image.mutable_kernel_names());
-      figures.Apply(image.mutable_kernel_figures());
+      for (uint32_t& index : *image.mutable_kernel_names()) index = names[index];
+      for (uint32_t& index : *image.mutable_kernel_figures()) index = figures[index];
+      kept_bytes += 2 * sizeof(uint32_t) * image.kernel_names_size();
     });
   }
+  return kept_bytes;
+}
+
+void KernelTable::MoveTo(v1::Workload* workload) {
+  const MutexLock lock(mutex_);
+  std::deque<std::string> names = std::exchange(names_, {}).texts;
+  ListKernels(
+      names.size(), [&](uint32_t index) { return std::move(names[index]); },
+      std::exchange(figures_, {}).texts, workload);
+}
+
+void KernelTable::CopyTo(v1::Workload* workload) const {
+  const MutexLock lock(mutex_);
+  const std::deque<std::string>& names = names_.texts;
+  ListKernels(names.size(), [&](uint32_t index) { return names[index]; }, figures_.texts, workload);
 }
 
 }  // namespace launchgate

@@ -18,12 +18,15 @@ class KernelTable {
   // bytes that keeps.
   uint64_t Add(v1::ModuleFacts* module, v1::ImageFacts* image);
 
-  // Adds the kernels of another workload's part, and changes the part's indices to the table's.
-  uint64_t Add(const v1::Workload& owner, v1::Part* part);
+  // Moves a valid workload's names and figures into the table, and changes its parts' indices to
+  // the table's.
+  uint64_t AddAll(v1::Workload* workload);
 
   // Replaces the workload's names and figures with those that its parts refer to, in the order of
   // first use, and renumbers the parts' indices. The table is empty afterwards.
   void MoveTo(v1::Workload* workload);
+  // The same, but the table stays as it is.
+  void CopyTo(v1::Workload* workload) const;
 
   // Removes the names and figures that no image of the workload lists.
   static void DropUnused(v1::Workload* workload);
@@ -37,7 +40,7 @@ class KernelTable {
     absl::flat_hash_map<std::string_view, uint32_t> numbers;
   };
 
-  Mutex mutex_;
+  mutable Mutex mutex_;
   Strings names_ ABSL_GUARDED_BY(mutex_);
   // Serialised.
   Strings figures_ ABSL_GUARDED_BY(mutex_);
