@@ -50,6 +50,15 @@ launchgate_library(workload SOURCES workload/*.cc workload/image/*.cc workload/s
         $<BUILD_LOCAL_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(launchgate_workload
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/workload/include>)
+file(GLOB_RECURSE reader_sources CONFIGURE_DEPENDS api/* base/* check/* module/* policy/* workload/*
+     ../proto/launchgate/*.proto)
+list(APPEND reader_sources ${PROJECT_SOURCE_DIR}/environment.yml)
+add_custom_command(OUTPUT reader_version.cc DEPENDS ${reader_sources} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=reader_version.cc "-DSOURCES=${reader_sources}"
+          -P ${PROJECT_SOURCE_DIR}/cmake/ReaderVersion.cmake)
+target_sources(launchgate_workload PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/reader_version.cc)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/reader_version.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 
 launchgate_library(cuda SOURCES cuda/*.cc
   LINKS launchgate::module launchgate_cuda_headers ${CMAKE_DL_LIBS})

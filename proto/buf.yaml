@@ -6,5 +6,5 @@ lint:
 breaking:
   # FILE also guards the JSON and text names that stored profiles use.
   use: [FILE]
-  # Spoken only between a program and its own workers.
-  ignore: [launchgate/worker]
+  # Read only by the build that wrote them.
+  ignore: [launchgate/cache, launchgate/worker]

@@ -8,8 +8,8 @@ namespace launchgate {
 
 using absl::StrCat;
 
-absl::Status Budget::AddEntry() {
-  if (++entries_ <= limits_.entries) return status();
+absl::Status Budget::AddEntries(uint64_t count) {
+  if ((entries_ += count) <= limits_.entries) return status();
   return EndAtLimit(StrCat("there are over ", limits_.entries, " files"));
 }
 

@@ -21,7 +21,7 @@ class Budget {
   void AddInput(uint64_t bytes) { input_bytes_ += bytes; }
 
   // Each fails past its limit, or once the scan has ended.
-  absl::Status AddEntry();
+  absl::Status AddEntries(uint64_t count);
   absl::Status Expand(uint64_t bytes);
   absl::Status Keep(uint64_t bytes);
 

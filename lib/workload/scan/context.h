@@ -9,6 +9,7 @@
 #include "lib/workload/scan/budget.h"
 #include "lib/workload/scan/buffer_pool.h"
 #include "lib/workload/scan/kernel_table.h"
+#include "lib/workload/scan/layer_cache.h"
 
 namespace launchgate {
 
@@ -39,6 +40,7 @@ class ScanContext {
   const ScanOptions& options;
   Budget budget;
   KernelTable kernels;
+  LayerCache layers{options, kernels, budget};
   BufferPool buffers{kImageMemoryBytes};
 
  private:

@@ -94,7 +94,7 @@ class Walker {
     std::error_code error;
     for (fs::directory_iterator entry(root_ / folder, error), end; !error && entry != end;
          entry.increment(error)) {
-      ABSL_RETURN_IF_ERROR(context_.budget.AddEntry());
+      ABSL_RETURN_IF_ERROR(context_.budget.AddEntries(1));
       names.push_back(folder / entry->path().filename());
     }
     if (error) return absl::ErrnoToStatus(error.value(), "cannot list the folder");

@@ -62,7 +62,7 @@ class MemberReader {
     for (;;) {
       ABSL_ASSIGN_OR_RETURN(const std::optional<ArchiveMember> member, reader_.Next());
       if (!member.has_value()) break;
-      ABSL_RETURN_IF_ERROR(context_.budget.AddEntry());
+      ABSL_RETURN_IF_ERROR(context_.budget.AddEntries(1));
       ABSL_RETURN_IF_ERROR(Add(*member));
     }
     listing_.is_static_library = kind_ == FileKind::kAr;
@@ -147,6 +147,10 @@ absl::Status ReadFileSystem(Input& input, FileKind kind, const std::string& path
     digester.Add(bytes);
   }
   const std::string digest = digester.Finish();
+  if (const std::shared_ptr<const Content> cached = context.layers.Find(digest)) {
+    *content = *cached;
+    return absl::OkStatus();
+  }
   ABSL_ASSIGN_OR_RETURN(Unsquashfs program,
                         Unsquashfs::Start(input.fd(), system.offset, context.budget));
   PseudoFileReader reader([&] { return program.Next(); }, context.budget);
@@ -154,6 +158,7 @@ absl::Status ReadFileSystem(Input& input, FileKind kind, const std::string& path
   content->digest = digest;
   system.facts.set_digest(digest);
   content->archive->root = std::move(system.facts);
+  context.layers.Remember(*content);
   return absl::OkStatus();
 }
 

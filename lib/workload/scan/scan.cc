@@ -84,6 +84,7 @@ class PathScanner {
     }
     for (Source& source : sources_) FollowLinks(&source);
     context_.pool.Finish();
+    context_.layers.Store();
     for (Source& source : sources_) {
       ABSL_RETURN_IF_ERROR(context_.budget.status());
       ABSL_RETURN_IF_ERROR(WithPrefix(source.path, Collect(&source)));
@@ -144,7 +145,7 @@ class PathScanner {
     if (error == std::errc::no_such_file_or_directory && path.find(':') != std::string::npos) {
       return absl::NotFoundError("there is no such file; for an image, put docker:// in front");
     }
-    ABSL_RETURN_IF_ERROR(context_.budget.AddEntry());
+    ABSL_RETURN_IF_ERROR(context_.budget.AddEntries(1));
     ABSL_ASSIGN_OR_RETURN(const std::shared_ptr<Input> input, Input::Open(path, context_.budget));
     const FileKind kind = KindOfFile(input->head());
     const bool is_unknown = kind == FileKind::kOther || kind == FileKind::kZeros ||

@@ -32,6 +32,20 @@ struct ScanLimits {
   uint64_t kept_bytes = uint64_t{2} << 30;
 };
 
+// Where the facts of container images' layers are kept from one scan to the next.
+struct LayerCacheOptions {
+  // Empty for no cache. A folder that cannot be written only makes scans slower.
+  std::string folder;
+  // The entries that were used longest ago are removed first.
+  uint64_t max_bytes = uint64_t{1} << 30;
+};
+
+// $LAUNCHGATE_CACHE_DIR, or else launchgate/layers under $XDG_CACHE_HOME or ~/.cache. May be empty.
+std::string DefaultLayerCacheFolder();
+
+// Makes the folder if it is missing, and fails if it cannot be written.
+absl::Status PrepareLayerCache(const std::string& folder);
+
 struct ScanProgress {
   uint64_t files = 0;
   uint64_t images = 0;
@@ -53,6 +67,8 @@ struct ScanOptions {
   std::function<void(const ScanProgress&)> on_progress;
   // Read every platform of a container image, as a workload that is to be saved needs.
   bool all_platforms = false;
+  // Not used while `compiler` is set.
+  LayerCacheOptions cache;
 };
 
 // Each path is a file, a folder, "-" for standard input, or a reference such as
