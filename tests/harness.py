@@ -38,6 +38,7 @@ MODULES = CONFORMANCE / "recorded/modules"
 BUILT = ROOT / "tests/testdata/built"
 # How long to wait for something that should come at once, on a slow and busy machine.
 PATIENCE = 60
+_CACHE_HOME = tempfile.TemporaryDirectory()
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE):
@@ -51,8 +52,9 @@ def wait_until(condition, what="the condition", timeout=PATIENCE):
 
 
 def environment(extra=None):
-    """This process's environment less the user's own LAUNCHGATE_ settings, plus `extra`."""
+    """This process's environment less the user's own settings and layer cache, plus `extra`."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith("LAUNCHGATE_")}
+    kept["XDG_CACHE_HOME"] = _CACHE_HOME.name
     return kept | {k: str(v) for k, v in (extra or {}).items()}
 
 

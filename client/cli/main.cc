@@ -25,7 +25,7 @@ namespace {
 constexpr int kNoAnswer = 2;
 constexpr const char* kWorkloadHelp =
     "A module, program, library, folder, wheel, conda package, tarball, image or saved workload; "
-    "or docker://NAME:TAG";
+    "docker://NAME:TAG; or rootfs:FOLDER";
 
 int Fail(std::string_view message) {
   PrintToStderr(absl::StrCat("launchgate: ", Printable(message), "\n"));
@@ -143,20 +143,34 @@ void AddPartFlags(CLI::App* app, Options* options) {
       ->group("PARTS");
 }
 
+void AddBytes(CLI::App* app, const char* flag, uint64_t* bytes, std::string_view help) {
+  app->add_option(flag, *bytes, absl::StrCat(help, "; by default ", HumanBytes(*bytes)))
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
+      ->option_text("BYTES");
+}
+
 void AddImageFlags(CLI::App* app, Options* options) {
+  const std::string usual_group = app->option_defaults()->get_group();
+  app->option_defaults()->group("IMAGES");
   const auto set_runtime = [options](const std::string& name) {
     if (!v1::ContainerRuntime_Parse("CONTAINER_RUNTIME_" + absl::AsciiStrToUpper(name),
                                     &options->runtime)) {
       throw CLI::ValidationError("--runtime takes legacy, cdi, gke, enroot or apptainer");
     }
   };
-  app->add_option_function<std::string>("--runtime", set_runtime,
-                                        "What starts the image; by default each usual one")
-      ->option_text("legacy|cdi|gke|enroot|apptainer")
-      ->group("IMAGES");
+  app->add_option_function<std::string>(
+         "--runtime", set_runtime, "What starts the image: legacy, cdi, gke, enroot or apptainer")
+      ->option_text("NAME");
   AddRepeated(app, "--env", &options->environment, "A variable that the container is started with",
-              "NAME=VALUE")
-      ->group("IMAGES");
+              "NAME=VALUE");
+  app->add_option("--cache-dir", options->cache.folder, "Keep the facts of layers here")
+      ->check([](const std::string& folder) {
+        return std::string(PrepareLayerCache(folder).message());
+      })
+      ->option_text("FOLDER");
+  app->add_flag("--no-cache", options->no_cache, "Read every layer, and keep nothing");
+  AddBytes(app, "--max-cache-bytes", &options->cache.max_bytes, "The cache's size");
+  app->option_defaults()->group(usual_group);
 }
 
 void AddCheckFlags(CLI::App* app, Options* options) {

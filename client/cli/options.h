@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "launchgate/client.h"
-#include "launchgate/v1/container.pb.h"
+#include "launchgate/scan.h"
 
 namespace launchgate::cli {
 
@@ -31,9 +31,12 @@ struct Options {
   bool strict = false;
   std::string processor;
 
-  // How a container image is started.
+  // How a container image is started and read.
   v1::ContainerRuntime runtime = v1::CONTAINER_RUNTIME_UNSPECIFIED;
   std::vector<std::string> environment;
+  // With no folder, the default one is used.
+  LayerCacheOptions cache;
+  bool no_cache = false;
 
   // check
   bool compile = false;

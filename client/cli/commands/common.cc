@@ -44,6 +44,9 @@ ScanOptions ScanOptionsOf(const Options& options, Progress& progress) {
   scan.check.set_processor(options.processor);
   scan.check.set_runtime(options.runtime);
   scan.check.mutable_environment()->Assign(options.environment.begin(), options.environment.end());
+  scan.cache = options.cache;
+  if (scan.cache.folder.empty()) scan.cache.folder = DefaultLayerCacheFolder();
+  if (options.no_cache) scan.cache.folder.clear();
   scan.on_progress = [&progress](const ScanProgress& now) {
     progress.Update([&] {
       return absl::StrCat("Reading: ", Counted(now.files, "file"), ", ",
