@@ -37,15 +37,21 @@ CLI::Option* AddList(CLI::App* app, const std::string& flag, std::vector<std::st
   return app->add_option(flag, *list, help)->allow_extra_args(false)->delimiter(',');
 }
 
-void AddDaemonFlags(CLI::App* app, Options* options) {
+std::chrono::milliseconds Milliseconds(double seconds) {
+  return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+}
+
+std::string CheckSeconds(const std::string& text) {
   constexpr double kLongestTimeoutSeconds = 1e6;
+  const double seconds = std::strtod(text.c_str(), nullptr);
+  return seconds > 0 && seconds <= kLongestTimeoutSeconds ? "" : "give seconds, above 0";
+}
+
+void AddDaemonFlags(CLI::App* app, Options* options) {
   ClientOptions& client = options->client;
   app->add_option("--timeout", options->timeout_seconds, "For each request; for place, for all")
       ->option_text("SECONDS")
-      ->check([](const std::string& text) {
-        const double seconds = std::strtod(text.c_str(), nullptr);
-        return seconds > 0 && seconds <= kLongestTimeoutSeconds ? "" : "give seconds, above 0";
-      });
+      ->check(CheckSeconds);
   app->add_flag("--tls", client.tls, "Use TLS over TCP, with the system's roots by default");
   app->add_option("--tls-ca", client.tls_ca, "Roots to trust")->option_text("FILE");
   app->add_option("--tls-cert", client.tls_cert, "A client certificate")->option_text("FILE");
@@ -163,6 +169,17 @@ void AddImageFlags(CLI::App* app, Options* options) {
       ->option_text("NAME");
   AddRepeated(app, "--env", &options->environment, "A variable that the container is started with",
               "NAME=VALUE");
+  PullOptions* pull = &options->pull;
+  app->add_option("--authfile", pull->auth_file, "Registry logins, as in Docker's config.json")
+      ->option_text("FILE");
+  app->add_option("--registry-ca", pull->ca, "The authorities to trust for a registry")
+      ->option_text("FILE|FOLDER");
+  const auto set_timeout = [pull](double seconds) { pull->timeout = Milliseconds(seconds); };
+  app->add_option_function<double>("--pull-timeout", set_timeout,
+                                   "For each image; by default an hour")
+      ->option_text("SECONDS")
+      ->check(CheckSeconds);
+  AddBytes(app, "--max-pull-bytes", &pull->max_bytes, "For each image");
   app->add_option("--cache-dir", options->cache.folder, "Keep the facts of layers here")
       ->check([](const std::string& folder) {
         return std::string(PrepareLayerCache(folder).message());
@@ -336,8 +353,7 @@ int Main(int argc, char** argv) {
     return kNoAnswer;
   }
   if (options.timeout_seconds.has_value()) {
-    options.client.timeout = std::chrono::ceil<std::chrono::milliseconds>(
-        std::chrono::duration<double>(*options.timeout_seconds));
+    options.client.timeout = Milliseconds(*options.timeout_seconds);
     options.local.timeout = options.client.timeout;
   }
   const absl::StatusOr<int> status = run(options);

@@ -37,6 +37,7 @@ struct Options {
   // With no folder, the default one is used.
   LayerCacheOptions cache;
   bool no_cache = false;
+  PullOptions pull;
 
   // check
   bool compile = false;

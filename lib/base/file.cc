@@ -18,9 +18,9 @@ Fd::~Fd() {
   if (fd_ >= 0) close(fd_);
 }
 
-absl::StatusOr<SocketPair> MakeSocketPair(std::string_view what) {
+absl::StatusOr<SocketPair> MakeSocketPair(std::string_view what, int type) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return absl::ErrnoToStatus(errno, absl::StrCat("cannot make ", what));
   }
   return SocketPair{Fd(ends[0]), Fd(ends[1])};

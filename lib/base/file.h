@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <span>
@@ -30,14 +32,14 @@ class Fd {
   int fd_;
 };
 
-// Two connected stream sockets: one for this process, and one for a child.
+// Two connected sockets: one for this process, and one for a child.
 struct SocketPair {
   Fd near;
   Fd far;
 };
 
 // `what` names the pair in an error, as in "cannot make a worker's socket".
-absl::StatusOr<SocketPair> MakeSocketPair(std::string_view what);
+absl::StatusOr<SocketPair> MakeSocketPair(std::string_view what, int type = SOCK_STREAM);
 
 absl::StatusOr<Fd> OpenToRead(const std::filesystem::path& path);
 

@@ -79,6 +79,7 @@ absl::StatusOr<int> RunCheck(const Options& options) {
     if (options.compile) scan.compiler = settings.backend;
   }
   const auto read = [&](const std::vector<std::string>& paths) -> absl::StatusOr<Workload> {
+    const InterruptGuard guard(paths);
     ABSL_ASSIGN_OR_RETURN(Workload workload, ReadFacts(paths, options.launch, scan));
     if (gpus.has_value()) {
       ABSL_RETURN_IF_ERROR(AddCompilerFacts(gpus->client, gpus->selection, &workload));

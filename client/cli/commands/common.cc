@@ -44,6 +44,8 @@ ScanOptions ScanOptionsOf(const Options& options, Progress& progress) {
   scan.check.set_processor(options.processor);
   scan.check.set_runtime(options.runtime);
   scan.check.mutable_environment()->Assign(options.environment.begin(), options.environment.end());
+  scan.pull = options.pull;
+  scan.cancelled = &InterruptGuard::interrupted;
   scan.cache = options.cache;
   if (scan.cache.folder.empty()) scan.cache.folder = DefaultLayerCacheFolder();
   if (options.no_cache) scan.cache.folder.clear();
@@ -70,6 +72,7 @@ absl::StatusOr<Workload> ReadInput(const Options& options) {
         "--ignore, --ignore-kernel, --require, --strict, --processor, --runtime and --env need a "
         "path");
   }
+  const InterruptGuard guard(options.paths);
   return options.paths.size() == 1 ? ReadWorkload(options.paths[0], options.launch, scan)
                                    : ReadFacts(options.paths, options.launch, scan);
 }

@@ -1,6 +1,7 @@
 // The steps that several commands share.
 #pragma once
 
+#include "client/cli/commands/interrupt_guard.h"
 #include "client/cli/options.h"
 #include "client/cli/render/progress.h"
 #include "client/cli/render/terminal.h"

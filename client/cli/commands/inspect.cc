@@ -45,8 +45,11 @@ absl::StatusOr<int> InspectFacts(const Options& options, const Workload& workloa
 absl::StatusOr<int> RunInspect(const Options& options) {
   const std::string& path = options.paths[0];
   Progress progress;
-  ABSL_ASSIGN_OR_RETURN(const Workload workload,
-                        ReadToInspect(path, options.launch, ScanOptionsOf(options, progress)));
+  const auto read = [&] {
+    const InterruptGuard guard(options.paths);
+    return ReadToInspect(path, options.launch, ScanOptionsOf(options, progress));
+  };
+  ABSL_ASSIGN_OR_RETURN(const Workload workload, read());
   progress.Wipe();
   if (workload.holds_only_facts()) return InspectFacts(options, workload);
   ABSL_ASSIGN_OR_RETURN(const Connection gpus, Connect(options));

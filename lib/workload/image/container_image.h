@@ -34,6 +34,7 @@ struct Layer {
 absl::StatusOr<Files> ApplyLayers(std::span<const Layer> layers);
 
 absl::Status WrongDigest(std::string_view found);
+inline absl::Status NoImageForLinux() { return absl::DataLossError("it lists no image for Linux"); }
 
 // Sets the image's format, processor and environment.
 void SetConfig(const ImageConfig& config, v1::ContainerImage* facts);

@@ -20,9 +20,8 @@ std::string ProcessorOfPlatform(const json& platform) {
 }
 
 Descriptor DescriptorOf(const json& object) {
-  const json& size = MemberOf(object, "size");
   return {.digest = TextOf(MemberOf(object, "digest")),
-          .size = size.is_number_unsigned() ? size.get<uint64_t>() : 0,
+          .size = NumberOf(MemberOf(object, "size")),
           .name = TextOf(
               MemberOf(MemberOf(object, "annotations"), "org.opencontainers.image.ref.name")),
           .processor = ProcessorOfPlatform(MemberOf(object, "platform"))};

@@ -14,6 +14,8 @@ namespace launchgate {
 // Docker allows 128 layers, and containers/storage 500.
 inline constexpr size_t kMostLayers = 500;
 inline constexpr size_t kMostManifests = 64;
+// Registries take no larger manifest.
+inline constexpr size_t kLargestManifestBytes = 4 << 20;
 
 struct Descriptor {
   std::string digest;

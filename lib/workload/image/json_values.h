@@ -30,4 +30,9 @@ inline std::string TextOf(const nlohmann::json& value) {
   return value.is_string() ? value.get<std::string>() : "";
 }
 
+// 0 for anything but a whole number that is not negative.
+inline uint64_t NumberOf(const nlohmann::json& value) {
+  return value.is_number_unsigned() ? value.get<uint64_t>() : 0;
+}
+
 }  // namespace launchgate

@@ -111,7 +111,7 @@ class LayoutReader {
     }
     // Newer Docker writes both lists, of which manifest.json has the tags and one platform.
     for (const DockerImage& image : docker) ABSL_RETURN_IF_ERROR(AddDockerImage(image));
-    return sets_.empty() ? absl::DataLossError("it lists no image for Linux") : absl::OkStatus();
+    return sets_.empty() ? NoImageForLinux() : absl::OkStatus();
   }
 
   // Adds what index.json lists: an image, or an index of one image's platforms.

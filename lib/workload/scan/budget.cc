@@ -38,6 +38,8 @@ absl::Status Budget::EndAtLimit(std::string_view what) {
 }
 
 absl::Status Budget::status() {
+  if (cancelled_ != nullptr && *cancelled_)
+    return End(absl::CancelledError("the scan was cancelled"));
   const MutexLock lock(mutex_);
   return status_;
 }

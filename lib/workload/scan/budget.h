@@ -12,7 +12,8 @@ namespace launchgate {
 // Counts what a scan has used, and holds the error that ends it. Safe from many threads.
 class Budget {
  public:
-  explicit Budget(const ScanLimits& limits) : limits_(limits) {}
+  explicit Budget(const ScanLimits& limits, const std::atomic<bool>* cancelled = nullptr)
+      : limits_(limits), cancelled_(cancelled) {}
 
   const ScanLimits& limits() const { return limits_; }
   uint64_t entries() const { return entries_; }
@@ -32,6 +33,7 @@ class Budget {
 
  private:
   const ScanLimits limits_;
+  const std::atomic<bool>* const cancelled_;
   std::atomic<uint64_t> entries_ = 0;
   std::atomic<uint64_t> input_bytes_ = 0;
   std::atomic<uint64_t> expanded_bytes_ = 0;

@@ -17,7 +17,9 @@ namespace launchgate {
 class ScanContext {
  public:
   explicit ScanContext(const ScanOptions& options)
-      : options(options), budget(options.limits), pool(std::min(UsableCpus(), kMostThreads)) {}
+      : options(options),
+        budget(options.limits, options.cancelled),
+        pool(std::min(UsableCpus(), kMostThreads)) {}
 
   // The processors of the hosts whose platforms are read of an image.
   std::vector<std::string> Hosts() const {

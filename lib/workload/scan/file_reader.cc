@@ -17,16 +17,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Registries take no larger manifest.
-constexpr uint64_t kLargestJsonBytes = 4 << 20;
 // conda's record of a package of 100,000 files has about half of this.
 constexpr uint64_t kLargestMetadataBytes = 64 << 20;
+constexpr uint64_t kLargestTritonBytes = 4 << 20;
 constexpr uint64_t kLargestSettingsBytes = 256 << 10;
 
 absl::Status ReadIfTriton(Input& input, const std::string& path, Content* content) {
   content->is_garbled_code = path.ends_with(".cubin") || path.ends_with(".ptx");
   if (!path.ends_with(".json") || !MayBeTritonMetadata(input.head())) return absl::OkStatus();
-  ABSL_ASSIGN_OR_RETURN(const std::string text, input.ReadAt(0, kLargestJsonBytes));
+  ABSL_ASSIGN_OR_RETURN(const std::string text, input.ReadAt(0, kLargestTritonBytes));
   content->triton_launch = ReadTritonMetadata(text);
   return absl::OkStatus();
 }
@@ -42,7 +41,7 @@ absl::Status ReadJson(Input& input, const std::string& path, int depth, ScanCont
   const bool saved = (depth == kNamed || depth == 1) && IsSavedWorkload(input.head());
   if (saved) return KeepText(input, context.budget.limits().image_bytes, context, content);
   if (MayDescribeImage(path, input.head())) {
-    return KeepText(input, kLargestJsonBytes, context, content);
+    return KeepText(input, kLargestManifestBytes, context, content);
   }
   return ReadIfTriton(input, path, content);
 }

@@ -9,12 +9,13 @@
 #include "lib/base/text.h"
 #include "lib/check/compilers.h"
 #include "lib/module/file_kind.h"
+#include "lib/workload/image/pull.h"
+#include "lib/workload/image/reference.h"
 #include "lib/workload/image/root_image.h"
 #include "lib/workload/scan/collector.h"
 #include "lib/workload/scan/file_reader.h"
 #include "lib/workload/scan/folder_reader.h"
 #include "lib/workload/scan/linked_libraries.h"
-#include "lib/workload/scan/registry.h"
 #include "lib/workload/scan/saved_workload.h"
 
 namespace launchgate {
@@ -27,7 +28,8 @@ constexpr std::string_view kRootPrefix = "rootfs:";
 constexpr size_t kMissingShown = 8;
 constexpr uint64_t kLargestModuleBytes = uint64_t{1} << 30;
 
-// One of the caller's paths while the scan reads it: a saved workload, a folder or a file.
+// One of the caller's paths while the scan reads it: a saved workload, a folder, a file or an image
+// to fetch.
 struct Source {
   std::string path;
   std::optional<v1::Workload> saved;
@@ -42,7 +44,8 @@ struct Source {
   std::optional<std::string> piped;
   Files linked;
   std::vector<std::string> missing;
-  std::unique_ptr<PulledImage> pulled;
+  // The platforms of an image that was fetched.
+  std::vector<ContainerImage> pulled;
 };
 
 absl::Status NotACodeFile() {
@@ -125,9 +128,8 @@ class PathScanner {
     }
     if (reference.has_value()) {
       context_.ReportProgress(path);
-      ABSL_ASSIGN_OR_RETURN(source->pulled,
-                            PulledImage::Pull(*reference, context_.Hosts().front()));
-      path = source->pulled->layout();
+      ABSL_ASSIGN_OR_RETURN(source->pulled, PullImage(*reference, context_));
+      return absl::OkStatus();
     }
     if (path.starts_with(kRootPrefix) && !fs::exists(path, error)) {
       if (accepted_ == Accepted::kOneCodeFile) return NotACodeFile();
@@ -183,6 +185,10 @@ class PathScanner {
 
   absl::Status Collect(Source* source) {
     if (source->saved.has_value()) return collector_.AddSaved(*std::move(source->saved));
+    for (ContainerImage& image : source->pulled) {
+      ABSL_RETURN_IF_ERROR(collector_.AddImage(source->path, std::move(image)));
+    }
+    if (!source->pulled.empty()) return absl::OkStatus();
     if (source->is_image_root) {
       v1::ContainerImage facts;
       facts.set_format(v1::CONTAINER_FORMAT_FOLDER);
@@ -233,7 +239,6 @@ class PathScanner {
 
   const Accepted accepted_;
   std::map<uint32_t, NamedFile> named_;
-  // Declared before the context, whose tasks read the pulled images that the sources own.
   std::vector<Source> sources_;
   ScanContext context_;
   Collector collector_{context_};

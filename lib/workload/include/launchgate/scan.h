@@ -2,6 +2,8 @@
 // docs/check.md says what is read, and launchgate/check_workload.h judges the result.
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -46,6 +48,18 @@ std::string DefaultLayerCacheFolder();
 // Makes the folder if it is missing, and fails if it cannot be written.
 absl::Status PrepareLayerCache(const std::string& folder);
 
+// For each image that is fetched.
+struct PullOptions {
+  // For fetching and reading it. Past it, the scan ends with DEADLINE_EXCEEDED.
+  std::chrono::milliseconds timeout = std::chrono::hours(1);
+  // For its layers as the registry stores them, cached or not.
+  uint64_t max_bytes = uint64_t{64} << 30;
+  // Logins in the format of Docker's config.json; by default, those that skopeo finds.
+  std::string auth_file;
+  // A PEM file of the authorities to trust, or a folder as skopeo's --cert-dir takes it.
+  std::string ca;
+};
+
 struct ScanProgress {
   uint64_t files = 0;
   uint64_t images = 0;
@@ -69,9 +83,12 @@ struct ScanOptions {
   bool all_platforms = false;
   // Not used while `compiler` is set.
   LayerCacheOptions cache;
+  PullOptions pull;
+  // Once another thread or a signal handler sets this, the scan soon ends with CANCELLED.
+  const std::atomic<bool>* cancelled = nullptr;
 };
 
-// Each path is a file, a folder, "-" for standard input, or a reference such as
+// Each path is a file, a folder, "-" for standard input, rootfs:FOLDER, or a reference such as
 // docker://NAME:TAG, which needs skopeo. A saved workload is read too. It is an error if a path
 // itself cannot be read, or if none holds GPU code. A file within one that cannot be read becomes a
 // part with an `error`.

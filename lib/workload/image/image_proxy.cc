@@ -1,0 +1,136 @@
+#include "lib/workload/image/image_proxy.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include "lib/base/status.h"
+#include "lib/base/text.h"
+#include "lib/workload/image/json_values.h"
+
+namespace launchgate {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t kLargestPacketBytes = 256 << 10;
+
+template <typename... Arguments>
+std::string JsonArguments(const Arguments&... arguments) {
+  return json::array({arguments...}).dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+}  // namespace
+
+struct ImageProxy::Reply {
+  const json& value() const { return MemberOf(packet, "value"); }
+
+  json packet;
+  Fd pipe;
+};
+
+absl::Status SkopeoFailed(std::string_view why) {
+  return absl::UnavailableError("skopeo failed: " + Printable(why, 1000));
+}
+
+absl::StatusOr<ImageProxy> ImageProxy::Start(ChildProcess::Options skopeo, Watchdog watchdog) {
+  ABSL_ASSIGN_OR_RETURN(SocketPair ends, MakeSocketPair("a socket for skopeo", SOCK_SEQPACKET));
+  skopeo.input = ends.far.get();
+  ABSL_ASSIGN_OR_RETURN(std::unique_ptr<ChildProcess> process,
+                        ChildProcess::Start(std::move(skopeo)));
+  ends.far = Fd();
+  ImageProxy proxy(std::move(process), std::move(ends.near), std::move(watchdog));
+  ABSL_RETURN_IF_ERROR(proxy.Call("Initialize", "[]").status());
+  return proxy;
+}
+
+absl::StatusOr<ImageProxy::Image> ImageProxy::Open(const std::string& reference) {
+  Image image;
+  ABSL_ASSIGN_OR_RETURN(const Reply opened, Call("OpenImage", JsonArguments(reference)));
+  image.id = NumberOf(opened.value());
+  ABSL_ASSIGN_OR_RETURN(const Reply named, Call("GetManifest", JsonArguments(image.id)));
+  image.digest = Printable(TextOf(named.value()), 200);
+  ABSL_ASSIGN_OR_RETURN(const std::string manifest, ReadDocument());
+  ABSL_ASSIGN_OR_RETURN(image.manifest, ParseManifest(manifest));
+  if (image.manifest.is_artifact)
+    return absl::InvalidArgumentError("it is an artifact, and no container image");
+  ABSL_RETURN_IF_ERROR(Call("GetFullConfig", JsonArguments(image.id)).status());
+  ABSL_ASSIGN_OR_RETURN(const std::string config, ReadDocument());
+  ABSL_ASSIGN_OR_RETURN(image.config, ParseImageConfig(config));
+  if (!reference.starts_with("containers-storage:")) return image;
+  // That store keeps its layers unpacked, under other digests than the manifest's.
+  ABSL_ASSIGN_OR_RETURN(const Reply layers, Call("GetLayerInfo", JsonArguments(image.id)));
+  image.manifest.layers.clear();
+  for (const json& layer : ItemsOf(layers.value())) {
+    image.manifest.layers.push_back(
+        {TextOf(MemberOf(layer, "digest")), NumberOf(MemberOf(layer, "size"))});
+  }
+  return image;
+}
+
+absl::Status ImageProxy::StartBlob(const Image& image, const Descriptor& blob) {
+  return Call("GetBlob", JsonArguments(image.id, blob.digest, blob.size)).status();
+}
+
+absl::StatusOr<std::string_view> ImageProxy::ReadBlob() {
+  if (!pipe_.has_value()) return std::string_view();
+  ABSL_ASSIGN_OR_RETURN(const std::string_view bytes, pipe_->Next());
+  if (!bytes.empty()) return bytes;
+  pipe_.reset();
+  ABSL_RETURN_IF_ERROR(Receive().status());
+  return std::string_view();
+}
+
+absl::StatusOr<std::string> ImageProxy::ReadDocument() {
+  if (!pipe_.has_value()) return SkopeoFailed("it sent no document");
+  ABSL_ASSIGN_OR_RETURN(std::string text, pipe_->ReadAll(kLargestManifestBytes));
+  ABSL_RETURN_IF_ERROR(ReadBlob().status());
+  return text;
+}
+
+absl::StatusOr<ImageProxy::Reply> ImageProxy::Call(std::string_view method,
+                                                   const std::string& arguments) {
+  ABSL_RETURN_IF_ERROR(Send(method, arguments));
+  ABSL_ASSIGN_OR_RETURN(Reply reply, Receive());
+  if (!reply.pipe.valid()) return reply;
+  pipe_.emplace(std::move(reply.pipe), watchdog_);
+  // The proxy closes a pipe only on this request, which it answers once the pipe has been written.
+  ABSL_RETURN_IF_ERROR(
+      Send("FinishPipe", JsonArguments(NumberOf(MemberOf(reply.packet, "pipeid")))));
+  return reply;
+}
+
+absl::Status ImageProxy::Send(std::string_view method, const std::string& arguments) {
+  const std::string packet = absl::StrCat(R"({"method":")", method, R"(","args":)", arguments, "}");
+  if (TEMP_FAILURE_RETRY(send(socket_.get(), packet.data(), packet.size(), MSG_NOSIGNAL)) >= 0)
+    return absl::OkStatus();
+  return errno == EPIPE ? Ended() : absl::ErrnoToStatus(errno, "cannot write to skopeo");
+}
+
+absl::StatusOr<ImageProxy::Reply> ImageProxy::Receive() {
+  ABSL_RETURN_IF_ERROR(WaitUntilReadable(socket_.get(), watchdog_));
+  std::string packet(kLargestPacketBytes, '\0');
+  iovec data{packet.data(), packet.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{.msg_iov = &data,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &message, MSG_CMSG_CLOEXEC));
+  if (size == 0 || (size < 0 && errno == ECONNRESET)) return Ended();
+  if (size < 0) return absl::ErrnoToStatus(errno, "cannot read from skopeo");
+  int pipe = -1;
+  if (const cmsghdr* header = CMSG_FIRSTHDR(&message);
+      header != nullptr && header->cmsg_len == CMSG_LEN(sizeof pipe)) {
+    std::memcpy(&pipe, CMSG_DATA(header), sizeof pipe);
+  }
+  Reply reply{ParseJson({packet.data(), static_cast<size_t>(size)}), Fd(pipe)};
+  if (MemberOf(reply.packet, "success") == true) return reply;
+  return SkopeoFailed(TextOf(MemberOf(reply.packet, "error")));
+}
+
+absl::Status ImageProxy::Ended() { return SkopeoFailed(process_->Wait().message()); }
+
+}  // namespace launchgate
