@@ -15,8 +15,13 @@ RUN bash -c '. scripts/env.sh && use_toolchain && build build -DLAUNCHGATE_TESTS
  && cmake --install build --prefix /out/usr/local --component runtime --strip'
 
 FROM ${BASE_IMAGE}
+# skopeo fetches the images that `launchgate check` is given by name.
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends ca-certificates skopeo \
+ && rm -rf /var/lib/apt/lists/*
 COPY --from=build /out/usr/local /usr/local
-RUN install -d -o 65532 -g 65532 /run/launchgate
+RUN install -d -o 65532 -g 65532 /run/launchgate /var/cache/launchgate /home/launchgate
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+ENV LAUNCHGATE_CACHE_DIR=/var/cache/launchgate HOME=/home/launchgate XDG_RUNTIME_DIR=/home/launchgate
 USER 65532:65532
 CMD ["launchgated"]
