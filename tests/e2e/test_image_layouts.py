@@ -138,3 +138,16 @@ def test_an_image_with_no_config_is_unknown(tmp_path):
     path = write(tmp_path / "image", tar({"a/layer.tar": AMD64[0], "manifest.json": manifest}))
     done = cli("check", path, "--profile", "t4")
     assert done.returncode == 3 and "its config is missing" in done.stdout
+
+
+def test_no_gpu_code_is_a_result_that_an_error_is_not(tmp_path):
+    layout = oci_image(tar({"logger": b"text"}))
+    path = write(tmp_path / "image", layout)
+    status, report = check(path, "--profile", "t4")
+    assert (status, report["no_gpu_code"], "decision" in report) == (2, True, False)
+    (manifest,) = json.loads(layout["index.json"])["manifests"]
+    assert report["container_images"][0]["digest"] == manifest["digest"]
+    assert "no GPU code" in error_of("check", path)
+    assert "No such file" in error_of("check", tmp_path / "missing", "--json")
+    with_code = write(tmp_path / "ops.so", EVERYWHERE)
+    assert "--baseline" in error_of("check", with_code, "--baseline", path, "--json")

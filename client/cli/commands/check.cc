@@ -92,8 +92,11 @@ absl::StatusOr<int> RunCheck(const Options& options) {
     ABSL_RETURN_IF_ERROR(WithPrefix("--baseline", baseline.status()));
     settings.baseline = &baseline->description;
   }
-  ABSL_ASSIGN_OR_RETURN(const Workload workload, read(options.paths));
+  absl::StatusOr<Workload> scanned = read(options.paths);
   progress.Wipe();
+  if (options.json && FoundNoGpuCode(scanned.status()))
+    Print(JsonLine(ReportOfNoGpuCode(scanned.status())));
+  ABSL_ASSIGN_OR_RETURN(const Workload workload, std::move(scanned));
   settings.options = workload.check;
   ABSL_ASSIGN_OR_RETURN(const v1::CheckReport report,
                         CheckWorkload(workload.description, settings));

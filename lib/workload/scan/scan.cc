@@ -16,6 +16,7 @@
 #include "lib/workload/scan/file_reader.h"
 #include "lib/workload/scan/folder_reader.h"
 #include "lib/workload/scan/linked_libraries.h"
+#include "lib/workload/scan/no_gpu_code.h"
 #include "lib/workload/scan/saved_workload.h"
 
 namespace launchgate {
@@ -104,12 +105,14 @@ class PathScanner {
       return scanned;
     }
     const std::string no_code = StrCat("no GPU code in ", absl::StrJoin(paths, ", "));
-    if (!empty_builds.empty()) return absl::OutOfRangeError(StrCat(no_code, ": ", empty_builds[0]));
-    return absl::OutOfRangeError(
+    if (!empty_builds.empty())
+      return NoGpuCode(StrCat(no_code, ": ", empty_builds[0]), collector_.so_far());
+    return NoGpuCode(
         StrCat(no_code, ": no fatbin, cubin or PTX, and no Triton kernel",
                context_.options.check.ignore().empty() ? "" : " that is not ignored",
                ". Its kernels, if any, are compiled at run time or are in a library that it loads",
-               collector_.so_far().notes().empty() ? "" : "; " + collector_.so_far().notes(0)));
+               collector_.so_far().notes().empty() ? "" : "; " + collector_.so_far().notes(0)),
+        collector_.so_far());
   }
 
  private:

@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "launchgate/backend.h"
-#include "launchgate/v1/check.pb.h"
+#include "launchgate/v1/report.pb.h"
 
 namespace launchgate {
 
@@ -95,8 +95,11 @@ struct ScanOptions {
 absl::StatusOr<v1::Workload> ScanWorkload(const std::vector<std::string>& paths,
                                           const ScanOptions& options = {});
 
-// Whether a scan failed only because it found no GPU code.
-inline bool FoundNoGpuCode(const absl::Status& status) { return absl::IsOutOfRange(status); }
+// Whether a scan failed only because it found no GPU code. Such a scan read every file.
+bool FoundNoGpuCode(const absl::Status& status);
+
+// What such a scan did find: its notes, and its container images. Empty for any other status.
+v1::CheckReport ReportOfNoGpuCode(const absl::Status& status);
 
 // Writes a file that ScanWorkload reads.
 absl::Status SaveWorkload(const v1::Workload& workload, const std::string& path);
