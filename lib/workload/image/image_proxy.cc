@@ -42,7 +42,8 @@ absl::StatusOr<ImageProxy> ImageProxy::Start(ChildProcess::Options skopeo, Watch
                         ChildProcess::Start(std::move(skopeo)));
   ends.far = Fd();
   ImageProxy proxy(std::move(process), std::move(ends.near), std::move(watchdog));
-  ABSL_RETURN_IF_ERROR(proxy.Call("Initialize", "[]").status());
+  ABSL_RETURN_IF_ERROR(WithPrefix("fetching an image needs skopeo 1.6 or later",
+                                  proxy.Call("Initialize", "[]").status()));
   return proxy;
 }
 
@@ -60,17 +61,15 @@ absl::StatusOr<ImageProxy::Image> ImageProxy::Open(const std::string& reference)
   ABSL_ASSIGN_OR_RETURN(const std::string config, ReadDocument());
   ABSL_ASSIGN_OR_RETURN(image.config, ParseImageConfig(config));
   if (!reference.starts_with("containers-storage:")) return image;
-  // That store keeps its layers unpacked, under other digests than the manifest's.
-  ABSL_ASSIGN_OR_RETURN(const Reply layers, Call("GetLayerInfo", JsonArguments(image.id)));
+  // That store keeps its layers unpacked, so the manifest's digests and sizes do not apply.
+  image.has_sizes = false;
   image.manifest.layers.clear();
-  for (const json& layer : ItemsOf(layers.value())) {
-    image.manifest.layers.push_back(
-        {TextOf(MemberOf(layer, "digest")), NumberOf(MemberOf(layer, "size"))});
-  }
+  for (const std::string& digest : image.config.diff_ids) image.manifest.layers.push_back({digest});
   return image;
 }
 
 absl::Status ImageProxy::StartBlob(const Image& image, const Descriptor& blob) {
+  is_size_known_ = image.has_sizes;
   return Call("GetBlob", JsonArguments(image.id, blob.digest, blob.size)).status();
 }
 
@@ -79,7 +78,10 @@ absl::StatusOr<std::string_view> ImageProxy::ReadBlob() {
   ABSL_ASSIGN_OR_RETURN(const std::string_view bytes, pipe_->Next());
   if (!bytes.empty()) return bytes;
   pipe_.reset();
-  ABSL_RETURN_IF_ERROR(Receive().status());
+  // The proxy reports an error for any size but the one that it was given.
+  if (const absl::Status end = Receive().status(); std::exchange(is_size_known_, true)) {
+    ABSL_RETURN_IF_ERROR(end);
+  }
   return std::string_view();
 }
 

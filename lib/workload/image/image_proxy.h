@@ -24,6 +24,8 @@ class ImageProxy {
     std::string digest;
     Manifest manifest;
     ImageConfig config;
+    // Whether the manifest's layers have their sizes.
+    bool has_sizes = true;
   };
 
   // `skopeo` is the whole command, but for its standard input.
@@ -33,7 +35,7 @@ class ImageProxy {
 
   // Make no other call until ReadBlob has given the blob's end.
   absl::Status StartBlob(const Image& image, const Descriptor& blob);
-  // As Input::Pull. The end is an error if the fetch failed.
+  // As Input::Pull. The end is an error if the fetch of a blob of known size failed.
   absl::StatusOr<std::string_view> ReadBlob();
 
  private:
@@ -53,6 +55,7 @@ class ImageProxy {
   Fd socket_;
   Watchdog watchdog_;
   std::optional<PipeReader> pipe_;
+  bool is_size_known_ = true;
 };
 
 }  // namespace launchgate

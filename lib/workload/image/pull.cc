@@ -173,7 +173,7 @@ class Puller {
       failure = bytes.status();
       context_.budget.AddInput(bytes.value_or("").size());
       received += bytes.value_or("").size();
-      if (received > blob.size)
+      if (image.has_sizes && received > blob.size)
         failure = absl::DataLossError("it is larger than its manifest says");
       return failure.ok() ? bytes : failure;
     };
