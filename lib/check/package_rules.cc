@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "lib/check/known_libraries.h"
 #include "lib/check/packages.h"
@@ -25,8 +26,11 @@ bool HasWorkingKernels(const PartAnswer& answer) {
   return answer.check.native_kernels() + answer.check.jit_kernels() != 0;
 }
 
+// Where the host's processor is not known, that is any but x86-64.
 bool IsForAnotherProcessor(const PartAnswer& answer) {
-  return std::ranges::count(answer.check.gaps(), v1::GAP_KIND_PROCESSOR, &v1::Gap::kind) != 0;
+  return std::ranges::any_of(answer.check.gaps(), [](const v1::Gap& gap) {
+    return gap.kind() == v1::GAP_KIND_PROCESSOR || gap.missing_fact() == v1::MISSING_FACT_PROCESSOR;
+  });
 }
 
 size_t KernelsSureToFail(const Member& member, const v1::PartCheck& check) {
@@ -109,15 +113,23 @@ std::vector<bool> PackageRules::FindExcused(int compute_capability,
     const Effect best = effect(std::ranges::min(list, std::less(), effect));
     for (const size_t i : list) excused[i] = effect(i) > best && may_excuse(i);
   }
-  // A package may carry helpers for other hosts, which a job on this host never loads.
-  const bool any_binary_works = std::ranges::any_of(answers, [&](const PartAnswer& answer) {
-    return HasWorkingKernels(answer) &&
-           !members_[&answer - answers.data()].index.part->processor().empty();
-  });
-  for (size_t i = 0; i < members_.size() && any_binary_works; ++i) {
-    if (members_[i].role == Role::kHostCode && !members_[i].compiler.has_value() &&
-        IsForAnotherProcessor(answers[i])) {
-      excused[i] = true;
+  // A package may carry binaries for other hosts, which a job on this host never loads.
+  const auto is_working_binary = [&](size_t i) {
+    return HasWorkingKernels(answers[i]) && !members_[i].index.part->processor().empty() &&
+           !IsForAnotherProcessor(answers[i]);
+  };
+  const bool any_binary_works =
+      std::ranges::any_of(std::views::iota(size_t{0}, answers.size()), is_working_binary);
+  for (const std::vector<size_t>& package : packages_) {
+    const bool package_fits = std::ranges::any_of(package, is_working_binary);
+    for (const size_t i : package) {
+      const Role role = members_[i].role;
+      const bool is_helper = role == Role::kHostCode && !members_[i].compiler.has_value();
+      if (IsForAnotherProcessor(answers[i]) &&
+          ((is_helper && any_binary_works) ||
+           (package_fits && (role == Role::kOrdinary || role == Role::kHostCode)))) {
+        excused[i] = true;
+      }
     }
   }
   const bool any_part_works = std::ranges::any_of(answers, HasWorkingKernels);

@@ -139,6 +139,18 @@ def test_a_helper_for_another_processor_counts_only_if_no_binary_fits_the_host(t
     assert decisions(tmp_path, "--profile", "gh200") == ["ADMIT"]
 
 
+@pytest.mark.parametrize("flags", [[], ["--processor", "x86_64"]])
+def test_a_package_may_carry_its_kernels_for_other_processors_too(tmp_path, flags):
+    arm = {"tool/arm.so": shared_object(built("k", "90"), machine=AARCH64)}
+    own = {"tool/x86.so": shared_object(built("other", "90"))}
+    together = write(tmp_path / "a", installed("tool", "1", arm | own))
+    apart = write(tmp_path / "b", installed("tool", "1", arm) | installed("more", "1", own))
+    assert [decisions(path, "--profile", "h200", *flags)[0] for path in (together, apart)] == [
+        "ADMIT",
+        "UNKNOWN",
+    ]
+
+
 def test_the_table_has_each_call_that_the_toolkits_header_dates_after_cuda_11():
     prefix = Path(shutil.which("ptxas")).parent.parent
     header = next(prefix.glob("targets/*/include/cudaTypedefs.h")).read_text()
