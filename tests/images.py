@@ -146,7 +146,7 @@ def squashfs(files, compression="gzip"):
 
 
 def sif(*partitions, architecture=b"02"):
-    """Each partition is its bytes, its kind of file system and its role, as Apptainer numbers them."""
+    """Each partition is its bytes, its file system and its role, as Apptainer numbers them."""
     start, table, data = 32768, b"", b""
     for number, (content, file_system, role) in enumerate(partitions, 1):
         place = start + len(data), len(content), len(content)
