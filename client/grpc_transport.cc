@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <mutex>
 #include <random>
 #include <thread>
 
@@ -12,6 +13,7 @@
 #include "lib/base/address.h"
 #include "lib/base/mutex.h"
 #include "lib/base/status.h"
+#include "lib/base/task_pool.h"
 #include "lib/base/text.h"
 #include "lib/base/text_file.h"
 #include "lib/base/time.h"
@@ -234,6 +236,13 @@ class GrpcTransport final : public Transport {
   std::shared_ptr<const DeviceFeed> feed_ ABSL_GUARDED_BY(feed_mutex_);
 };
 
+// gRPC waits for ever for a thread of its own that could not start. It starts 4 to 16 by the number
+// of CPUs, and two more. This throws as std::thread does if so many cannot run.
+void TryThreadsForGrpc() {
+  const size_t cpus = std::clamp<size_t>(std::thread::hardware_concurrency(), 4, 16);
+  const TaskPool with_this_thread(cpus + 3);
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Transport>> MakeGrpcTransport(std::string_view address,
@@ -242,6 +251,8 @@ absl::StatusOr<std::shared_ptr<Transport>> MakeGrpcTransport(std::string_view ad
     return absl::InvalidArgumentError(
         absl::StrCat("\"", Printable(address), "\" is neither unix:PATH nor HOST:PORT"));
   }
+  static std::once_flag threads_tried;
+  std::call_once(threads_tried, TryThreadsForGrpc);
   ABSL_ASSIGN_OR_RETURN(const auto credentials, Credentials(address, options));
   return std::make_shared<GrpcTransport>(std::string(address), options, credentials);
 }

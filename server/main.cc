@@ -9,6 +9,7 @@
 #include "absl/log/initialize.h"
 #include "absl/log/log.h"
 #include "lib/base/address.h"
+#include "lib/base/fatal_errors.h"
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -91,6 +92,7 @@ int main(int argc, char** argv) {
   mallopt(M_ARENA_MAX, std::min(launchgate::UsableCpus(), 4));
   mallopt(M_MMAP_THRESHOLD, 128 << 10);
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
+  launchgate::ExitOnFatalErrors("launchgated", 1);
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
 

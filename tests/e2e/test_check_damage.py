@@ -148,3 +148,11 @@ def test_a_lack_of_threads_or_memory_ends_in_a_message(open_folder, limit, value
         statuses.add(done.returncode)
         assert done.returncode == 1 or "thread" in done.stderr or "memory" in done.stderr, most
     assert 2 in statuses and statuses <= {1, 2}
+
+
+@pytest.mark.skipif(BUILD.name != "build", reason="a sanitizer needs threads of its own")
+def test_a_lack_of_threads_for_grpc_ends_in_a_message(daemon):
+    for most in range(1, 7):
+        limits = {resource.RLIMIT_NPROC: most}
+        done = as_a_user("devices", "--server", daemon.address, limits=limits, user=NOBODY - 2)
+        assert (done.returncode, "cannot start a thread" in done.stderr) == (2, True)
