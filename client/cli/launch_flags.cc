@@ -27,7 +27,7 @@ constexpr auto kHelp = std::to_array<std::pair<std::string_view, std::string_vie
     {"requires_tensor_cores", "Refuse GPUs without them"},
     {"sm_count", "The SMs that the job sees"},
     {"memory_budget_bytes", "The GPU memory that the job may use"},
-    {"driver_cuda_version", "The job's own libcuda, as CUDA 12.4 or as driver 535.104.05"},
+    {"driver_cuda_version", "The node's driver, as CUDA 12.4 or as driver 535.104.05"},
     {"tensor_memory_columns", "What a block allocates"},
     {"known_spill_bytes", "From the build's log, for a binary that does not say"},
     {"confirm", "Have a live GPU's driver work out the occupancy too"},

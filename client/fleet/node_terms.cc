@@ -146,8 +146,9 @@ absl::StatusOr<NodeChoice> ChoiceFor(const Workload& workload, bool allow_unknow
   ABSL_ASSIGN_OR_RETURN(
       choice.architectures,
       SupportOnEveryPlatform(kept.has_value() ? *kept : workload.description, workload.check));
-  // The job's own libcuda has then been judged, and the node's does not count.
-  if (!launch.driver_cuda_version().empty()) {
+  // The job's own libcuda has then been judged, and the node's does not count. For a container
+  // image, the version is the node's.
+  if (!launch.driver_cuda_version().empty() && workload.description.container_images().empty()) {
     for (v1::ArchitectureSupport& row : choice.architectures) row.clear_oldest_driver();
   }
   return choice;

@@ -15,6 +15,7 @@
 #include "lib/check/package_rules.h"
 #include "lib/check/part_check.h"
 #include "lib/check/roles.h"
+#include "lib/check/start_drivers.h"
 #include "lib/check/validate.h"
 #include "lib/device/caps.h"
 #include "lib/policy/plan.h"
@@ -47,9 +48,14 @@ class Checker {
     least_need_ = packages_.LeastNeed().ToMessage();
   }
 
-  // Without what the GPU itself needs.
-  v1::DriverNeed LeastNeed(const v1::Device& device) const {
-    return containers_.OldestDriver(kDriverBranches, device.caps(), least_need_);
+  // Without what the GPU itself needs, unless a container image's start-up sets the driver.
+  v1::DriverNeed LeastNeed(const v1::Device& device, const v1::DeviceCheck& check) const {
+    const v1::DriverNeed need =
+        containers_.OldestDriver(kDriverBranches, device.caps(), least_need_);
+    const bool is_of_start_up = need.reason() != least_need_.reason();
+    return is_of_start_up && !IsAnyGpu(device.caps()) && check.has_oldest_driver()
+               ? check.oldest_driver()
+               : need;
   }
 
   v1::DeviceCheck OnDevice(const v1::Device& device, const LaunchSpec& spec,
@@ -182,8 +188,7 @@ class Checker {
 };
 
 void KeepOlder(const v1::DriverNeed& need, v1::DriverNeed* oldest) {
-  const int cuda = ParseVersion(need.cuda_version());
-  if (cuda != 0 && (oldest->cuda_version().empty() || cuda < ParseVersion(oldest->cuda_version())))
+  if (RankOfNeed(need) != 0 && (RankOfNeed(*oldest) == 0 || RankOfNeed(need) < RankOfNeed(*oldest)))
     *oldest = need;
 }
 
@@ -231,9 +236,9 @@ absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& given,
                            gaps_left);
     }
     Checker& checker = checkers.at(platform.images());
-    KeepOlder(checker.LeastNeed(devices[i]), response.mutable_oldest_driver());
     const v1::DeviceCheck& check = *response.add_devices() =
         checker.OnDevice(devices[i], spec, asked_on[i]);
+    KeepOlder(checker.LeastNeed(devices[i], check), response.mutable_oldest_driver());
     if (gaps_left < 0) {
       return absl::OutOfRangeError(StrCat("the answer would have over ", most_gaps, " gaps"));
     }

@@ -102,7 +102,7 @@ void ContainerCheck::AddGapsOfImage(const Image& image, std::string_view process
                                     v1::StartUpCheck* check) {
   const v1::ContainerImage& facts = image.rules.image();
   const std::string& built_for = facts.processor();
-  // Each binary has such a gap of its own.
+  // If the image has binaries, each of those already has a gap for the wrong processor.
   if (!built_for.empty() && !processor.empty() && built_for != processor && !image.has_binaries) {
     v1::Gap gap = PlainGap(v1::GAP_KIND_PROCESSOR, v1::DECISION_REJECT,
                            StrCat("the image is for ", built_for, ", and the host is ", processor));
@@ -123,15 +123,16 @@ void ContainerCheck::AddGapsOfImage(const Image& image, std::string_view process
 
 // An image that does not start fails as a part does: it rejects the workload if nothing else runs.
 v1::Decision ContainerCheck::DecisionOf(const v1::DeviceCheck& check) const {
+  constexpr Effect kStarts = Effect::kWarning;
   Tally tally;
-  if (has_parts_outside_) tally.Add(Effect::kWarning);
+  if (has_parts_outside_) tally.Add(kStarts);
   for (size_t i = 0; i < images_.size(); ++i) {
     const v1::Decision decision = check.start_ups(static_cast<int>(i)).decision();
     if (decision == v1::DECISION_REJECT) {
       tally.Add(strict_ || images_[i].has_required_part ? Effect::kRejectsWorkload
                                                         : Effect::kFailsPart);
     } else {
-      tally.Add(decision == v1::DECISION_ADMIT ? Effect::kWarning : Effect::kUnknown);
+      tally.Add(decision == v1::DECISION_ADMIT ? kStarts : Effect::kUnknown);
     }
   }
   return tally.decision();
@@ -144,9 +145,7 @@ v1::DriverNeed ContainerCheck::OldestDriver(std::span<const DriverBranch> branch
   if (has_parts_outside_ || images_.empty()) needs.push_back(of_code);
   for (const Image& image : images_)
     needs.push_back(OldestDriverToStart(image.rules, branches, caps, of_code));
-  return std::ranges::max(needs, std::less(), [](const v1::DriverNeed& need) {
-    return ParseVersion(need.cuda_version());
-  });
+  return std::ranges::max(needs, std::less(), RankOfNeed);
 }
 
 }  // namespace launchgate

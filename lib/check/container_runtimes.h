@@ -17,18 +17,18 @@ struct ContainerRuntime {
   bool enforces_conditions;
   // The runtime puts the node's libcuda in the system's library folder, and runs ldconfig with the
   // image's cuda-compat first if that is of a newer branch.
-  bool is_toolkit;
+  bool injects_driver;
   // A folder of the image's ld.so.conf can come before the node's libcuda.
   bool follows_ld_so_conf;
 };
 
 // clang-format off
 inline constexpr auto kContainerRuntimes = std::to_array<ContainerRuntime>({
-    {v1::CONTAINER_RUNTIME_LEGACY,    "the toolkit's legacy hook", true,  true,  false},
-    {v1::CONTAINER_RUNTIME_CDI,       "the toolkit's CDI mode",    false, true,  true},
-    {v1::CONTAINER_RUNTIME_GKE,       "GKE's device plugin",       false, false, true},
-    {v1::CONTAINER_RUNTIME_ENROOT,    "enroot",                    true,  true,  false},
-    {v1::CONTAINER_RUNTIME_APPTAINER, "Apptainer",                 false, false, false},
+    {v1::CONTAINER_RUNTIME_LEGACY,    "the container toolkit's legacy hook", true,  true,  false},
+    {v1::CONTAINER_RUNTIME_CDI,       "the container toolkit's CDI mode",    false, true,  true},
+    {v1::CONTAINER_RUNTIME_GKE,       "GKE's device plugin",                 false, false, true},
+    {v1::CONTAINER_RUNTIME_ENROOT,    "enroot",                              true,  true,  false},
+    {v1::CONTAINER_RUNTIME_APPTAINER, "Apptainer",                           false, false, false},
 });
 // clang-format on
 

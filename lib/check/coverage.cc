@@ -38,6 +38,13 @@ v1::Support SupportOf(const v1::Workload& workload, const v1::DeviceCheck& check
   return jit ? v1::SUPPORT_JIT : v1::SUPPORT_NATIVE;
 }
 
+std::string FirstStartUpFault(const v1::DeviceCheck& check) {
+  for (const v1::StartUpCheck& start_up : check.start_ups()) {
+    if (start_up.decision() != v1::DECISION_ADMIT) return start_up.gaps(0).violation().message();
+  }
+  return "";
+}
+
 }  // namespace
 
 v1::PartSummary SummarisePart(const v1::Workload& workload, uint32_t number) {
@@ -93,6 +100,7 @@ absl::StatusOr<Coverage> FindCoverage(const v1::Workload& workload, v1::CheckOpt
     row.set_compute_capability(CapabilityOf(devices[i].caps()));
     row.set_support(SupportOf(workload, check));
     row.set_decision(check.verdict().decision());
+    coverage.start_up_faults.push_back(FirstStartUpFault(check));
     const bool of_gpu = check.oldest_driver().path().empty();
     *row.mutable_oldest_driver() = of_gpu ? response.oldest_driver() : check.oldest_driver();
   }

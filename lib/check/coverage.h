@@ -15,6 +15,9 @@ struct Coverage {
   // Each known architecture, from the oldest on.
   std::vector<v1::ArchitectureSupport> architectures;
   v1::DriverNeed oldest_driver;
+  // In step with the architectures: why a container image is not sure to start with the newest
+  // driver. Empty where each is.
+  std::vector<std::string> start_up_faults;
 };
 
 // Assumes a host with the processor of most parts, unless the options name a processor.

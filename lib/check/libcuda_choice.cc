@@ -11,6 +11,12 @@ namespace launchgate {
 namespace {
 
 constexpr int kOrinCapability = 87;
+constexpr std::string_view kApptainerDriverFolder = "/.singularity.d/libs";
+
+// /usr/lib64 and /lib64 are the same folder.
+std::string_view WithoutUsr(std::string_view folder) {
+  return absl::StripPrefix(absl::StripSuffix(folder, "/"), "/usr");
+}
 
 class LibcudaChooser {
  public:
@@ -40,22 +46,27 @@ class LibcudaChooser {
   }
 
   // Returns whether there was a libcuda to add.
-  bool Add(By by, const v1::Libcuda* libcuda) {
-    if (libcuda != nullptr) choices_.push_back({by, libcuda});
+  bool Add(By by, const v1::Libcuda* libcuda, std::string_view folder = "") {
+    if (libcuda != nullptr) choices_.push_back({by, libcuda, folder, condition_});
     return libcuda != nullptr;
   }
 
-  // Returns whether the loader finds a libcuda there.
+  // Returns whether the loader surely finds a libcuda there.
   bool SearchFolder(const std::string& folder) {
-    if (runtime_.is_toolkit && IsSystemLibraryFolder(folder)) {
+    if (runtime_.injects_driver && IsSystemLibraryFolder(image_, folder)) {
       AddFromSystemFolder();
-      return true;
+      // Debian and Ubuntu, on which most images and nodes are built, keep libraries elsewhere.
+      if (WithoutUsr(folder) != "/lib64") return true;
+      condition_ = "unless the node's libcuda is mounted in /usr/lib64, ";
+      return false;
     }
-    if (runtime_.id == v1::CONTAINER_RUNTIME_GKE && folder == kGkeDriverFolder) {
+    if ((runtime_.id == v1::CONTAINER_RUNTIME_GKE && folder == kGkeDriverFolder) ||
+        (runtime_.id == v1::CONTAINER_RUNTIME_APPTAINER && folder == kApptainerDriverFolder)) {
       choices_.push_back({By::kNode});
       return true;
     }
-    if (Add(By::kLibraryPath, InFolder(folder))) return true;
+    if (Add(By::kLibraryPath, InFolder(folder), folder)) return true;
+    // An NGC image has compat/lib on its path, and its entrypoint links that to compat/lib.real.
     const v1::Libcuda* linked_later = InFolder(folder + ".real");
     if (linked_later != nullptr && IsOfNewerBranch(*linked_later))
       Add(By::kEntrypoint, linked_later);
@@ -63,39 +74,40 @@ class LibcudaChooser {
   }
 
   void SearchAfterLibraryPath() {
-    if (runtime_.is_toolkit && AddEnabledCompat()) return;
-    if (runtime_.follows_ld_so_conf && Add(By::kLdSoConf, First([](const v1::Libcuda& each) {
-                                             return !each.listed_by().empty();
-                                           }))) {
-      return;
+    if (const v1::Libcuda* compat = runtime_.injects_driver ? CompatToEnable() : nullptr) {
+      Add(By::kToolkit, compat);
+      const auto& branches = compat->branches();
+      const bool is_unlisted =
+          !branches.empty() && std::ranges::count(branches, host_.driver.branch()) == 0;
+      if (runtime_.id != v1::CONTAINER_RUNTIME_CDI || !is_unlisted) return;
+      // Later releases read the library's note, and leave such a cuda-compat alone.
+      choices_.back().condition = "before the toolkit's release 1.19, ";
     }
+    const v1::Libcuda* listed =
+        First([](const v1::Libcuda& each) { return !each.listed_by().empty(); });
+    if (runtime_.follows_ld_so_conf && Add(By::kLdSoConf, listed)) return;
     if (runtime_.id == v1::CONTAINER_RUNTIME_APPTAINER) return choices_.push_back({By::kNode});
     AddFromSystemFolder();
   }
 
-  // Returns whether every release of the runtime loads the image's cuda-compat.
-  bool AddEnabledCompat() {
+  const v1::Libcuda* CompatToEnable() const {
     const std::string_view folder = host_.compute_capability == kOrinCapability
                                         ? kToolkitCompatFolderOnOrin
                                         : kToolkitCompatFolder;
-    const v1::Libcuda* compat = First([&](const v1::Libcuda& each) {
+    return First([&](const v1::Libcuda& each) {
       return each.toolkit_folder() == folder && IsOfNewerBranch(each);
     });
-    if (!Add(By::kToolkit, compat)) return false;
-    // From release 1.19 on, CDI mode reads the library's note first.
-    return runtime_.id != v1::CONTAINER_RUNTIME_CDI || compat->branches().empty() ||
-           std::ranges::count(compat->branches(), host_.driver.branch()) != 0;
   }
 
   // Where the toolkit adds the node's libcuda beside the image's, ldconfig takes the newer.
   void AddFromSystemFolder() {
     const v1::Libcuda* own = First([&](const v1::Libcuda& each) {
-      return IsSystemLibraryFolder(FolderOf(each)) &&
-             (!runtime_.is_toolkit ||
+      return IsSystemLibraryFolder(image_, FolderOf(each)) &&
+             (!runtime_.injects_driver ||
               std::is_lt(host_.driver.CompareWith(VersionNumbers(each.version()))));
     });
     if (!Add(By::kSystemFolder, own))
-      choices_.push_back({runtime_.is_toolkit ? By::kNode : By::kNothing});
+      choices_.push_back({runtime_.injects_driver ? By::kNode : By::kNothing});
   }
 
   bool IsOfNewerBranch(const v1::Libcuda& libcuda) const {
@@ -106,14 +118,18 @@ class LibcudaChooser {
   const ContainerRuntime& runtime_;
   const GpuHost& host_;
   std::vector<LibcudaChoice> choices_;
+  // For the choices that are still to come.
+  std::string_view condition_;
 };
 
 }  // namespace
 
-bool IsSystemLibraryFolder(std::string_view folder) {
-  folder = absl::StripPrefix(absl::StripSuffix(folder, "/"), "/usr");
-  return folder == "/lib64" || folder == "/lib/x86_64-linux-gnu" ||
-         folder == "/lib/aarch64-linux-gnu" || folder == "/lib/powerpc64le-linux-gnu";
+bool IsSystemLibraryFolder(const v1::ContainerImage& image, std::string_view folder) {
+  const std::string processor = image.processor() == "ppc64le" ? "powerpc64le" : image.processor();
+  folder = WithoutUsr(folder);
+  return folder == "/lib64" ||
+         (absl::ConsumePrefix(&folder, "/lib/") && absl::ConsumeSuffix(&folder, "-linux-gnu") &&
+          (processor.empty() ? folder != "i386" : folder == processor));
 }
 
 std::vector<std::string> FoldersOfLibraryPath(std::string_view library_path) {

@@ -15,8 +15,8 @@ inline constexpr std::string_view kToolkitCompatFolder = "/usr/local/cuda/compat
 inline constexpr std::string_view kToolkitCompatFolderOnOrin = "/usr/local/cuda/compat_orin";
 inline constexpr std::string_view kGkeDriverFolder = "/usr/local/nvidia/lib64";
 
-// Whether the toolkit may put the node's libcuda in this folder.
-bool IsSystemLibraryFolder(std::string_view folder);
+// Whether the container toolkit may put the node's libcuda in this folder of the image.
+bool IsSystemLibraryFolder(const v1::ContainerImage& image, std::string_view folder);
 
 // The absolute folders of LD_LIBRARY_PATH, in their plainest spelling.
 std::vector<std::string> FoldersOfLibraryPath(std::string_view library_path);
@@ -41,11 +41,16 @@ struct LibcudaChoice {
   };
 
   By by = By::kNode;
-  // Null for the first two.
+  // Null for kNode and kNothing.
   const v1::Libcuda* libcuda = nullptr;
+  // For kLibraryPath: the folder as the variable names it.
+  std::string_view folder;
+  // Where the choice is one of several: when it is made, as in "unless ..., ".
+  std::string_view condition;
 };
 
-// Gives several where the toolkit's release or the container's command decides.
+// Gives several where the runtime's release, the node's system or the container's command decides.
+// The choices refer to `image` and `library_path`.
 std::vector<LibcudaChoice> ChooseLibcuda(const v1::ContainerImage& image,
                                          std::span<const std::string> library_path,
                                          const ContainerRuntime& runtime, const GpuHost& host);

@@ -28,7 +28,7 @@ WorkingBranches FindWorkingBranches(const StartRules& rules, std::span<const Dri
     bool works = true;
     const v1::Libcuda* stand_in = nullptr;
     for (size_t i = 0; i < brands.size() && works; ++i) {
-      for (const Start& start : rules.On({driver, compute_capability, brands[i]})) {
+      for (const StartScenario& start : rules.On({driver, compute_capability, brands[i]})) {
         stand_in = start.choice.libcuda;
         works &= !start.fault.has_value() &&
                  (stand_in != nullptr ? CudaOf(*stand_in) : row.cuda) >= code_cuda;
@@ -54,26 +54,35 @@ v1::DriverNeed OldestDriverToStart(const StartRules& rules, std::span<const Driv
     return FindWorkingBranches(rules, branches, CapabilityOf(caps), brands,
                                ParseVersion(of_code.cuda_version()));
   };
-  const WorkingBranches own = find(PossibleBrands(caps));
-  const WorkingBranches listed = IsAnyGpu(caps) ? find(DataCentreBrands()) : own;
-  const int branch = IsAnyGpu(caps) || own.older.empty() ? own.all_from : own.older.front();
-  if (branch == 0 || (listed.cause.empty() && own.cause.empty())) return of_code;
+  const WorkingBranches on_every_brand = find(PossibleBrands(caps));
+  const WorkingBranches to_list = IsAnyGpu(caps) ? find(DataCentreBrands()) : on_every_brand;
+  const int branch = IsAnyGpu(caps) || on_every_brand.older.empty() ? on_every_brand.all_from
+                                                                    : on_every_brand.older.front();
+  if (to_list.cause.empty() && on_every_brand.cause.empty()) return of_code;
   v1::DriverNeed need = of_code;
-  if (!own.cause.empty()) {
+  if (branch == 0 && IsAnyGpu(caps)) {
+    absl::StrAppend(need.mutable_reason(), ", but ", on_every_brand.cause);
+  } else if (!on_every_brand.cause.empty()) {
     need.set_branch(branch);
-    need.set_cuda_version(VersionText(CudaOfBranch(branch)));
+    need.set_cuda_version(branch != 0 ? VersionText(CudaOfBranch(branch)) : "");
     need.set_path(Printable(rules.image().path()));
-    need.set_reason(own.cause);
+    need.set_reason(on_every_brand.cause);
   }
-  if (listed.older.empty() && listed.all_from == branch) return need;
+  if (to_list.older.empty() && to_list.all_from == branch) return need;
   std::vector<std::string> names;
-  names.reserve(listed.older.size() + 1);
-  for (const int older : listed.older) names.push_back(absl::StrCat(older));
-  if (listed.all_from != 0)
-    names.push_back(absl::StrCat(names.empty() ? "" : "and ", "all from ", listed.all_from, " on"));
+  names.reserve(to_list.older.size() + 1);
+  for (const int older : to_list.older) names.push_back(absl::StrCat(older));
+  if (to_list.all_from != 0)
+    names.push_back(
+        absl::StrCat(names.empty() ? "" : "and ", "all from ", to_list.all_from, " on"));
   absl::StrAppend(need.mutable_reason(), IsAnyGpu(caps) ? "; on a data-centre GPU, " : "; ",
                   "the branches that work are ", absl::StrJoin(names, ", "));
   return need;
+}
+
+int RankOfNeed(const v1::DriverNeed& need) {
+  return need.cuda_version().empty() && !need.reason().empty() ? INT32_MAX
+                                                               : ParseVersion(need.cuda_version());
 }
 
 }  // namespace launchgate

@@ -16,8 +16,8 @@ struct WorkingBranches {
   int all_from = 0;
   // The older branches that work too, ascending.
   std::vector<int> older;
-  // What stops the newest branch that does not start, if any is stopped. Otherwise what stands in
-  // for a driver that is too old for the code, if anything does.
+  // Why these differ from the branches that the code alone needs, such as a condition or a
+  // cuda-compat. Empty if they do not differ.
   std::string cause;
 };
 
@@ -28,8 +28,11 @@ WorkingBranches FindWorkingBranches(const StartRules& rules, std::span<const Dri
 
 // The oldest of `branches` for an image whose code needs `of_code`. For a bare compute capability
 // it is the one from which on every branch works on every brand, since a node selector relies on
-// that.
+// that. For a named GPU on which no branch works, the answer has only a reason.
 v1::DriverNeed OldestDriverToStart(const StartRules& rules, std::span<const DriverBranch> branches,
                                    const v1::CudaDeviceCaps& caps, const v1::DriverNeed& of_code);
+
+// Orders needs by their CUDA release. One that no driver meets comes last.
+int RankOfNeed(const v1::DriverNeed& need);
 
 }  // namespace launchgate

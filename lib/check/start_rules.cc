@@ -26,25 +26,30 @@ constexpr InitError kCompatNotSupported = {804, "CUDA_ERROR_COMPAT_NOT_SUPPORTED
 constexpr auto kTrueWords =
     std::to_array<std::string_view>({"1", "t", "T", "true", "True", "TRUE"});
 
+std::string RemoveCompat(const v1::Libcuda& libcuda) {
+  return StrCat("remove ", Printable(FolderOf(libcuda), 200), " from the image");
+}
+
 // "LD_LIBRARY_PATH puts the image's libcuda 575.57.08 first", and how to undo that.
 StartFault FaultOfLoading(const LibcudaChoice& choice) {
   const std::string title = "the image's " + LibcudaTitle(*choice.libcuda);
   const std::string folder = Printable(FolderOf(*choice.libcuda), 200);
   switch (choice.by) {
     case LibcudaChoice::By::kLibraryPath:
-      return {.cause = StrCat(kLibraryPathVariable, " puts ", title, " first"),
-              .fix = StrCat("take ", folder, " out of ", kLibraryPathVariable)};
+      return {
+          .cause = StrCat(kLibraryPathVariable, " puts ", title, " first"),
+          .fix = StrCat("take ", Printable(choice.folder, 200), " out of ", kLibraryPathVariable)};
     case LibcudaChoice::By::kLdSoConf: {
       const std::string file = Printable(choice.libcuda->listed_by(), 200);
       return {.cause = StrCat(file, " puts ", title, " first"),
-              .fix = StrCat("take ", folder, " out of ", file)};
+              .fix = StrCat("take the line that leads to ", folder, " out of ", file)};
     }
     case LibcudaChoice::By::kSystemFolder:
       return {.cause = StrCat(folder, " holds ", title),
               .fix = "remove the driver's libraries from the image"};
     default:
-      return {.cause = StrCat("the toolkit loads ", title, " (cuda-compat)"),
-              .fix = StrCat("remove ", folder, " from the image")};
+      return {.cause = StrCat("the container toolkit loads ", title, " (cuda-compat)"),
+              .fix = RemoveCompat(*choice.libcuda)};
   }
 }
 
@@ -53,8 +58,8 @@ StartFault InitFails(const LibcudaChoice& choice, const InitError& error,
                      std::string_view what_is_wrong) {
   StartFault fault = FaultOfLoading(choice);
   fault.driver_error = error.name;
-  fault.message = StrCat("cuInit fails with error ", error.number, ": ", fault.cause,
-                         ", and that libcuda ", what_is_wrong);
+  fault.message = StrCat(choice.condition, "cuInit fails with error ", error.number, ": ",
+                         fault.cause, ", and that libcuda ", what_is_wrong);
   return fault;
 }
 
@@ -63,8 +68,8 @@ StartFault InitMayFail(const LibcudaChoice& choice, std::string_view what_is_ope
   StartFault fault = FaultOfLoading(choice);
   fault.is_certain = false;
   fault.missing_fact = missing_fact;
-  fault.message = StrCat("cuInit may fail with error ", kDriverMismatch.number, ": ", fault.cause,
-                         ", and that libcuda ", what_is_open);
+  fault.message = StrCat(choice.condition, "cuInit may fail with error ", kDriverMismatch.number,
+                         ": ", fault.cause, ", and that libcuda ", what_is_open);
   return fault;
 }
 
@@ -109,13 +114,13 @@ void StartRules::ReadConditions() {
   }
 }
 
-std::vector<Start> StartRules::On(const GpuHost& host) const {
-  std::vector<Start> starts;
+std::vector<StartScenario> StartRules::On(const GpuHost& host) const {
+  std::vector<StartScenario> starts;
   for (const ContainerRuntime* runtime : runtimes_) {
     const std::optional<StartFault> refusal =
         runtime->enforces_conditions ? FaultOfConditions(host) : std::nullopt;
     for (const LibcudaChoice& choice : ChooseLibcuda(image_, library_path_, *runtime, host)) {
-      Start start{runtime, choice, FaultOf(choice, host)};
+      StartScenario start{runtime, &host.brand, choice, FaultOf(choice, host)};
       if (choice.by == LibcudaChoice::By::kEntrypoint && start.surely_fails()) continue;
       // The entrypoint itself finds out what the library's note leaves open.
       if (choice.by == LibcudaChoice::By::kEntrypoint) start.fault.reset();
@@ -133,21 +138,22 @@ std::optional<StartFault> StartRules::FaultOfConditions(const GpuHost& host) con
   for (const ImageCondition& condition : conditions_) {
     const Result result = condition.On(host);
     if (result == Result::kHolds) continue;
-    StartFault fault{.cause = condition.title()};
+    StartFault fault{.cause = condition.title() +
+                              (condition.has_alternatives() ? ", with exceptions" : "")};
     if (result == Result::kUnknown) {
       fault.is_certain = false;
       fault.missing_fact = v1::MISSING_FACT_DRIVER;
-      fault.message = StrCat("the container may not start: ", fault.cause, ", which ",
+      fault.message = StrCat("the container may not start: ", condition.title(), ", which ",
                              host.driver.title, " does not settle");
       open = std::move(fault);
     } else if (result == Result::kInvalid) {
-      fault.message = StrCat("the container does not start: ", fault.cause,
+      fault.message = StrCat("the container does not start: ", condition.title(),
                              ", and has a term that is not valid");
-      fault.fix = "write each term as cuda, driver, arch or brand, a comparison and a value";
+      fault.fix = StrCat("correct that variable, or set ", kDisableRequire, "=1");
       return fault;
     } else {
       fault.message =
-          StrCat("the container does not start: ", fault.cause,
+          StrCat("the container does not start: ", condition.title(),
                  condition.has_alternatives() ? ", and makes no exception for" : ", which excludes",
                  " this GPU with ", host.driver.title);
       fault.fix = "use a base image that allows this node";
@@ -189,9 +195,12 @@ std::optional<StartFault> StartRules::FaultOfNewerLibcuda(const LibcudaChoice& c
                                ? !host.brand.is_consumer
                                : std::ranges::count(libcuda.brands(), host.brand.number) != 0;
   if (!takes_brand) {
-    return InitFails(choice, kCompatNotSupported,
-                     StrCat("cannot stand in for an older driver on ",
-                            host.brand.is_consumer ? "a GeForce or TITAN card" : "this GPU"));
+    StartFault fault =
+        InitFails(choice, kCompatNotSupported,
+                  StrCat("cannot stand in for an older driver on ",
+                         host.brand.is_consumer ? "a GeForce or TITAN card" : "this GPU"));
+    if (!libcuda.toolkit_folder().empty()) fault.fix = RemoveCompat(libcuda);
+    return fault;
   }
   if (libcuda.branches().empty()) {
     // The older libraries have no note. NVIDIA's images name the same branches in their condition.

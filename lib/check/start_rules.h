@@ -25,10 +25,12 @@ struct StartFault {
 };
 
 // One way in which a container may start.
-struct Start {
+struct StartScenario {
+  bool may_fail() const { return fault.has_value(); }
   bool surely_fails() const { return fault.has_value() && fault->is_certain; }
 
   const ContainerRuntime* runtime = nullptr;
+  const GpuBrand* brand = nullptr;
   LibcudaChoice choice;
   std::optional<StartFault> fault;
 };
@@ -44,8 +46,8 @@ class StartRules {
   const v1::ContainerImage& image() const { return image_; }
   const std::vector<const ContainerRuntime*>& runtimes() const { return runtimes_; }
 
-  // At least one for each runtime.
-  std::vector<Start> On(const GpuHost& host) const;
+  // At least one for each runtime. They refer to the rules.
+  std::vector<StartScenario> On(const GpuHost& host) const;
 
   // What would go wrong if the container loaded this libcuda.
   std::optional<StartFault> FaultOf(const LibcudaChoice& choice, const GpuHost& host) const;

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "lib/base/capability.h"
 #include "lib/base/text.h"
 #include "lib/check/driver_need.h"
+#include "lib/check/roles.h"
 #include "lib/check/start_drivers.h"
 #include "lib/policy/fixes.h"
 
@@ -18,7 +18,7 @@ using absl::StrCat;
 
 NodeDriver NewestDriverFor(const v1::CudaDeviceCaps& caps) {
   NodeDriver driver = NodeDriver::OfBranch(BranchesFor(CapabilityOf(caps)).back());
-  driver.title = "the newest driver";
+  driver.title = "the newest driver (none was given)";
   return driver;
 }
 
@@ -36,22 +36,23 @@ StartUp::StartUp(const StartRules& rules, const v1::CudaDeviceCaps& caps,
       known_driver_(NodeDriver::Of(driver)),
       driver_(known_driver_.value_or(NewestDriverFor(caps))),
       starts_(StartsOn(driver_)) {
-  const auto all_fail = [](const std::vector<Start>& starts) {
-    return std::ranges::all_of(starts, &Start::surely_fails);
+  const auto decision_of = [](const std::vector<StartScenario>& starts) {
+    if (std::ranges::all_of(starts, &StartScenario::surely_fails)) return v1::DECISION_REJECT;
+    return std::ranges::none_of(starts, &StartScenario::may_fail) ? v1::DECISION_ADMIT
+                                                                  : v1::DECISION_UNKNOWN;
   };
-  if (std::ranges::none_of(starts_, [](const Start& start) { return start.fault.has_value(); })) {
-    decision_ = v1::DECISION_ADMIT;
-  } else if (all_fail(starts_) &&
-             (known_driver_.has_value() ||
-              std::ranges::all_of(BranchesFor(CapabilityOf(caps)), [&](const DriverBranch& row) {
-                return all_fail(StartsOn(NodeDriver::OfBranch(row)));
-              }))) {
-    decision_ = v1::DECISION_REJECT;
+  decision_ = decision_of(starts_);
+  if (!known_driver_.has_value() && decision_ != v1::DECISION_ADMIT) {
+    driver_decides_ =
+        std::ranges::any_of(BranchesFor(CapabilityOf(caps)), [&](const DriverBranch& row) {
+          return Severity(decision_of(StartsOn(NodeDriver::OfBranch(row)))) < Severity(decision_);
+        });
+    if (driver_decides_) decision_ = v1::DECISION_UNKNOWN;
   }
   // No libcuda helps where the kernel's driver does not know the GPU.
   if (!known_driver_.has_value() || driver_.cuda < NeedOfGpu(CapabilityOf(caps)).cuda) return;
   std::vector<const v1::Libcuda*> usable;
-  for (const Start& start : starts_) {
+  for (const StartScenario& start : starts_) {
     const v1::Libcuda* libcuda = start.choice.libcuda;
     if (!start.surely_fails())
       usable.push_back(CudaOfStart(libcuda) > driver_.cuda ? libcuda : nullptr);
@@ -62,8 +63,8 @@ StartUp::StartUp(const StartRules& rules, const v1::CudaDeviceCaps& caps,
   newest_ = std::ranges::max(usable, std::less(), cuda);
 }
 
-std::vector<Start> StartUp::StartsOn(const NodeDriver& driver) const {
-  std::vector<Start> starts;
+std::vector<StartScenario> StartUp::StartsOn(const NodeDriver& driver) const {
+  std::vector<StartScenario> starts;
   for (const GpuBrand& brand : PossibleBrands(caps_)) {
     std::ranges::move(rules_.On({driver, CapabilityOf(caps_), brand}), std::back_inserter(starts));
   }
@@ -74,43 +75,38 @@ int StartUp::CudaOfStart(const v1::Libcuda* libcuda) const {
   return libcuda != nullptr ? CudaOf(*libcuda) : driver_.cuda;
 }
 
-std::string StartUp::Circumstances(const std::vector<const Start*>& starts) const {
+std::string StartUp::Circumstances(const std::vector<const StartScenario*>& starts) const {
   std::set<const ContainerRuntime*> runtimes;
-  for (const Start* start : starts) runtimes.insert(start->runtime);
+  for (const StartScenario* start : starts) runtimes.insert(start->runtime);
   if (runtimes.size() == rules_.runtimes().size()) return "";
   return StrCat("under ", (*runtimes.begin())->title, ", ");
 }
 
-v1::Gap StartUp::GapOf(const std::vector<const Start*>& starts, int code_cuda) const {
+v1::Gap StartUp::GapOf(const std::vector<const StartScenario*>& starts, int code_cuda) const {
   const StartFault& fault = *starts.front()->fault;
-  const std::string circumstances = Circumstances(starts);
   v1::Gap gap;
   gap.set_kind(fault.is_certain ? v1::GAP_KIND_LOAD : v1::GAP_KIND_NOT_KNOWN);
   gap.set_decision(decision_);
   gap.set_driver_error(fault.driver_error);
-  gap.set_missing_fact(known_driver_.has_value() || decision_ == v1::DECISION_REJECT
-                           ? fault.missing_fact
-                           : v1::MISSING_FACT_DRIVER);
+  gap.set_missing_fact(driver_decides_ ? v1::MISSING_FACT_DRIVER : fault.missing_fact);
   v1::Violation& violation = *gap.mutable_violation();
   violation.set_code(v1::CODE_DRIVER_VERSION);
   violation.set_scope(v1::SCOPE_THIS_GPU);
-  violation.set_message(circumstances + fault.message);
+  std::set<const GpuBrand*> brands;
+  for (const StartScenario* start : starts) brands.insert(start->brand);
+  const bool on_every_brand = brands.size() == PossibleBrands(caps_).size();
+  violation.set_message(StrCat(
+      Circumstances(starts),
+      on_every_brand ? "" : "for some of the brands that this GPU may have, ", fault.message));
   for (const ContainerRuntime* runtime : rules_.runtimes()) {
-    const auto of_runtime = [&](const Start& start) { return start.runtime == runtime; };
-    const size_t all = std::ranges::count_if(starts_, of_runtime);
-    const size_t sound = std::ranges::count_if(
-        starts_, [&](const Start& start) { return of_runtime(start) && !start.fault.has_value(); });
-    if (sound == all) {
-      absl::StrAppend(violation.mutable_message(), "; under ", runtime->title,
-                      " the container starts");
-      if (gap.missing_fact() == v1::MISSING_FACT_UNSPECIFIED)
-        gap.set_missing_fact(v1::MISSING_FACT_RUNTIME);
-    } else if (sound != 0 && std::ranges::any_of(
-                                 starts, [&](const Start* start) { return of_runtime(*start); })) {
-      absl::StrAppend(violation.mutable_message(), "; under ", runtime->title,
-                      all > PossibleBrands(caps_).size() ? " that depends on the toolkit's release"
-                                                         : " that depends on the GPU's brand");
-    }
+    const auto may_fail = [&](const StartScenario& start) {
+      return start.runtime == runtime && start.may_fail();
+    };
+    if (std::ranges::any_of(starts_, may_fail)) continue;
+    absl::StrAppend(violation.mutable_message(), "; under ", runtime->title,
+                    " the container starts");
+    if (gap.missing_fact() == v1::MISSING_FACT_UNSPECIFIED)
+      gap.set_missing_fact(v1::MISSING_FACT_RUNTIME);
   }
   const int capability = CapabilityOf(caps_);
   const int newer = FindWorkingBranches(rules_, BranchesFor(capability), capability,
@@ -132,8 +128,8 @@ v1::Gap StartUp::GapOf(const std::vector<const Start*>& starts, int code_cuda) c
 }
 
 std::vector<v1::Gap> StartUp::Gaps(int code_cuda) const {
-  std::vector<std::vector<const Start*>> groups;
-  for (const Start& start : starts_) {
+  std::vector<std::vector<const StartScenario*>> groups;
+  for (const StartScenario& start : starts_) {
     if (!start.fault.has_value()) continue;
     const auto same = std::ranges::find(groups, start.fault->message, [](const auto& group) {
       return group.front()->fault->message;
@@ -147,9 +143,9 @@ std::vector<v1::Gap> StartUp::Gaps(int code_cuda) const {
 }
 
 v1::Gap StartUp::GapOfUnsureLibcuda() const {
-  std::vector<const Start*> without;
+  std::vector<const StartScenario*> without;
   bool by_entrypoint = false;
-  for (const Start& start : starts_) {
+  for (const StartScenario& start : starts_) {
     if (start.choice.libcuda != newest_) without.push_back(&start);
     by_entrypoint |= start.choice.by == LibcudaChoice::By::kEntrypoint;
   }
@@ -162,7 +158,7 @@ v1::Gap StartUp::GapOfUnsureLibcuda() const {
       StrCat("the verdict rests on the image's ", LibcudaTitle(*newest_), " (cuda-compat), and ",
              circumstances,
              by_entrypoint ? "only the image's entrypoint loads that libcuda"
-                           : "that libcuda is not loaded"));
+                           : "that libcuda may not be loaded"));
   gap.mutable_violation()->set_fix(UseLibraryPath(*newest_));
   return gap;
 }

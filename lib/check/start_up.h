@@ -28,19 +28,21 @@ class StartUp {
   std::optional<v1::Gap> FindUnusedLibcuda(int code_cuda) const;
 
  private:
-  std::vector<Start> StartsOn(const NodeDriver& driver) const;
+  std::vector<StartScenario> StartsOn(const NodeDriver& driver) const;
   int CudaOfStart(const v1::Libcuda* libcuda) const;
-  // "under the toolkit's CDI mode, ", or empty where these starts are of every runtime.
-  std::string Circumstances(const std::vector<const Start*>& starts) const;
-  v1::Gap GapOf(const std::vector<const Start*>& starts, int code_cuda) const;
+  // "under the container toolkit's CDI mode, ", or empty where these starts are of every runtime.
+  std::string Circumstances(const std::vector<const StartScenario*>& starts) const;
+  v1::Gap GapOf(const std::vector<const StartScenario*>& starts, int code_cuda) const;
 
   const StartRules& rules_;
   const v1::CudaDeviceCaps& caps_;
   const std::optional<NodeDriver> known_driver_;
   // The newest for the GPU, if none is known.
   const NodeDriver driver_;
-  const std::vector<Start> starts_;
+  const std::vector<StartScenario> starts_;
   v1::Decision decision_ = v1::DECISION_UNKNOWN;
+  // No driver is known, and the container fares better on an older one than on the newest.
+  bool driver_decides_ = false;
   const v1::Libcuda* oldest_ = nullptr;
   const v1::Libcuda* newest_ = nullptr;
 };

@@ -57,7 +57,8 @@ std::string UseNewerDriver(int cuda) {
       "use ", DriverName(cuda),
       " or later. On a data-centre GPU the forward-compatibility package (cuda-compat-", cuda / 10,
       "-", cuda % 10,
-      " or later) also does; if the job has one, give its version as driver_cuda_version");
+      " or later) also does; if the job has one outside a container image, give its version as "
+      "driver_cuda_version");
 }
 
 Words OnlyInOtherImages(std::string_view gpu, const std::vector<std::string>& targets) {

@@ -6,9 +6,11 @@
 #include "absl/strings/str_format.h"
 #include "lib/base/architectures.h"
 #include "lib/base/capability.h"
+#include "lib/base/processor.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/check/coverage.h"
+#include "lib/check/host_code.h"
 #include "lib/check/platforms.h"
 #include "lib/device/profiles.h"
 #include "lib/policy/fixes.h"
@@ -72,8 +74,11 @@ class Comparison {
   void CompareArchitectures(const Coverage& was, const Coverage& is) {
     const std::vector<v1::Device> profiles = ArchitectureProfiles();
     const bool only_named_gpus = settings_.only_named && !devices_.empty();
+    // A figure for the oldest driver says little of an image that newer ones do not start.
+    const bool start_up_changed = was.start_up_faults != is.start_up_faults;
     const bool newer_everywhere =
-        !only_named_gpus && CompareDrivers(was.oldest_driver, is.oldest_driver, PlaceOf("", 0));
+        !only_named_gpus && !start_up_changed &&
+        CompareDrivers(was.oldest_driver, is.oldest_driver, PlaceOf("", 0));
     for (size_t i = 0; i < profiles.size(); ++i) {
       const v1::ArchitectureSupport& before = was.architectures[i];
       const v1::ArchitectureSupport& after = is.architectures[i];
@@ -83,9 +88,29 @@ class Comparison {
       place.first_cuda = ArchitectureOf(CapabilityOf(profiles[i].caps())).first_cuda;
       if (only_named_gpus && place.devices.empty()) continue;
       CompareSupport(profiles[i], before.support(), after.support(), place);
-      if (!newer_everywhere && place.ran && place.runs) {
+      if (!place.ran || !place.runs) continue;
+      if (was.start_up_faults[i] != is.start_up_faults[i]) {
+        CompareStartUps(was.start_up_faults[i], is.start_up_faults[i], place);
+      } else if (!newer_everywhere) {
         CompareDrivers(before.oldest_driver(), after.oldest_driver(), place);
       }
+    }
+  }
+
+  void ComparePlatforms(const v1::Workload& baseline, const v1::Workload& workload) {
+    if (workload.container_images().empty()) return;
+    for (const std::string& processor : ProcessorsToChooseFrom(baseline)) {
+      if (std::ranges::count(workload.container_images(), processor,
+                             &v1::ContainerImage::processor) != 0)
+        continue;
+      Place place{processor};
+      for (uint32_t i = 0; i < devices_.size(); ++i) {
+        const std::string& host = HostProcessor(settings_.options, devices_[i]);
+        if ((host.empty() ? kUsualProcessor : host) == processor) place.devices.push_back(i);
+      }
+      if (settings_.only_named && !devices_.empty() && place.devices.empty()) continue;
+      Add(/*is_worse=*/true, v1::REGRESSION_KIND_ARCHITECTURE, "the image no longer has a build", 0,
+          place);
     }
   }
 
@@ -153,6 +178,23 @@ class Comparison {
                            v1::REGRESSION_KIND_ARCHITECTURE, &Change::kind) == 0) {
       AddSupport(was, is, place);
     }
+  }
+
+  // Each fault is empty if the image starts.
+  void CompareStartUps(const std::string& was, const std::string& is, const Place& place) {
+    if (is.empty())
+      return Add(/*is_worse=*/false, v1::REGRESSION_KIND_DRIVER, "the image now starts", 0, place);
+    const auto starts = [&](uint32_t device) {
+      return std::ranges::all_of(report_.devices(static_cast<int>(device)).start_ups(),
+                                 [](const v1::StartUpCheck& start_up) {
+                                   return start_up.decision() == v1::DECISION_ADMIT;
+                                 });
+    };
+    const bool named_gpus_start =
+        settings_.only_named && !devices_.empty() && std::ranges::all_of(place.devices, starts);
+    if (!was.empty() || named_gpus_start) return;
+    Add(/*is_worse=*/true, v1::REGRESSION_KIND_DRIVER,
+        "the image is no longer sure to start: " + is, 0, place);
   }
 
   // Whether every driver that was named for these GPUs is for this CUDA release or a later one.
@@ -249,6 +291,7 @@ absl::Status CompareWithBaseline(const v1::Workload& baseline, const v1::Workloa
   ABSL_RETURN_IF_ERROR(ParseOpenLaunch(settings.options.launch()).status());
   Comparison comparison(baseline, workload, settings, *report, plain.processor());
   comparison.CompareArchitectures(*was, is);
+  comparison.ComparePlatforms(baseline, workload);
   comparison.CompareNamedGpus();
   comparison.WriteTo(report);
   return absl::OkStatus();

@@ -112,6 +112,13 @@ absl::Status AddArchitectures(const v1::Workload& workload, const CheckSettings&
   *report->mutable_oldest_driver() = coverage.oldest_driver;
   report->mutable_architectures()->Assign(coverage.architectures.begin(),
                                           coverage.architectures.end());
+  for (size_t i = 0; i < coverage.architectures.size(); ++i) {
+    const std::string& fault = coverage.start_up_faults[i];
+    if (fault.empty() || coverage.architectures[i].support() == v1::SUPPORT_NONE) continue;
+    report->add_notes(absl::StrCat("the image is not sure to start, as on ",
+                                   coverage.architectures[i].architecture(), ": ", fault));
+    break;
+  }
   std::vector<const v1::Part*> parts;
   const std::string processor = MainProcessor(workload, options);
   const HostPlatform platform(workload, processor);

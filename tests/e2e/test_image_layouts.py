@@ -151,3 +151,10 @@ def test_no_gpu_code_is_a_result_that_an_error_is_not(tmp_path):
     assert "No such file" in error_of("check", tmp_path / "missing", "--json")
     with_code = write(tmp_path / "ops.so", EVERYWHERE)
     assert "--baseline" in error_of("check", with_code, "--baseline", path, "--json")
+
+
+def test_a_platform_that_is_gone_is_a_regression(tmp_path, arm64):
+    old = write(tmp_path / "old", multi_platform_image(amd64=AMD64, arm64=arm64))
+    flags = [write(tmp_path / "new", oci_image(*AMD64)), "--baseline", old, "--profile", "t4"]
+    assert [each["on"] for each in check(*flags)[1]["regressions"]] == [["aarch64"]]
+    assert check(*flags, "--only-named")[0] == check(*flags, "--accept", "aarch64")[0] == 0

@@ -94,8 +94,8 @@ def test_runtimes_and_variables_decide_whether_a_condition_counts(image, env, fl
 def test_where_runtimes_differ_the_report_says_how(image):
     path = image(["NVIDIA_REQUIRE_CUDA=cuda>=12.4"], CUDA_12)
     text = cli("check", path, *on("l4", 535)).stdout
-    assert "under the toolkit's legacy hook, the container does not start" in text
-    assert "under the toolkit's CDI mode the container starts" in text
+    assert "under the container toolkit's legacy hook, the container does not start" in text
+    assert "under the container toolkit's CDI mode the container starts" in text
     assert "use driver 550 (CUDA 12.4) or later" in text and "--runtime" in text
     assert "--runtime takes" in error_of("check", path, "--runtime", "docker")
     assert "NAME=VALUE" in error_of("check", path, "--env", "LD_LIBRARY_PATH")
@@ -144,6 +144,7 @@ def test_cuda_compat_runs_on_the_branches_of_its_own_note(image, driver, decisio
         (OLD_COMPAT, "570.86", None),
         (f"/usr/lib/x86_64-linux-gnu:{OLD_COMPAT}", "580.105", None),
         ("/usr/local/cuda/lib64/stubs", "580.105", "STUB_LIBRARY"),
+        (f"/usr/lib/aarch64-linux-gnu:{OLD_COMPAT}", "580.105", "SYSTEM_DRIVER_MISMATCH"),
         ("/opt/stubs", "580.105", None),
     ],
 )
@@ -300,6 +301,16 @@ def test_the_oldest_driver_counts_start_up(image, version, code, branches):
     assert check(path)[1]["oldest_driver"]["branch"] == branches[1]
 
 
+def test_an_image_that_starts_on_no_branch_has_no_oldest_driver(image):
+    path = image([f"LD_LIBRARY_PATH={OLD_COMPAT}"], cuda_base("575.57.08")[1], CUDA_12)
+    assert (
+        "no branch is sure to work: LD_LIBRARY_PATH"
+        in cli("check", path, "--profile", "rtx-4090").stdout
+    )
+    assert check(path, "--profile", "rtx-4090,l4")[1]["oldest_driver"]["branch"] == 535
+    assert "but LD_LIBRARY_PATH puts" in check(path)[1]["oldest_driver"]["reason"]
+
+
 def test_a_saved_workload_keeps_start_up_and_no_other_variable(image, tmp_path, daemon):
     env, files = cuda_base("575.57.08")
     path = image([*env, "TOKEN=secret", f"LD_LIBRARY_PATH={OLD_COMPAT}"], files, CUDA_12)
@@ -309,3 +320,35 @@ def test_a_saved_workload_keeps_start_up_and_no_other_variable(image, tmp_path, 
     assert "secret" not in saved.read_text()
     served = json.loads(daemon.cli("check", saved, "--json").stdout)
     assert served["findings"] == expected[1]["findings"]
+
+
+def test_each_runtime_has_its_own_folder_for_the_nodes_libcuda(image):
+    flags = [image([], cuda_base("575.57.08")[1], CUDA_12), *on("l4", 580)]
+    for first, runtime, decision in [
+        ("/usr/lib64", "legacy", "UNKNOWN"),
+        ("/.singularity.d/libs", "apptainer", "ADMIT"),
+        ("/.singularity.d/libs", "legacy", "REJECT"),
+    ]:
+        path = f"LD_LIBRARY_PATH={first}:/usr/local/cuda/compat"
+        assert decisions(*flags, "--runtime", runtime, "--env", path) == [decision]
+    assert "take /usr/local/cuda/compat out of" in cli("check", *flags, "--env", path).stdout
+
+
+def test_an_image_that_no_longer_starts_is_a_regression(image, tmp_path):
+    env, files = cuda_base("575.57.08")
+    check(image(env, files, CUDA_12), "--save", good := tmp_path / "good")
+    path = image([*env, f"LD_LIBRARY_PATH={OLD_COMPAT}"], files, CUDA_12)
+    status, report = check(path, "--baseline", good)
+    assert (status, "gains" in report) == (1, False)
+    assert "error 803" in report["regressions"][0]["message"] and "error 803" in report["notes"][0]
+    assert check(path, "--baseline", good, "--only-named", *on("l4", 570))[0] == 0
+    assert [gain["message"] for gain in check(good, "--baseline", path)[1]["gains"]] == [
+        "the image now starts"
+    ]
+
+
+def test_an_affinity_keeps_out_the_drivers_that_some_brand_fails_on(image):
+    path = image(*cuda_base("575.57.08"), CUDA_12)
+    for flags in [], ["--driver-cuda-version", 580]:
+        affinity = cli("place", path, "--pool", "l4", "--affinity", *flags).stdout
+        assert '"12.8"' in affinity and '"12.9"' not in affinity

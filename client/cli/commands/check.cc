@@ -65,7 +65,7 @@ absl::StatusOr<int> RunCheck(const Options& options) {
   ABSL_RETURN_IF_ERROR(CheckUsage(options));
   Progress progress;
   ScanOptions scan = ScanOptionsOf(options, progress);
-  scan.all_platforms = !options.save.empty();
+  scan.all_platforms = !options.save.empty() || !options.baseline.empty();
   CheckSettings settings{.baseline_name = options.baseline,
                          .only_named = options.only_named,
                          .accept = options.accept};

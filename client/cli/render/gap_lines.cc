@@ -122,7 +122,10 @@ std::string JitText(uint64_t kernels, uint64_t bytes) {
 }
 
 std::string DriverText(const v1::DriverNeed& need) {
-  if (need.cuda_version().empty()) return "not known";
+  if (need.cuda_version().empty()) {
+    return need.reason().empty() ? "not known"
+                                 : Printable("no branch is sure to work: " + need.reason());
+  }
   const std::string cuda = "CUDA " + need.cuda_version();
   const std::string file = std::filesystem::path(need.path()).filename();
   return Printable(

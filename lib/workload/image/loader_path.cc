@@ -128,7 +128,7 @@ class LibcudaFinder {
 
   // ldconfig links the soname to a folder's newest libcuda, whether or not the image has that link.
   bool VisitFolder(std::string_view folder, std::string_view config) {
-    if (IsSystemLibraryFolder(folder)) return false;
+    if (IsSystemLibraryFolder(image_, folder)) return false;
     v1::Libcuda* newest = nullptr;
     for (const std::string& path : ListFolder(files_, folder)) {
       v1::Libcuda* libcuda =

@@ -79,7 +79,8 @@ struct ScanOptions {
   ScanLimits limits;
   // Never called twice at once.
   std::function<void(const ScanProgress&)> on_progress;
-  // Read every platform of a container image, as a workload that is to be saved needs.
+  // Read every platform of a container image, as a workload needs that is to be saved or
+  // compared with a baseline.
   bool all_platforms = false;
   // Not used while `compiler` is set.
   LayerCacheOptions cache;
