@@ -21,6 +21,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr size_t kTarBlockBytes = 512;
+constexpr size_t kSquashFsVersionAt = 28;
 constexpr size_t kSifMagicAt = 32;
 
 // The second is the frame that pzstd puts in front.
@@ -151,7 +152,8 @@ std::string_view WhyUnreadable(std::string_view head) {
 FileKind KindOfFile(std::string_view head) {
   // A tar archive starts with a member's name, which can look like anything.
   if (IsTar(head)) return FileKind::kTar;
-  if (head.starts_with("hsqs")) return FileKind::kSquashFs;
+  if (head.starts_with("hsqs") && NumberAt<uint16_t>(head, kSquashFsVersionAt) == 4)
+    return FileKind::kSquashFs;
   if (head.size() > kSifMagicAt && head.substr(kSifMagicAt).starts_with("SIF_MAGIC\0"sv))
     return FileKind::kSif;
   if (!WhyUnreadable(head).empty()) {

@@ -79,6 +79,24 @@ def test_a_tar_archive_that_is_cut_between_members_is_an_error(tmp_path, pack):
     assert check(one_end_block, "--profile", "t4")[0] == 0
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_members_behind_a_tar_archives_end_are_not_passed_over(tmp_path, pack):
+    good, bad = tar({"good.so": EVERYWHERE}), tar({"bad.so": FROM_80})
+    for gap in 0, 1 << 20:
+        assert "data behind" in error_of(
+            "check", write(tmp_path / "a", pack(good + bytes(gap) + bad))
+        )
+        assert check(write(tmp_path / "a", pack(good + bytes(gap))), "--profile", "t4")[0] == 0
+
+
+def test_a_file_that_starts_with_zeros_is_named(tmp_path):
+    write(tmp_path, {"disc.iso": bytes(32768) + b"CD001", "empty.tar": bytes(10240)})
+    assert "did not read" in error_of("check", tmp_path, "--json")
+    write(tmp_path, {"good.so": EVERYWHERE, "unfinished.so": bytes(99999)})
+    status, report = check(tmp_path, "--profile", "t4")
+    assert status == 3 and "disc.iso: the name" in report["notes"][0]
+
+
 def test_a_tar_archive_of_the_oldest_format_is_read(tmp_path):
     write(tmp_path / "lib.so", FROM_80)
     subprocess.run(["tar", "--format=v7", "-cf", "old", "lib.so"], cwd=tmp_path, check=True)

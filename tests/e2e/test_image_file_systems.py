@@ -8,7 +8,7 @@ import tarfile
 import pytest
 
 from harness import check, cli, decisions, error_of
-from images import apptainer_image, cuda_base, digest_of, link, sif, squashfs
+from images import apptainer_image, cuda_base, digest_of, libcuda, link, sif, squashfs
 from shipping import EVERYWHERE, FROM_80, kernel, tar, write
 
 NEW_DRIVER = ["--profile", "l4", "--driver-cuda-version", "580.105"]
@@ -68,7 +68,7 @@ def test_a_damaged_file_system_is_an_error(tmp_path):
     )
     middle = len(system) // 2
     flipped = system[:middle] + bytes([system[middle] ^ 1]) + system[middle + 1 :]
-    for damaged in flipped, system[:middle], b"hsqs":
+    for damaged in flipped, system[:middle], system[:96]:
         assert "SquashFS" in error_of("check", write(tmp_path / "job", damaged))
     assert "cut short" in error_of("check", write(tmp_path / "job", sif((system, 1, 2))[:-1]))
 
@@ -114,3 +114,22 @@ def test_the_links_of_a_root_folder_stay_within_the_folder(tmp_path):
     status, report = check(f"rootfs:{root}", *flags)
     assert (status, [part["path"] for part in report["parts"]]) == (0, [f"rootfs:{root}/ops.so"])
     assert "cannot list the folder" in error_of("check", f"rootfs:{root}/ops.so")
+
+
+def test_a_root_folder_keeps_each_name_of_a_file(tmp_path):
+    name = "libcuda.so.575.57.08"
+    files = {
+        f"a/{name}": libcuda("575.57.08"),
+        "job/libcuda.so.1": link(name),
+        "ops.so": EVERYWHERE,
+    }
+    unpacked(tmp_path / "job:1", files | {f"job/{name}": (tarfile.LNKTYPE, f"a/{name}")})
+    done = cli(
+        "check", "rootfs:./job:1", *NEW_DRIVER, "--env", "LD_LIBRARY_PATH=/job", cwd=tmp_path
+    )
+    assert done.returncode == 1 and "error 803" in done.stdout
+
+
+def test_a_sandbox_within_a_folder_is_named(tmp_path):
+    write(tmp_path, {"box/.singularity.d/env/01-base.sh": b"#", "box/ops.so": EVERYWHERE})
+    assert f"{tmp_path}/box is an Apptainer sandbox" in check(tmp_path)[1]["notes"][0]

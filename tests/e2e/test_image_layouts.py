@@ -158,3 +158,53 @@ def test_a_platform_that_is_gone_is_a_regression(tmp_path, arm64):
     flags = [write(tmp_path / "new", oci_image(*AMD64)), "--baseline", old, "--profile", "t4"]
     assert [each["on"] for each in check(*flags)[1]["regressions"]] == [["aarch64"]]
     assert check(*flags, "--only-named")[0] == check(*flags, "--accept", "aarch64")[0] == 0
+
+
+def test_an_image_whose_manifest_is_damaged_is_an_error(tmp_path):
+    damaged = docker_archive(*AMD64).replace(b'"Layers"', b'"Layerz"')
+    layout = oci_image(*AMD64)
+    blobs = {path: content for path, content in layout.items() if path.startswith("blobs")}
+    for name, content in {"saved": damaged, "blobs only": blobs}.items():
+        assert "missing or damaged" in error_of("check", write(tmp_path / name, content))
+
+
+def test_other_files_in_a_layouts_folder_are_judged(tmp_path):
+    path = write(tmp_path / "image", oci_image(*AMD64) | {"more/ops.so": FROM_80})
+    assert decisions(path, "--profile", "t4") == ["UNKNOWN"]
+
+
+def test_a_programs_own_manifest_json_is_no_image(tmp_path):
+    write(
+        tmp_path, {"manifest.json": b'{"schemaVersion": "1.0", "layers": [{}]}', "a.so": EVERYWHERE}
+    )
+    assert decisions(tmp_path, "--profile", "t4") == ["ADMIT"]
+
+
+def test_two_tags_may_share_a_manifest(tmp_path, arm64):
+    layout = Layout()
+    platforms = layout.platforms(amd64=AMD64, arm64=arm64)
+    alone = {key: value for key, value in platforms[0].items() if key != "platform"}
+    layout.index(alone, layout.blob("index.v1+json", {"manifests": platforms}))
+    assert decisions(write(tmp_path / "image", layout), "--profile", "t4") == ["ADMIT"]
+
+
+def test_each_entry_with_no_platform_is_judged(tmp_path):
+    layout = Layout()
+    manifests = [layout.image(AMD64), layout.image([tar({"ops.so": FROM_80})])]
+    layout.index(layout.blob("index.v1+json", {"manifests": manifests}))
+    assert decisions(write(tmp_path / "image", layout), "--profile", "t4", "--strict") == ["REJECT"]
+
+
+def test_a_layer_of_another_kind_makes_the_image_unknown(tmp_path):
+    layout = Layout()
+    manifest = layout.document(layout.image(AMD64))
+    manifest["layers"].append(layout.blob("layer.v1.erofs", b"files"))
+    layout.index(layout.blob("manifest.v1+json", manifest))
+    assert decisions(write(tmp_path / "image", layout), "--profile", "t4") == ["UNKNOWN"]
+
+
+def test_stray_data_in_a_sound_image_does_no_harm(tmp_path):
+    stray = {"segment.apk": gzip.compress(tar({"a": b"text"})[:1024]), "words": b"hsqs" * 99}
+    assert decisions(
+        write(tmp_path / "image", oci_image(*AMD64, tar(stray))), "--profile", "t4"
+    ) == ["ADMIT"]

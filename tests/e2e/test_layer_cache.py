@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import CONFORMANCE, MODULES, check, cli, error_of
-from images import apptainer_image, compat, link, oci_image
+from images import apptainer_image, compat, digest_of, link, oci_image
 from shipping import EVERYWHERE, FROM_80, SHIPPED, gcc, installed, kernel, tar, write, zipped
 
 PATHS = [
@@ -123,6 +123,14 @@ def test_the_cache_does_not_hide_a_damaged_layer(tmp_path, image):
     layer = max((image / "blobs/sha256").iterdir(), key=lambda blob: blob.stat().st_size)
     layer.write_bytes(layer.read_bytes()[:-1])
     assert error_of("check", image, *cached) == error_of("check", image, "--no-cache")
+
+
+def test_a_file_with_a_cached_digest_as_its_name_is_read_as_it_is(tmp_path):
+    layer, cached = tar({"a.so": FROM_80}), ["--cache-dir", tmp_path / "cache"]
+    name = f"{digest_of(layer)[7:]}.tar"
+    check(write(tmp_path / "first", {name: layer}), *cached)
+    other = write(tmp_path / "second", {name: tar({"a.so": EVERYWHERE})})
+    assert entries(tmp_path / "cache") and answer(other, *cached) == answer(other, "--no-cache")
 
 
 def test_a_cached_file_system_is_not_unpacked_again(tmp_path):

@@ -51,6 +51,11 @@ void SetConfig(const ImageConfig& config, v1::ContainerImage* facts) {
   SetEnvironment(config.environment, facts);
 }
 
+void NoteOtherLayers(const Manifest& manifest, v1::ContainerImage* facts) {
+  if (manifest.has_other_layers)
+    facts->set_unknown_reason("a layer is no tar archive, and is not read");
+}
+
 void SetEnvironment(std::span<const std::string> variables, v1::ContainerImage* facts) {
   facts->clear_environment();
   ContainerEnvironment environment;

@@ -12,7 +12,7 @@
 namespace launchgate {
 
 struct ContainerImage {
-  // The image's tag or number, which its platforms share. Empty if there is no other name beside.
+  // The image's tag or number, which its platforms share. Empty if its layout has one image.
   std::string name;
   // Without a path, and without the libcudas.
   v1::ContainerImage facts;
@@ -38,6 +38,9 @@ inline absl::Status NoImageForLinux() { return absl::DataLossError("it lists no 
 
 // Sets the image's format, processor and environment.
 void SetConfig(const ImageConfig& config, v1::ContainerImage* facts);
+
+// Makes the image unknown if it has a layer that is no tar archive.
+void NoteOtherLayers(const Manifest& manifest, v1::ContainerImage* facts);
 
 // Keeps those of the variables, each NAME=VALUE, that bear on start-up.
 void SetEnvironment(std::span<const std::string> variables, v1::ContainerImage* facts);

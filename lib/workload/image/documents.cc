@@ -42,7 +42,8 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view text) {
   if (!layers.is_array() && !manifests.is_array()) {
     return absl::DataLossError("it is no manifest and no index");
   }
-  Manifest manifest{.is_index = !layers.is_array(),
+  Manifest manifest{.is_schema_2 = NumberOf(MemberOf(document, "schemaVersion")) == 2,
+                    .is_index = !layers.is_array(),
                     .config = DescriptorOf(MemberOf(document, "config"))};
   for (const json& listed : ItemsOf(manifests)) {
     const json& platform = MemberOf(listed, "platform");
@@ -55,7 +56,7 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view text) {
       manifest.layers.push_back(DescriptorOf(layer));
     }
   }
-  manifest.is_artifact = manifest.layers.empty() && !ItemsOf(layers).empty();
+  manifest.has_other_layers = manifest.layers.size() != ItemsOf(layers).size();
   if (manifest.layers.size() <= kMostLayers) return manifest;
   return absl::DataLossError(absl::StrCat("it has over ", kMostLayers, " layers"));
 }

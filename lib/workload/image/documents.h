@@ -27,13 +27,17 @@ struct Descriptor {
 
 // An index, or the manifest of one image.
 struct Manifest {
+  // A signature or another artifact has no layer that is a tar archive.
+  bool is_artifact() const { return layers.empty() && has_other_layers; }
+
+  bool is_schema_2 = false;
   bool is_index = false;
-  // Without those for other systems than Linux, as which attestations are listed too.
+  // Leaves out the entries for other systems than Linux, and so attestations.
   std::vector<Descriptor> manifests;
-  // A signature or another artifact, whose layers are no tar archives.
-  bool is_artifact = false;
   Descriptor config;
+  // The tar archives.
   std::vector<Descriptor> layers;
+  bool has_other_layers = false;
 };
 
 // DATA_LOSS if the text is neither, or lists too many layers.

@@ -55,7 +55,7 @@ absl::StatusOr<ImageProxy::Image> ImageProxy::Open(const std::string& reference)
   image.digest = Printable(TextOf(named.value()), 200);
   ABSL_ASSIGN_OR_RETURN(const std::string manifest, ReadDocument());
   ABSL_ASSIGN_OR_RETURN(image.manifest, ParseManifest(manifest));
-  if (image.manifest.is_artifact)
+  if (image.manifest.is_artifact())
     return absl::InvalidArgumentError("it is an artifact, and no container image");
   ABSL_RETURN_IF_ERROR(Call("GetFullConfig", JsonArguments(image.id)).status());
   ABSL_ASSIGN_OR_RETURN(const std::string config, ReadDocument());
@@ -78,10 +78,10 @@ absl::StatusOr<std::string_view> ImageProxy::ReadBlob() {
   ABSL_ASSIGN_OR_RETURN(const std::string_view bytes, pipe_->Next());
   if (!bytes.empty()) return bytes;
   pipe_.reset();
-  // The proxy reports an error for any size but the one that it was given.
-  if (const absl::Status end = Receive().status(); std::exchange(is_size_known_, true)) {
-    ABSL_RETURN_IF_ERROR(end);
-  }
+  const absl::Status end = Receive().status();
+  // With no size to expect, the proxy always reports a wrong one. The blob's digest then decides.
+  if (is_size_known_ && !end.ok()) return end;
+  is_size_known_ = true;
   return std::string_view();
 }
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "lib/base/digest.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -32,11 +33,14 @@ class LayoutReader {
   LayoutReader(const Files& files, std::string_view folder) : files_(files), folder_(folder) {}
 
   // skopeo's dir format has the blobs beside a manifest or an index.
-  bool HasImageManifest() const {
+  bool HasImageManifest() {
     const std::string_view text = TextAt("manifest.json");
     return !ParseDockerManifest(text).empty() ||
-           (absl::StrContains(text, R"("schemaVersion")") && ParseManifest(text).ok());
+           ParseManifest(text).value_or(Manifest()).is_schema_2;
   }
+
+  // The files that have been looked up so far.
+  const std::set<const Content*>& used() const { return used_; }
 
   absl::StatusOr<std::vector<ContainerImage>> Read(std::span<const std::string> hosts) {
     ABSL_RETURN_IF_ERROR(ListImages());
@@ -60,16 +64,16 @@ class LayoutReader {
   }
 
  private:
-  const Content* Find(std::string_view path) const {
-    return FindFile(files_, StrCat(folder_, path));
+  const Content* Find(std::string_view path) {
+    return *used_.insert(FindFile(files_, StrCat(folder_, path))).first;
   }
 
-  std::string_view TextAt(std::string_view path) const {
+  std::string_view TextAt(std::string_view path) {
     const Content* content = Find(path);
     return content != nullptr ? std::string_view(content->text) : "";
   }
 
-  const Content* FindBlob(const std::string& digest) const {
+  const Content* FindBlob(const std::string& digest) {
     const std::string hex = digest.substr(digest.find(':') + 1);
     for (const std::string& path :
          {"blobs/" + absl::StrReplaceAll(digest, {{":", "/"}}), hex, hex + ".manifest.json"}) {
@@ -97,14 +101,16 @@ class LayoutReader {
     const std::vector<DockerImage> docker = ParseDockerManifest(TextAt("manifest.json"));
     if (docker.size() > kMostManifests) return TooManyManifests();
     if (docker.empty() && HasImageManifest()) {
-      ABSL_RETURN_IF_ERROR(AddTop(Find("manifest.json"), {}));
+      ABSL_RETURN_IF_ERROR(AddListed(Find("manifest.json"), {}));
+    } else if (docker.empty() && Find("index.json") == nullptr) {
+      return absl::DataLossError("the image's manifest.json or index.json is missing or damaged");
     } else if (const auto index = Parse(ParseManifest, "index.json", Find("index.json"), "");
                index.ok()) {
       for (const Descriptor& listed : index->manifests) {
-        // An index may name a platform that was not saved.
         const Content* content = FindBlob(listed.digest);
-        if (content == nullptr && !listed.processor.empty()) continue;
-        ABSL_RETURN_IF_ERROR(AddTop(content, listed));
+        if (!IsUnsavedPlatform(content, listed)) {
+          ABSL_RETURN_IF_ERROR(AddListed(content, listed));
+        }
       }
     } else if (docker.empty()) {
       return index.status();
@@ -114,14 +120,20 @@ class LayoutReader {
     return sets_.empty() ? NoImageForLinux() : absl::OkStatus();
   }
 
-  // Adds what index.json lists: an image, or an index of one image's platforms.
-  absl::Status AddTop(const Content* content, const Descriptor& listed) {
+  static bool IsUnsavedPlatform(const Content* content, const Descriptor& listed) {
+    return content == nullptr && !listed.processor.empty() && listed.name.empty();
+  }
+
+  // Adds an image, or an index of one image's platforms, unless another tag has added it.
+  absl::Status AddListed(const Content* content, const Descriptor& listed) {
+    if (content != nullptr && !listed_.insert(content).second) return absl::OkStatus();
     ImageSet set{listed.name};
     ABSL_RETURN_IF_ERROR(AddManifest(content, listed, /*index_digest=*/"", &set));
     if (set.platforms.empty()) return absl::OkStatus();
-    // index.json may itself be the index of an image's platforms.
+    // index.json may list [amd64, arm64] itself. They are one image, and a further amd64 another.
     const bool is_platform = !listed.processor.empty();
-    if (is_platform && platform_set_.has_value() && !Has(sets_[*platform_set_], listed.processor)) {
+    if (is_platform && platform_set_.has_value() &&
+        !HasPlatform(sets_[*platform_set_], listed.processor)) {
       sets_[*platform_set_].platforms.push_back(std::move(set.platforms[0]));
       return absl::OkStatus();
     }
@@ -130,7 +142,7 @@ class LayoutReader {
     return absl::OkStatus();
   }
 
-  static bool Has(const ImageSet& set, const std::string& processor) {
+  static bool HasPlatform(const ImageSet& set, const std::string& processor) {
     return std::ranges::any_of(set.platforms, [&](const ListedImage& image) {
       return image.facts.processor() == processor;
     });
@@ -138,18 +150,20 @@ class LayoutReader {
 
   absl::Status AddManifest(const Content* content, const Descriptor& listed,
                            const std::string& index_digest, ImageSet* set) {
-    if (content != nullptr && !seen_.insert(content).second) return absl::OkStatus();
-    if (seen_.size() > kMostManifests) return TooManyManifests();
+    if (++manifests_read_ > kMostManifests) return TooManyManifests();
     ABSL_ASSIGN_OR_RETURN(const Manifest manifest,
                           Parse(ParseManifest, "the manifest", content, listed.digest));
     const std::string digest = Digester(listed.digest).Add(content->text).Finish();
     for (const Descriptor& inner : manifest.manifests) {
       const Content* found = FindBlob(inner.digest);
-      if (found == nullptr && !inner.processor.empty()) continue;
+      if (IsUnsavedPlatform(found, inner)) continue;
+      // No host chooses among entries that have no platform, so each is an image of its own.
       ABSL_RETURN_IF_ERROR(
-          AddManifest(found, inner, index_digest.empty() ? digest : index_digest, set));
+          inner.processor.empty()
+              ? AddListed(found, inner)
+              : AddManifest(found, inner, index_digest.empty() ? digest : index_digest, set));
     }
-    if (manifest.is_index || manifest.is_artifact) return absl::OkStatus();
+    if (manifest.is_index || manifest.is_artifact()) return absl::OkStatus();
     ListedImage& image = set->platforms.emplace_back();
     image.facts.set_format(v1::CONTAINER_FORMAT_OCI);
     image.facts.set_digest(digest);
@@ -162,6 +176,7 @@ class LayoutReader {
       return absl::OkStatus();
     }
     SetConfig(*config, &image.facts);
+    NoteOtherLayers(manifest, &image.facts);
     for (const Descriptor& layer : manifest.layers) {
       image.layers->push_back({layer.digest, FindBlob(layer.digest), layer.digest});
     }
@@ -213,18 +228,50 @@ class LayoutReader {
 
   const Files& files_;
   const std::string_view folder_;
-  std::set<const Content*> seen_;
+  std::set<const Content*> used_;
+  std::set<const Content*> listed_;
+  size_t manifests_read_ = 0;
   std::vector<ImageSet> sets_;
-  // The last set that index.json began with a platform's own manifest.
+  // The set that gathers the platforms which index.json lists itself.
   std::optional<size_t> platform_set_;
 };
+
+bool HasLayerUnder(const Files& files, const std::string& folder) {
+  auto file = files.lower_bound(folder);
+  for (; file != files.end() && file->first.starts_with(folder); ++file) {
+    if (!file->second->digest.empty()) return true;
+  }
+  return false;
+}
+
+std::set<std::string> FindImageFolders(const Files& files) {
+  std::set<std::string> folders;
+  std::set<std::string> with_config;
+  for (const auto& [path, content] : files) {
+    const auto [folder, name] = SplitPath(path);
+    if (name == "oci-layout" ||
+        (name == "manifest.json" && LayoutReader(files, folder).HasImageManifest())) {
+      folders.emplace(folder);
+    } else if (absl::StrContains(content->text, R"("diff_ids")") && !DigestInName(path).empty()) {
+      with_config.emplace(absl::StripSuffix(folder, "blobs/sha256/"));
+    }
+  }
+  // A config beside layers shows an image, even if its manifest is missing or damaged.
+  for (const std::string& folder : with_config) {
+    if (HasLayerUnder(files, folder)) folders.insert(folder);
+  }
+  return folders;
+}
 
 }  // namespace
 
 bool MayDescribeImage(std::string_view path, std::string_view head) {
   const std::string_view name = SplitPath(path).second;
   if (name == "oci-layout" || name == "index.json" || name == "manifest.json") return true;
-  return !DigestInName(path).empty() || absl::StrContains(head, R"("diff_ids")");
+  // A long history can push a config's list of layers past its start.
+  const bool is_config = absl::StrContains(head, R"("diff_ids")") ||
+                         (name == "config.json" && absl::StrContains(head, R"("created")"));
+  return is_config || !DigestInName(path).empty();
 }
 
 bool MayBeLayer(std::string_view path) {
@@ -232,20 +279,21 @@ bool MayBeLayer(std::string_view path) {
 }
 
 std::vector<ImageFolder> TakeImages(Files* files, std::span<const std::string> hosts) {
-  std::set<std::string> folders;
-  for (const auto& [path, content] : *files) {
-    const auto [folder, name] = SplitPath(path);
-    if (name == "oci-layout" ||
-        (name == "manifest.json" && LayoutReader(*files, folder).HasImageManifest())) {
-      folders.emplace(folder);
+  std::vector<ImageFolder> found;
+  std::set<const Content*> used;
+  for (const std::string& folder : FindImageFolders(*files)) {
+    LayoutReader reader(*files, folder);
+    found.push_back({folder, reader.Read(hosts)});
+    used.insert(reader.used().begin(), reader.used().end());
+  }
+  // Blobs that no image uses go too. Any other file in such a folder is the user's own.
+  for (const ImageFolder& folder : found) {
+    auto file = files->lower_bound(folder.path);
+    while (file != files->end() && file->first.starts_with(folder.path)) {
+      file = used.contains(file->second.get()) || MayBeLayer(file->first) ? files->erase(file)
+                                                                          : std::next(file);
     }
   }
-  std::vector<ImageFolder> found;
-  found.reserve(folders.size());
-  for (const std::string& folder : folders) {
-    found.push_back({folder, LayoutReader(*files, folder).Read(hosts)});
-  }
-  for (const std::string& folder : folders) EraseUnder(folder, files);
   return found;
 }
 

@@ -5,6 +5,7 @@
 #include "absl/strings/strip.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/check/gpu_host.h"
 #include "lib/check/validate.h"
 #include "lib/module/bytes.h"
 #include "lib/module/elf.h"
@@ -48,12 +49,17 @@ bool IsLibcuda(std::string_view path, std::string_view head) {
          NumberAt<uint8_t>(head, EI_CLASS) == ELFCLASS64;
 }
 
+std::string_view LibcudaVersionInName(std::string_view path) {
+  std::string_view name = SplitPath(path).second;
+  // A driver's version, unlike the 1 of the soname, starts with three digits.
+  const bool has_version = absl::ConsumePrefix(&name, "libcuda.so.") && name.find('.') == 3 &&
+                           !VersionNumbers(name).empty();
+  return has_version ? name.substr(0, 32) : "";
+}
+
 absl::StatusOr<v1::Libcuda> ReadLibcuda(Input& input, std::string_view path) {
   v1::Libcuda libcuda;
-  // A driver's version, unlike the 1 of the soname, starts with three digits.
-  const std::string_view suffix = SplitPath(path).second.substr(kLibcudaName.size());
-  if (suffix.starts_with('.') && suffix.find('.', 1) == 4)
-    libcuda.set_version(suffix.substr(1, 32));
+  libcuda.set_version(LibcudaVersionInName(path));
   ABSL_RETURN_IF_ERROR(input.Size().status());
   ABSL_ASSIGN_OR_RETURN(const ElfFile elf, ElfFile::Open(input.fd()));
   const auto note = std::ranges::find(elf.sections(), kCompatNoteSection, &ElfSection::name);

@@ -10,6 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/check/libcuda_choice.h"
 #include "lib/check/validate.h"
+#include "lib/workload/image/libcuda_reader.h"
 #include "lib/workload/image/root_files.h"
 
 namespace launchgate {
@@ -37,6 +38,9 @@ class LibcudaFinder {
       }
       by_path_[path] = &(*image_.add_libcudas() = *content->libcuda);
       by_path_[path]->set_path(AbsolutePath(path));
+      // A file with hard links was read under only one of its names.
+      if (const auto version = LibcudaVersionInName(path); !version.empty())
+        by_path_[path]->set_version(version);
     }
     if (by_path_.empty()) return;
     AddFolders();
@@ -90,7 +94,7 @@ class LibcudaFinder {
   void MarkIfOnlyLibcuda(std::string_view folder) {
     std::vector<std::string> paths = ListFolder(files_, folder);
     std::erase_if(paths, [&](const std::string& path) {
-      return !by_path_.contains(path) || by_path_[path]->version().empty();
+      return !by_path_.contains(path) || LibcudaVersionInName(path).empty();
     });
     if (paths.size() == 1) by_path_[paths[0]]->set_toolkit_folder(folder);
   }

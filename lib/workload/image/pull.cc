@@ -53,6 +53,7 @@ class Puller {
       facts.set_index_digest(index_digest_);
       facts.set_processor(platforms[i].processor);
       SetConfig(opened[i].config, &facts);
+      NoteOtherLayers(opened[i].manifest, &facts);
       ABSL_ASSIGN_OR_RETURN(images[i].files, ReadLayers(opened[i]));
     }
     return images;

@@ -20,6 +20,7 @@ std::string_view HostOf(std::string_view name) { return name.substr(0, name.find
 
 std::optional<std::string> ImageReference(const std::string& path) {
   if (std::error_code ignored; fs::exists(fs::symlink_status(path, ignored))) return std::nullopt;
+  if (path.starts_with(kRootPrefix)) return std::nullopt;
   for (const std::string_view transport :
        {kRegistry, {"docker-daemon:"}, {"containers-storage:"}}) {
     if (path.starts_with(transport)) return path;

@@ -7,6 +7,9 @@
 
 namespace launchgate {
 
+// In front of a folder that is an image's root.
+inline constexpr std::string_view kRootPrefix = "rootfs:";
+
 // What skopeo would call this, if it is a reference to an image and no path: docker://NAME,
 // docker-daemon:NAME, containers-storage:NAME, or HOST/NAME with a tag or a digest.
 std::optional<std::string> ImageReference(const std::string& path);

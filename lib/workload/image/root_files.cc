@@ -23,14 +23,14 @@ bool Replaces(const Listing& layer, std::string_view path) {
   return layer.is_folder.contains(HashOfPath(path));
 }
 
-}  // namespace
-
-bool IsWhiteout(std::string_view path) { return SplitPath(path).second.starts_with(kWhiteout); }
-
 void EraseUnder(std::string_view folder, Files* files) {
   auto file = files->lower_bound(std::string(folder));
   while (file != files->end() && file->first.starts_with(folder)) file = files->erase(file);
 }
+
+}  // namespace
+
+bool IsWhiteout(std::string_view path) { return SplitPath(path).second.starts_with(kWhiteout); }
 
 void ApplyLayer(const Listing& layer, Files* files) {
   for (const std::string& whiteout : layer.whiteouts) {

@@ -14,9 +14,6 @@ bool IsWhiteout(std::string_view path);
 
 void ApplyLayer(const Listing& layer, Files* files);
 
-// `folder` is empty, or has a slash at its end.
-void EraseUnder(std::string_view folder, Files* files);
-
 // The path, from the root and with no slash in front, once every link in it has been followed.
 // Nothing need be there. Returns nullopt for a loop of links.
 std::optional<std::string> FollowLinks(const Files& files, std::string_view path);

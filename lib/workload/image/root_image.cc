@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "lib/workload/image/root_files.h"
 #include "lib/workload/image/shell_variables.h"
 
@@ -38,7 +39,13 @@ std::vector<std::string> VariablesOfList(const Content* list) {
 }  // namespace
 
 bool IsEnvironmentFile(std::string_view path) {
-  return SplitPath(path).first.ends_with(kApptainerScripts) || path.ends_with(kEnrootEnvironment);
+  return SandboxOfScript(path).has_value() || path.ends_with(kEnrootEnvironment);
+}
+
+std::optional<std::string_view> SandboxOfScript(std::string_view path) {
+  std::string_view folder = SplitPath(path).first;
+  if (!absl::ConsumeSuffix(&folder, kApptainerScripts)) return std::nullopt;
+  return absl::StripSuffix(folder, "/");
 }
 
 ContainerImage ImageOfRoot(v1::ContainerImage facts, Files files) {

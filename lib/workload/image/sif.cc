@@ -39,6 +39,7 @@ constexpr uint32_t kPartitionObject = 0x4004;
 constexpr uint32_t kSquashFsPartition = 1;
 constexpr uint32_t kPrimarySystem = 2;
 
+// SIF numbers the processors that Go knows.
 std::string_view ProcessorOfSif(std::string_view architecture) {
   if (architecture == "02") return kUsualProcessor;
   if (architecture == "04") return "aarch64";

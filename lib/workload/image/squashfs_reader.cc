@@ -104,9 +104,10 @@ absl::StatusOr<std::string> PseudoFileReader::ReadUntil(char end, bool has_escap
   std::string text;
   for (bool is_escaped = false;;) {
     ABSL_ASSIGN_OR_RETURN(const std::string_view next, Take(1));
-    const bool is_plain = std::exchange(is_escaped, !is_escaped && has_escapes && next[0] == '\\');
-    if (!is_plain && next[0] == end) return text;
-    if (!is_plain && next[0] == '\n') {
+    const bool was_escaped =
+        std::exchange(is_escaped, !is_escaped && has_escapes && next[0] == '\\');
+    if (!was_escaped && next[0] == end) return text;
+    if (!was_escaped && next[0] == '\n') {
       text.clear();
     } else if (!is_escaped && text.size() < 2 * kLongestMemberName) {
       text += next;

@@ -87,13 +87,14 @@ int64_t ArchiveReader::ReadInput(const void** bytes) {
   } else if (absl::StatusOr<std::string> chunk = input_.ReadAt(position_, kChunkBytes);
              chunk.ok()) {
     chunk_ = *std::move(chunk);
-    position_ += chunk_.size();
     next = chunk_;
   } else {
     next = chunk.status();
   }
   status_.Update(next.status());
   if (!next.ok()) return ARCHIVE_FATAL;
+  last_given_ = *next;
+  position_ += next->size();
   *bytes = next->data();
   return static_cast<int64_t>(next->size());
 }
@@ -164,9 +165,19 @@ absl::StatusOr<std::string_view> ArchiveReader::Read() {
   return next;
 }
 
-bool ArchiveReader::lacks_end() const {
-  return kind_ == FileKind::kTar &&
-         archive_filter_bytes(archive_, 0) == archive_read_header_position(archive_);
+absl::StatusOr<bool> ArchiveReader::EndsWithZeros(Budget& budget) {
+  const int64_t consumed = archive_filter_bytes(archive_, 0);
+  if (consumed == archive_read_header_position(archive_)) return false;
+  last_given_.remove_prefix(last_given_.size() -
+                            std::min<uint64_t>(position_ - consumed, last_given_.size()));
+  for (const void* bytes = nullptr;
+       last_given_.find_first_not_of('\0') == std::string_view::npos;) {
+    const int64_t size = ReadInput(&bytes);
+    ABSL_RETURN_IF_ERROR(status_);
+    if (size == 0) return true;
+    ABSL_RETURN_IF_ERROR(budget.Expand(size));
+  }
+  return false;
 }
 
 }  // namespace launchgate

@@ -27,8 +27,8 @@ class ArchiveReader : public MemberSource {
   const absl::Status& status() const override { return status_; }
   bool is_sequential() const override { return !input_bytes_.has_value(); }
 
-  // After the last member: whether a tar archive stops with no block of zeros.
-  bool lacks_end() const;
+  // After a tar archive's last member: whether zeros follow, and nothing else. This reads the rest.
+  absl::StatusOr<bool> EndsWithZeros(Budget& budget);
 
  private:
   absl::Status Open();
@@ -41,10 +41,12 @@ class ArchiveReader : public MemberSource {
   const locale_t outer_locale_;
   archive* archive_ = nullptr;
   absl::Status status_;
-  // The size, position and last chunk of an input that is read by offset.
+  // The size and last chunk of an input that is read by offset.
   std::optional<uint64_t> input_bytes_;
-  uint64_t position_ = 0;
   std::string chunk_;
+  // The bytes that libarchive was last given, and where in the input they end.
+  std::string_view last_given_;
+  uint64_t position_ = 0;
   // Progress in the current member. A sparse file's next block may lie beyond the bytes given.
   uint64_t given_ = 0;
   uint64_t block_offset_ = 0;

@@ -102,7 +102,9 @@ absl::Status Collector::AddFile(const std::string& path, const Content& content,
   ABSL_RETURN_IF_ERROR(content.error);
   if (content.empty() || !added_.insert(&content).second) return absl::OkStatus();
   if (content.is_unknown_archive) {
+    if (IsIgnored(context_.options.check, Printable(path))) return absl::OkStatus();
     unknown_archives_.push_back(path);
+    skipped_an_archive_ |= !image_.has_value();
   } else if (content.libcuda != nullptr && absl::StrContains(path, "compat/")) {
     workload_.set_compat_driver(std::max(workload_.compat_driver(), content.libcuda->version()));
   } else if (content.code != nullptr) {
@@ -114,8 +116,10 @@ absl::Status Collector::AddFile(const std::string& path, const Content& content,
   } else if (content.archive != nullptr && content.archive->root.has_value()) {
     return AddImage(path, ImageOfRoot(*content.archive->root, content.archive->files));
   } else if (content.archive != nullptr) {
-    if (content.archive->lacks_end) {
-      return absl::DataLossError("the tar archive is cut short: its end is missing");
+    // Within an image the archive is as it was shipped, and some, such as Alpine's, have no end.
+    if (content.archive->lacks_end && !image_.has_value()) {
+      return absl::DataLossError(
+          "the tar archive is cut short or damaged: its end is missing, or has data behind it");
     }
     return AddFiles(path, content.archive->files);
   }
@@ -166,6 +170,12 @@ absl::Status Collector::AddFiles(const std::string& path, Files files,
   for (const auto& [name, content] : files) {
     broken_links += content->is_broken_link ? 1 : 0;
     if (content->empty()) continue;
+    if (const auto sandbox = SandboxOfScript(name); sandbox.has_value() && !image_.has_value()) {
+      AddNote(Printable(absl::StrCat(Join(path, *sandbox),
+                                     " is an Apptainer sandbox, whose start-up is judged only if "
+                                     "that folder is named itself"),
+                        1000));
+    }
     // Triton keeps its launchers among its kernels, and builds them again on another host.
     if (OnlyCallsDriver(*content) && triton_caches.contains(CacheFolderOf(name))) continue;
     const int first_part = workload_.parts_size();
@@ -221,9 +231,6 @@ void Collector::SetOwner(const v1::Package& owner, const Content& content, int f
 }
 
 void Collector::NoteUnknownArchives() {
-  std::erase_if(unknown_archives_, [&](const std::string& path) {
-    return IsIgnored(context_.options.check, Printable(path));
-  });
   const std::span paths(unknown_archives_);
   if (paths.empty()) return;
   AddNote(Printable(

@@ -30,6 +30,8 @@ class Collector {
   void NoteUnknownArchives();
   std::vector<std::string> NoteEmptyCudaBuilds();
 
+  // Whether a file outside container images was passed over as an archive of no known format.
+  bool skipped_an_archive() const { return skipped_an_archive_; }
   const v1::Workload& so_far() const { return workload_; }
   ScannedFiles Finish();
 
@@ -45,6 +47,7 @@ class Collector {
   v1::Workload workload_;
   std::vector<std::string> paths_;
   std::vector<std::string> unknown_archives_;
+  bool skipped_an_archive_ = false;
   EmptyCudaBuilds empty_cuda_builds_;
   // The container image whose files are being added.
   std::optional<int> image_;

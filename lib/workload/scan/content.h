@@ -35,14 +35,15 @@ struct Listing {
   absl::flat_hash_map<size_t, bool> is_folder;
   std::vector<std::string> whiteouts;
   bool is_static_library = false;
-  // A tar archive that stops between two members. Some builders end a whole layer so.
+  // A tar archive that stops between two members, as some builders end a whole layer, or that has
+  // more than zeros behind its end.
   bool lacks_end = false;
   bool is_compressed = false;
   // Set for an image's whole file system, with what the SIF or SquashFS file itself says.
   std::optional<v1::ContainerImage> root;
 };
 
-// Besides the digest, at most one member is set.
+// Besides the digest, at most one field is set.
 struct Content {
   bool empty() const {
     return error.ok() && code == nullptr && archive == nullptr && text.empty() &&

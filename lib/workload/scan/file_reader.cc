@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "absl/strings/match.h"
 #include "lib/base/status.h"
 #include "lib/workload/image/layouts.h"
 #include "lib/workload/image/libcuda_reader.h"
@@ -107,7 +108,13 @@ absl::Status Read(const std::shared_ptr<Input>& input, const std::string& path, 
       return ReadPacked(*input, kind, path, std::max(depth, 0), context, content);
     case FileKind::kZeros:
       if (path.ends_with(".cubin")) return ReadIfTriton(*input, path, content);
-      content->archive = std::make_shared<Listing>();
+      // A download that has not finished may start so too.
+      if (fs::path(name).extension() == ".so" || absl::StrContains(name, ".so.")) {
+        return absl::DataLossError("the library starts with nothing but zeros");
+      }
+      content->is_unknown_archive = depth != kNamed && HasArchiveName(path) &&
+                                    !absl::StrContains(name, ".tar") && !name.ends_with(".tgz");
+      if (!content->is_unknown_archive) content->archive = std::make_shared<Listing>();
       return absl::OkStatus();
     case FileKind::kJson:
       return ReadJson(*input, path, depth, context, content);

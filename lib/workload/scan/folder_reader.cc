@@ -63,6 +63,9 @@ class Walker {
     // The largest files go first, so that no thread is left with a large file at the end.
     std::ranges::sort(to_read_, std::greater());
     for (const auto& [bytes, path] : to_read_) files_[path] = ReadFileLater(root_ / path, context_);
+    for (const auto& [file, names] : hard_links_) {
+      for (const std::string& name : names) files_[name] = files_[names.front()];
+    }
     return std::move(files_);
   }
 
@@ -120,10 +123,17 @@ class Walker {
           Content{.link_target = fs::read_symlink(root_ / path, gone)});
     } else if (S_ISDIR(status.st_mode) && IsNew(status)) {
       folders_.push_back(path);
-    } else if (S_ISREG(status.st_mode) && IsNew(status) &&
+    } else if (S_ISREG(status.st_mode) &&
                !IsIgnored(context_.options.check, Printable((shown_as_ / path).native()))) {
-      to_read_.emplace_back(status.st_size, path);
+      AddFile(path, status);
     }
+  }
+
+  void AddFile(const fs::path& path, const struct stat& status) {
+    if (IsNew(status)) to_read_.emplace_back(status.st_size, path);
+    // In an image's root, the loader may reach a file by any of its names.
+    if (!follows_links_ && status.st_nlink > 1)
+      hard_links_[{status.st_dev, status.st_ino}].push_back(path);
   }
 
   const fs::path root_;
@@ -131,6 +141,7 @@ class Walker {
   const bool follows_links_;
   ScanContext& context_;
   absl::flat_hash_set<std::pair<dev_t, ino_t>> seen_;
+  std::map<std::pair<dev_t, ino_t>, std::vector<std::string>> hard_links_;
   std::deque<fs::path> folders_;
   std::deque<fs::path> links_;
   std::vector<std::pair<off_t, std::string>> to_read_;

@@ -6,7 +6,6 @@
 
 namespace launchgate {
 
-// What a compiler makes of PTX depends on more than the layer.
 LayerCache::LayerCache(const ScanOptions& options, KernelTable& kernels, Budget& budget)
     : options_(options),
       is_on_(!options.cache.folder.empty() && options.compiler == nullptr),

@@ -39,7 +39,7 @@ class EntryWriter {
   }
 
   stored::Layer layer;
-  bool has_passing_error = false;
+  bool has_transient_error = false;
 
  private:
   static void CopyError(const absl::Status& error, stored::Error* own) {
@@ -48,7 +48,7 @@ class EntryWriter {
   }
 
   void SetError(const absl::Status& error, stored::Error* own) {
-    has_passing_error |= !absl::IsDataLoss(error) && !absl::IsUnimplemented(error);
+    has_transient_error |= !absl::IsDataLoss(error) && !absl::IsUnimplemented(error);
     CopyError(error, own);
   }
 
@@ -176,7 +176,7 @@ std::optional<std::string> WriteLayerEntry(const std::string& key, const Content
                                            const KernelTable& kernels) {
   EntryWriter writer;
   writer.Add(layer);
-  if (writer.has_passing_error) return std::nullopt;
+  if (writer.has_transient_error) return std::nullopt;
   writer.layer.set_key(key);
   kernels.CopyTo(writer.layer.mutable_facts());
   return writer.layer.SerializeAsString();

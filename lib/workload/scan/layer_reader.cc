@@ -22,6 +22,7 @@ Content ReadLayer(const Input::Pull& bytes, const std::string& named_digest, int
   if (const absl::Status drained = (*input)->Drain(); !drained.ok()) return {.error = drained};
   content.digest = digester.Finish();
   if (cached != nullptr && content.digest != named_digest) {
+    context.layers.NoteFalseHit();
     return {.error = WrongDigest(content.digest), .digest = content.digest};
   }
   if (cached == nullptr && content.digest == named_digest) context.layers.Remember(content);

@@ -25,16 +25,15 @@ constexpr uint64_t kDigestedChunkBytes = 256 << 10;
 
 // Whether packed bytes are worth unpacking to their end. Damage at their start can make code look
 // like data, so the name counts too. Other data, such as a model's weights, is passed over.
-bool NeedsChecksum(const Content& content, std::string_view path) {
+bool IsWorthVerifying(const Content& content, std::string_view path) {
   constexpr auto kCodeSuffixes =
       std::to_array<std::string_view>({"so", "a", "cubin", "fatbin", "ptx"});
   const std::string name = fs::path(path).filename();
   const std::vector<std::string_view> pieces = absl::StrSplit(name, '.');
+  const std::span suffixes = std::span(pieces).subspan(1);
   return content.error.ok() &&
          (!content.empty() || HasArchiveName(path) ||
-          !std::ranges::all_of(std::span(pieces).subspan(1), [&](std::string_view piece) {
-            return std::ranges::count(kCodeSuffixes, piece) == 0;
-          }));
+          std::ranges::find_first_of(suffixes, kCodeSuffixes) != suffixes.end());
 }
 
 absl::Status ReadCompressed(Input& packed, const std::string& path, int depth, ScanContext& context,
@@ -49,7 +48,7 @@ absl::Status ReadCompressed(Input& packed, const std::string& path, int depth, S
   if (input->head().empty()) *content = {.archive = std::make_shared<Listing>()};
   if (content->archive != nullptr && !content->archive->root.has_value())
     content->archive->is_compressed = true;
-  return NeedsChecksum(*content, path) ? input->Drain() : content->error;
+  return IsWorthVerifying(*content, path) ? input->Drain() : content->error;
 }
 
 class MemberReader {
@@ -106,11 +105,11 @@ class MemberReader {
     Content content;
     {
       ReadAhead stream([&] { return reader_.Read(); });
-      // A tar archive's members need no unpacking.
+      // Only a zip's members are unpacked here, which is worth a thread of its own.
       const auto pull = [&] { return kind_ == FileKind::kZip ? stream.Next() : reader_.Read(); };
       ABSL_ASSIGN_OR_RETURN(input, Input::FromStream(pull, member.size, context_.budget));
       content = ReadContent(input, path, depth_ + 1, context_);
-      if (kind_ == FileKind::kZip && NeedsChecksum(content, path))
+      if (kind_ == FileKind::kZip && IsWorthVerifying(content, path))
         content.error.Update(input->Drain());
     }
     ABSL_RETURN_IF_ERROR(reader_.status());
@@ -172,17 +171,19 @@ absl::Status ReadPacked(Input& input, FileKind kind, const std::string& path, in
   }
   ArchiveReader reader(input, kind);
   ABSL_RETURN_IF_ERROR(MemberReader(reader, kind, path, depth, context).ReadAll(content));
-  content->archive->lacks_end = reader.lacks_end();
+  if (kind != FileKind::kTar) return absl::OkStatus();
+  ABSL_ASSIGN_OR_RETURN(const bool ends_well, reader.EndsWithZeros(context.budget));
+  content->archive->lacks_end = !ends_well;
   return absl::OkStatus();
 }
 
 bool HasArchiveName(std::string_view path) {
   constexpr auto kSuffixes =
-      std::to_array<std::string_view>({".tar", ".tgz", ".whl", ".conda", ".sif", ".simg", ".sqsh",
-                                       ".squashfs", ".iso", ".qcow2", ".cpio", ".erofs"});
+      std::to_array<std::string_view>({".tar", ".tgz", ".zip", ".whl", ".conda", ".sif", ".simg",
+                                       ".sqsh", ".squashfs", ".iso", ".qcow2", ".cpio", ".erofs"});
   const fs::path name = fs::path(path).filename();
   return std::ranges::count(kSuffixes, name.extension().native()) != 0 ||
-         name.stem().extension() == ".tar";
+         name.stem().extension() == ".tar" || name.stem().extension() == ".cpio";
 }
 
 }  // namespace launchgate

@@ -25,7 +25,6 @@ namespace {
 namespace fs = std::filesystem;
 using absl::StrCat;
 
-constexpr std::string_view kRootPrefix = "rootfs:";
 constexpr size_t kMissingShown = 8;
 constexpr uint64_t kLargestModuleBytes = uint64_t{1} << 30;
 
@@ -104,18 +103,34 @@ class PathScanner {
       scanned.named = std::move(named_);
       return scanned;
     }
-    const std::string no_code = StrCat("no GPU code in ", absl::StrJoin(paths, ", "));
-    if (!empty_builds.empty())
-      return NoGpuCode(StrCat(no_code, ": ", empty_builds[0]), collector_.so_far());
-    return NoGpuCode(
-        StrCat(no_code, ": no fatbin, cubin or PTX, and no Triton kernel",
-               context_.options.check.ignore().empty() ? "" : " that is not ignored",
-               ". Its kernels, if any, are compiled at run time or are in a library that it loads",
-               collector_.so_far().notes().empty() ? "" : "; " + collector_.so_far().notes(0)),
-        collector_.so_far());
+    return NothingToJudge(paths, empty_builds);
   }
 
+  // Whether the cache hid a file that can be read again. From a pipe, that file stays an error.
+  bool needs_fresh_scan() const { return context_.layers.had_false_hit() && !read_pipe_; }
+
  private:
+  absl::Status NothingToJudge(const std::vector<std::string>& paths,
+                              const std::vector<std::string>& empty_builds) const {
+    const v1::Workload& found = collector_.so_far();
+    std::string message = StrCat("no GPU code in ", absl::StrJoin(paths, ", "), ": ");
+    if (!empty_builds.empty()) {
+      message += empty_builds[0];
+    } else {
+      absl::StrAppend(
+          &message, "no fatbin, cubin or PTX, and no Triton kernel",
+          context_.options.check.ignore().empty() ? "" : " that is not ignored",
+          ". Its kernels, if any, are compiled at run time or are in a library that it loads",
+          found.notes().empty() ? "" : "; " + found.notes(0));
+    }
+    for (const v1::ContainerImage& image : found.container_images()) {
+      if (!image.unknown_reason().empty())
+        return absl::UnimplementedError(StrCat(message, "; ", image.unknown_reason()));
+    }
+    return collector_.skipped_an_archive() ? absl::UnimplementedError(message)
+                                           : NoGpuCode(message, found);
+  }
+
   bool IsNew(const std::string& path) {
     std::error_code unknown;
     const fs::path canonical = fs::canonical(path, unknown);
@@ -152,6 +167,7 @@ class PathScanner {
     }
     ABSL_RETURN_IF_ERROR(context_.budget.AddEntries(1));
     ABSL_ASSIGN_OR_RETURN(const std::shared_ptr<Input> input, Input::Open(path, context_.budget));
+    read_pipe_ |= input->is_stream();
     const FileKind kind = KindOfFile(input->head());
     const bool is_unknown = kind == FileKind::kOther || kind == FileKind::kZeros ||
                             (kind == FileKind::kJson && !IsSavedWorkload(input->head()));
@@ -246,6 +262,7 @@ class PathScanner {
   ScanContext context_;
   Collector collector_{context_};
   std::set<std::string> seen_;
+  bool read_pipe_ = false;
 };
 
 }  // namespace
@@ -253,7 +270,14 @@ class PathScanner {
 absl::StatusOr<ScannedFiles> ScanFiles(const std::vector<std::string>& paths,
                                        const ScanOptions& options, Accepted accepted) {
   if (paths.empty()) return absl::InvalidArgumentError("give a path");
-  return PathScanner(options, accepted).Scan(paths);
+  {
+    PathScanner scanner(options, accepted);
+    absl::StatusOr<ScannedFiles> scanned = scanner.Scan(paths);
+    if (!scanner.needs_fresh_scan()) return scanned;
+  }
+  ScanOptions uncached = options;
+  uncached.cache = {};
+  return PathScanner(uncached, accepted).Scan(paths);
 }
 
 absl::StatusOr<v1::Workload> ScanWorkload(const std::vector<std::string>& paths,
