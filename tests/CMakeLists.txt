@@ -36,7 +36,7 @@ launchgate_test(launchgate_workload_test
 
 # Only clang has libFuzzer. Other builds compile one target, so that it is kept in step and linted.
 if(LAUNCHGATE_SANITIZE STREQUAL "fuzzer")
-  foreach(target ptx compiler_log cubin fatbin scan request name)
+  foreach(target ptx compiler_log cubin fatbin scan request name image listing entry)
     launchgate_program(fuzz_${target} SOURCES fuzz/main.cc LINKS launchgate::workload)
     target_compile_definitions(fuzz_${target} PRIVATE FUZZ_TARGET=${target})
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)

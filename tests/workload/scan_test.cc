@@ -33,6 +33,15 @@ TEST(Scan, AnImageThatIsTooLargeLeavesItsPartUnread) {
   EXPECT_THAT(workload.parts(0).error(), HasSubstr("over the limit"));
 }
 
+TEST(Scan, EndsOnceItIsCancelled) {
+  std::atomic<bool> cancelled = false;
+  const ScanOptions options{.on_progress = [&](const ScanProgress&) { cancelled = true; },
+                            .cancelled = &cancelled};
+  const absl::Status status = ScanWorkload({kShipped}, options).status();
+  EXPECT_TRUE(absl::IsCancelled(status)) << status;
+  EXPECT_FALSE(FoundNoGpuCode(status));
+}
+
 TEST(Scan, GivesTheSameFactsEveryTime) {
   const std::string first = ScanWorkload({kShipped}).value().SerializeAsString();
   for (int i = 0; i < 5; ++i) EXPECT_EQ(ScanWorkload({kShipped})->SerializeAsString(), first);
@@ -84,7 +93,8 @@ TEST(Fuzzing, EveryKeptInputPassesEveryWorkloadTarget) {
     for (const auto& file : std::filesystem::recursive_directory_iterator(kTestData / folder)) {
       if (!file.is_regular_file()) continue;
       const std::string input = ReadFile(file.path()).value();
-      for (const auto target : {fuzz::scan, fuzz::request, fuzz::name}) {
+      for (const auto target :
+           {fuzz::scan, fuzz::request, fuzz::name, fuzz::image, fuzz::listing, fuzz::entry}) {
         EXPECT_TRUE(target(input)) << file.path();
       }
       ++inputs;
