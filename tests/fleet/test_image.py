@@ -6,6 +6,9 @@ import shutil
 from pathlib import Path
 
 from harness import ROOT, json_lines
+from images import apptainer_image, oci_image
+from registries import running_registry
+from shipping import EVERYWHERE, tar
 from tools import full_only, make_cubin, run
 
 ADMIT_THROUGH_THE_DAEMON = """
@@ -19,7 +22,7 @@ launchgate admit /input/k.cubin --grid 1 --block 2048 --json || test $? = 1
 
 
 @full_only
-def test_the_image_gives_verdicts_as_a_user_other_than_root(tmp_path):
+def test_the_image_gives_verdicts_as_a_user_other_than_root(tmp_path, tmp_path_factory):
     storage = [f"--root={tmp_path}/storage", f"--runroot={tmp_path}/run", "--storage-driver=vfs"]
 
     def buildah(*args):
@@ -61,4 +64,10 @@ def test_the_image_gives_verdicts_as_a_user_other_than_root(tmp_path):
     assert buildah(*inside, "find /usr /opt -name 'ptxas*' -o -name 'libcuda*'") == ""
     verdicts = json_lines(buildah(*inside, ADMIT_THROUGH_THE_DAEMON))
     assert [verdict["decision"] for verdict in verdicts] == ["DECISION_ADMIT", "DECISION_REJECT"]
+    with running_registry(tmp_path_factory.mktemp("registry")) as registry:
+        job = registry.push(
+            "job:1", oci_image(tar({"job.sif": apptainer_image({"a.so": EVERYWHERE})}))
+        )
+        assert "ADMIT" in buildah(*inside, f"launchgate check {job} --profile t4")
+    assert ".layer" in buildah(*inside, "ls /var/cache/launchgate")
     print(buildah("images"), buildah(*inside, "du -sm /usr/local"), sep="\n")

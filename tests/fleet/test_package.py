@@ -7,6 +7,8 @@ import shutil
 from pathlib import Path
 
 from harness import BUILD, ROOT, json_lines, ptx
+from images import sif, squashfs
+from shipping import EVERYWHERE, write
 from tools import attempt, full_only, make_cubin, run
 from tracing import JOBS
 
@@ -64,6 +66,11 @@ def test_the_tarball_traces_a_job(package, fake_gpus):
     command = [package / "bin/launchgate", "run", "--", JOBS / "linked_job"]
     done = attempt(*command, env=BARE | fake_gpus().env)
     assert done.returncode == 0 and "CODE_THREADS_DEVICE" in done.stderr
+
+
+def test_the_tarball_reads_a_sif_file_with_nothing_on_the_path(package, tmp_path):
+    image = write(tmp_path / "job.sif", sif((squashfs({"a.so": EVERYWHERE}, "lzo"), 1, 2)))
+    assert "ADMIT" in run(package / "bin/launchgate", "check", image, "--profile", "t4", env={})
 
 
 def test_a_local_install_has_ptxas_and_judges_ptx(tmp_path):
