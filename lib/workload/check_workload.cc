@@ -144,6 +144,7 @@ absl::StatusOr<v1::CheckReport> Judge(const v1::Workload& workload, const CheckS
                            : AddDevices(workload, settings, &report));
   *report.mutable_container_images() = workload.container_images();
   std::vector<HostPlatform> platforms;
+  platforms.reserve(settings.devices.devices.size());
   for (const v1::Device& device : settings.devices.devices) {
     platforms.emplace_back(workload, HostProcessor(settings.options, device));
   }

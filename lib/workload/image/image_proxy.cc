@@ -78,7 +78,7 @@ absl::StatusOr<std::string_view> ImageProxy::ReadBlob() {
   ABSL_ASSIGN_OR_RETURN(const std::string_view bytes, pipe_->Next());
   if (!bytes.empty()) return bytes;
   pipe_.reset();
-  const absl::Status end = Receive().status();
+  absl::Status end = Receive().status();
   // With no size to expect, the proxy always reports a wrong one. The blob's digest then decides.
   if (is_size_known_ && !end.ok()) return end;
   is_size_known_ = true;

@@ -9,7 +9,7 @@ namespace launchgate {
 using absl::StrCat;
 
 absl::Status Budget::AddEntries(uint64_t count) {
-  if ((entries_ += count) <= limits_.entries) return status();
+  if (entries_.fetch_add(count) + count <= limits_.entries) return status();
   return EndAtLimit(StrCat("there are over ", limits_.entries, " files"));
 }
 

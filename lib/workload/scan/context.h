@@ -24,6 +24,7 @@ class ScanContext {
   // The processors of the hosts whose platforms are read of an image.
   std::vector<std::string> Hosts() const {
     std::vector<std::string> hosts;
+    hosts.reserve(options.devices.size());
     for (const v1::Device& device : options.devices) hosts.push_back(device.processor());
     if (!options.check.processor().empty()) hosts = {options.check.processor()};
     if (hosts.empty() || options.all_platforms) {

@@ -96,7 +96,8 @@ void DiskCache::Trim() const {
   std::ranges::sort(files, std::greater());
   uint64_t total = 0;
   for (const auto& [used, size, path] : files) {
-    if ((total += size) > max_bytes_) fs::remove(path, error);
+    total += size;
+    if (total > max_bytes_) fs::remove(path, error);
   }
 }
 

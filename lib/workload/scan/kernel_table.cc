@@ -124,8 +124,9 @@ void KernelTable::MoveTo(v1::Workload* workload) {
 
 void KernelTable::CopyTo(v1::Workload* workload) const {
   const MutexLock lock(mutex_);
-  const std::deque<std::string>& names = names_.texts;
-  ListKernels(names.size(), [&](uint32_t index) { return names[index]; }, figures_.texts, workload);
+  const auto copy_name = [this](uint32_t index)
+                             ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return names_.texts[index]; };
+  ListKernels(names_.texts.size(), copy_name, figures_.texts, workload);
 }
 
 }  // namespace launchgate
