@@ -117,6 +117,12 @@ def test_an_official_base_image(image, profile, driver, decision):
     assert decisions(image(*cuda_base("575.57.08"), CUDA_12), *on(profile, driver)) == [decision]
 
 
+def test_a_refused_image_names_its_condition_and_the_driver_that_would_do(image):
+    answer = verdict(image(*cuda_base("575.57.08"), CUDA_12), *on("rtx-4090", "570.211.01"))
+    assert "NVIDIA_REQUIRE_CUDA asks for cuda>=12.9" in answer["violations"][0]["message"]
+    assert "use driver 575" in answer["violations"][0]["fix"]
+
+
 def test_a_newer_cuda_compat_fails_on_geforce_under_both_of_the_toolkits_modes(image):
     env, files = cuda_base("595.45.04")
     answer = verdict(
