@@ -18,7 +18,7 @@ FROM ${BASE_IMAGE}
 # skopeo fetches the images that `launchgate check` is given by name.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates skopeo \
- && rm -rf /var/lib/apt/lists/*
+ && apt-get clean && rm -rf /var/lib/apt/lists/*
 COPY --from=build /out/usr/local /usr/local
 RUN install -d -o 65532 -g 65532 /run/launchgate /var/cache/launchgate /home/launchgate
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
