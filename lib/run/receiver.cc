@@ -4,8 +4,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <vector>
+
+#include "lib/base/receive.h"
 
 namespace launchgate {
 namespace {
@@ -17,23 +18,6 @@ constexpr uint64_t kLongestTail = uint64_t{1} << 30;
 
 size_t CostOf(const Message& message) {
   return sizeof message + message.tail.size() + (message.fd.valid() ? kDescriptorCost : 0);
-}
-
-// Like a non-blocking recv(), but also stores in `fd` a descriptor that comes with the bytes.
-ssize_t Receive(int socket, std::span<char> buffer, Fd* fd) {
-  iovec piece{buffer.data(), buffer.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{.msg_iov = &piece,
-                .msg_iovlen = 1,
-                .msg_control = control.data(),
-                .msg_controllen = control.size()};
-  const ssize_t size = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  if (const cmsghdr* rights = size > 0 ? CMSG_FIRSTHDR(&header) : nullptr) {
-    int received = -1;
-    std::memcpy(&received, CMSG_DATA(rights), sizeof received);
-    *fd = Fd(received);
-  }
-  return size;
 }
 
 }  // namespace
@@ -90,7 +74,7 @@ bool Receiver::Read(Connection& connection, int most_pieces) {
         connection.received < head.size()
             ? head.subspan(connection.received)
             : std::span(message.tail).subspan(connection.received - head.size());
-    const ssize_t size = Receive(connection.socket.get(), rest, &message.fd);
+    const ssize_t size = ReceiveWithFd(connection.socket.get(), rest, MSG_DONTWAIT, &message.fd);
     if (size <= 0) return size < 0 && (errno == EAGAIN || errno == EINTR);
     connection.received += size;
     if (connection.received == head.size()) {

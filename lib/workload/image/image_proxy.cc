@@ -3,9 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
-#include <cstring>
-
+#include "lib/base/receive.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/workload/image/json_values.h"
@@ -114,21 +112,11 @@ absl::Status ImageProxy::Send(std::string_view method, const std::string& argume
 absl::StatusOr<ImageProxy::Reply> ImageProxy::Receive() {
   ABSL_RETURN_IF_ERROR(WaitUntilReadable(socket_.get(), watchdog_));
   std::string packet(kLargestPacketBytes, '\0');
-  iovec data{packet.data(), packet.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{.msg_iov = &data,
-                 .msg_iovlen = 1,
-                 .msg_control = control.data(),
-                 .msg_controllen = control.size()};
-  const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &message, MSG_CMSG_CLOEXEC));
+  Fd pipe;
+  const ssize_t size = TEMP_FAILURE_RETRY(ReceiveWithFd(socket_.get(), packet, /*flags=*/0, &pipe));
   if (size == 0 || (size < 0 && errno == ECONNRESET)) return Ended();
   if (size < 0) return absl::ErrnoToStatus(errno, "cannot read from skopeo");
-  int pipe = -1;
-  if (const cmsghdr* header = CMSG_FIRSTHDR(&message);
-      header != nullptr && header->cmsg_len == CMSG_LEN(sizeof pipe)) {
-    std::memcpy(&pipe, CMSG_DATA(header), sizeof pipe);
-  }
-  Reply reply{ParseJson({packet.data(), static_cast<size_t>(size)}), Fd(pipe)};
+  Reply reply{ParseJson({packet.data(), static_cast<size_t>(size)}), std::move(pipe)};
   if (MemberOf(reply.packet, "success") == true) return reply;
   return SkopeoFailed(TextOf(MemberOf(reply.packet, "error")));
 }
