@@ -28,6 +28,13 @@ v1::Gap PlainGap(v1::GapKind kind, v1::Decision decision, std::string_view messa
 
 }  // namespace
 
+v1::Decision WorstStartUp(const v1::DeviceCheck& check) {
+  v1::Decision worst = v1::DECISION_ADMIT;
+  for (const v1::StartUpCheck& start_up : check.start_ups())
+    worst = Worse(worst, start_up.decision());
+  return worst;
+}
+
 ContainerCheck::ContainerCheck(const v1::Workload& workload, const v1::CheckOptions& options,
                                const HostPlatform& platform, std::span<const Member> members)
     : strict_(options.strict()) {

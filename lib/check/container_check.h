@@ -15,6 +15,9 @@ namespace launchgate {
 // By container image: the CUDA release of the libcuda that its parts get in place of the node's.
 using ImageDrivers = std::map<uint32_t, int>;
 
+// An admit where the GPU has no container image to start.
+v1::Decision WorstStartUp(const v1::DeviceCheck& check);
+
 // The arguments must outlive the object.
 class ContainerCheck {
  public:

@@ -82,7 +82,8 @@ std::string StartUp::Circumstances(const std::vector<const StartScenario*>& star
   return StrCat("under ", (*runtimes.begin())->title, ", ");
 }
 
-v1::Gap StartUp::GapOf(const std::vector<const StartScenario*>& starts, int code_cuda) const {
+v1::Gap StartUp::GapOf(const std::vector<const StartScenario*>& starts, int code_cuda,
+                       int working_branch) const {
   const StartFault& fault = *starts.front()->fault;
   v1::Gap gap;
   gap.set_kind(fault.is_certain ? v1::GAP_KIND_LOAD : v1::GAP_KIND_NOT_KNOWN);
@@ -108,21 +109,17 @@ v1::Gap StartUp::GapOf(const std::vector<const StartScenario*>& starts, int code
     if (gap.missing_fact() == v1::MISSING_FACT_UNSPECIFIED)
       gap.set_missing_fact(v1::MISSING_FACT_RUNTIME);
   }
-  const int capability = CapabilityOf(caps_);
-  const int newer = FindWorkingBranches(rules_, BranchesFor(capability), capability,
-                                        PossibleBrands(caps_), code_cuda)
-                        .all_from;
-  if (newer <= driver_.branch()) {
+  if (working_branch <= driver_.branch()) {
     violation.set_fix(fault.fix);
     return gap;
   }
   gap.set_remedy(v1::GAP_REMEDY_NEWER_DRIVER);
   violation.set_requested(driver_.cuda);
-  violation.set_limit(CudaOfBranch(newer));
+  violation.set_limit(CudaOfBranch(working_branch));
   // Code that needs a newer driver gains nothing from losing its cuda-compat.
   const std::string other =
       code_cuda > driver_.cuda ? "use an image for CUDA " + VersionText(driver_.cuda) : fault.fix;
-  violation.set_fix(StrCat("use ", DriverName(CudaOfBranch(newer)), " or later",
+  violation.set_fix(StrCat("use ", DriverName(CudaOfBranch(working_branch)), " or later",
                            other.empty() ? "" : ", or ", other));
   return gap;
 }
@@ -136,9 +133,13 @@ std::vector<v1::Gap> StartUp::Gaps(int code_cuda) const {
     });
     (same != groups.end() ? *same : groups.emplace_back()).push_back(&start);
   }
+  if (groups.empty()) return {};
+  const int capability = CapabilityOf(caps_);
+  const WorkingBranches working = FindWorkingBranches(rules_, BranchesFor(capability), capability,
+                                                      PossibleBrands(caps_), code_cuda);
   std::vector<v1::Gap> gaps;
   gaps.reserve(groups.size());
-  for (const auto& group : groups) gaps.push_back(GapOf(group, code_cuda));
+  for (const auto& group : groups) gaps.push_back(GapOf(group, code_cuda, working.all_from));
   return gaps;
 }
 

@@ -13,9 +13,6 @@ class StartUp {
   // `rules` and `caps` must outlive the object.
   StartUp(const StartRules& rules, const v1::CudaDeviceCaps& caps, const v1::DriverVersion& driver);
 
-  // An admit if the container starts in every way, and a reject if it fails in every way.
-  v1::Decision decision() const { return decision_; }
-
   // The oldest and the newest libcuda that a container may get and use. Null is the node's.
   const v1::Libcuda* oldest_libcuda() const { return oldest_; }
   const v1::Libcuda* newest_libcuda() const { return newest_; }
@@ -32,7 +29,10 @@ class StartUp {
   int CudaOfStart(const v1::Libcuda* libcuda) const;
   // "under the container toolkit's CDI mode, ", or empty where these starts are of every runtime.
   std::string Circumstances(const std::vector<const StartScenario*>& starts) const;
-  v1::Gap GapOf(const std::vector<const StartScenario*>& starts, int code_cuda) const;
+  // Every branch from `working_branch` on starts the image and loads its code; 0 if none is sure
+  // to.
+  v1::Gap GapOf(const std::vector<const StartScenario*>& starts, int code_cuda,
+                int working_branch) const;
 
   const StartRules& rules_;
   const v1::CudaDeviceCaps& caps_;
@@ -40,6 +40,7 @@ class StartUp {
   // The newest for the GPU, if none is known.
   const NodeDriver driver_;
   const std::vector<StartScenario> starts_;
+  // An admit if the container starts in every way, and a reject if it fails in every way.
   v1::Decision decision_ = v1::DECISION_UNKNOWN;
   // No driver is known, and the container fares better on an older one than on the newest.
   bool driver_decides_ = false;

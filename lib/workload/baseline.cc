@@ -9,6 +9,7 @@
 #include "lib/base/processor.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/check/container_check.h"
 #include "lib/check/coverage.h"
 #include "lib/check/host_code.h"
 #include "lib/check/platforms.h"
@@ -185,10 +186,7 @@ class Comparison {
     if (is.empty())
       return Add(/*is_worse=*/false, v1::REGRESSION_KIND_DRIVER, "the image now starts", 0, place);
     const auto starts = [&](uint32_t device) {
-      return std::ranges::all_of(report_.devices(static_cast<int>(device)).start_ups(),
-                                 [](const v1::StartUpCheck& start_up) {
-                                   return start_up.decision() == v1::DECISION_ADMIT;
-                                 });
+      return WorstStartUp(report_.devices(static_cast<int>(device))) == v1::DECISION_ADMIT;
     };
     const bool named_gpus_start =
         settings_.only_named && !devices_.empty() && std::ranges::all_of(place.devices, starts);

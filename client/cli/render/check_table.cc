@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "client/cli/render/verdict.h"
 #include "lib/base/text.h"
+#include "lib/check/container_check.h"
 #include "lib/check/packages.h"
 #include "lib/check/roles.h"
 
@@ -58,13 +59,6 @@ bool HasKernels(const v1::PartSummary& part) {
 std::string DriverCell(const v1::DriverVersion& driver) {
   if (!driver.version().empty()) return Printable(driver.version(), 20);
   return driver.cuda_version().empty() ? "any" : "CUDA " + Printable(driver.cuda_version(), 10);
-}
-
-v1::Decision WorstStartUp(const v1::DeviceCheck& device) {
-  v1::Decision worst = v1::DECISION_ADMIT;
-  for (const v1::StartUpCheck& start_up : device.start_ups())
-    worst = Worse(worst, start_up.decision());
-  return worst;
 }
 
 // A package, or a part that is in none.

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "lib/base/processor.h"
+#include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/workload/image/json_values.h"
 #include "lib/workload/scan/content.h"
@@ -35,6 +36,11 @@ std::vector<std::string> TextsOf(const json& list) {
 
 }  // namespace
 
+absl::Status CheckLayerCount(size_t layers) {
+  if (layers <= kMostLayers) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat("it has over ", kMostLayers, " layers"));
+}
+
 absl::StatusOr<Manifest> ParseManifest(std::string_view text) {
   const json document = ParseJson(text);
   const json& layers = MemberOf(document, "layers");
@@ -57,8 +63,8 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view text) {
     }
   }
   manifest.has_other_layers = manifest.layers.size() != ItemsOf(layers).size();
-  if (manifest.layers.size() <= kMostLayers) return manifest;
-  return absl::DataLossError(absl::StrCat("it has over ", kMostLayers, " layers"));
+  ABSL_RETURN_IF_ERROR(CheckLayerCount(manifest.layers.size()));
+  return manifest;
 }
 
 absl::StatusOr<ImageConfig> ParseImageConfig(std::string_view text) {

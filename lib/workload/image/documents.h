@@ -40,6 +40,9 @@ struct Manifest {
   bool has_other_layers = false;
 };
 
+// DATA_LOSS past kMostLayers.
+absl::Status CheckLayerCount(size_t layers);
+
 // DATA_LOSS if the text is neither, or lists too many layers.
 absl::StatusOr<Manifest> ParseManifest(std::string_view text);
 

@@ -184,9 +184,7 @@ class LayoutReader {
   }
 
   absl::Status AddDockerImage(const DockerImage& docker) {
-    if (docker.layers.size() > kMostLayers) {
-      return absl::DataLossError(StrCat("it has over ", kMostLayers, " layers"));
-    }
+    ABSL_RETURN_IF_ERROR(CheckLayerCount(docker.layers.size()));
     const Content* config_file = Find(docker.config);
     ListedImage& image = ImageWithConfig(config_file, docker.tag);
     ImageConfig config;
