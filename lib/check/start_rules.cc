@@ -5,22 +5,12 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "lib/base/text.h"
 
 namespace launchgate {
 namespace {
 
 using absl::StrCat;
-
-struct InitError {
-  int number;
-  std::string_view name;
-};
-
-constexpr InitError kStubLibrary = {34, "CUDA_ERROR_STUB_LIBRARY"};
-constexpr InitError kDriverMismatch = {803, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"};
-constexpr InitError kCompatNotSupported = {804, "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE"};
 
 // What Go's strconv.ParseBool takes as true.
 constexpr auto kTrueWords =
@@ -31,46 +21,21 @@ std::string RemoveCompat(const v1::Libcuda& libcuda) {
 }
 
 // "LD_LIBRARY_PATH puts the image's libcuda 575.57.08 first", and how to undo that.
-StartFault FaultOfLoading(const LibcudaChoice& choice) {
+Words WhyLoaded(const LibcudaChoice& choice) {
   const std::string title = "the image's " + LibcudaTitle(*choice.libcuda);
-  const std::string folder = Printable(FolderOf(*choice.libcuda), 200);
+  const std::string_view folder = FolderOf(*choice.libcuda);
   switch (choice.by) {
     case LibcudaChoice::By::kLibraryPath:
-      return {
-          .cause = StrCat(kLibraryPathVariable, " puts ", title, " first"),
-          .fix = StrCat("take ", Printable(choice.folder, 200), " out of ", kLibraryPathVariable)};
-    case LibcudaChoice::By::kLdSoConf: {
-      const std::string file = Printable(choice.libcuda->listed_by(), 200);
-      return {.cause = StrCat(file, " puts ", title, " first"),
-              .fix = StrCat("take the line that leads to ", folder, " out of ", file)};
-    }
+      return LoadedByLibraryPath(title, choice.folder);
+    case LibcudaChoice::By::kLdSoConf:
+      return LoadedByLdSoConf(title, folder, choice.libcuda->listed_by());
     case LibcudaChoice::By::kSystemFolder:
-      return {.cause = StrCat(folder, " holds ", title),
-              .fix = "remove the driver's libraries from the image"};
+      return {StrCat(Printable(folder, 200), " holds ", title),
+              "remove the driver's libraries from the image"};
     default:
-      return {.cause = StrCat("the container toolkit loads ", title, " (cuda-compat)"),
-              .fix = RemoveCompat(*choice.libcuda)};
+      return {StrCat("the container toolkit loads ", title, " (cuda-compat)"),
+              RemoveCompat(*choice.libcuda)};
   }
-}
-
-// `what_is_wrong` goes on from "that libcuda".
-StartFault InitFails(const LibcudaChoice& choice, const InitError& error,
-                     std::string_view what_is_wrong) {
-  StartFault fault = FaultOfLoading(choice);
-  fault.driver_error = error.name;
-  fault.message = StrCat(choice.condition, "cuInit fails with error ", error.number, ": ",
-                         fault.cause, ", and that libcuda ", what_is_wrong);
-  return fault;
-}
-
-StartFault InitMayFail(const LibcudaChoice& choice, std::string_view what_is_open,
-                       v1::MissingFact missing_fact = v1::MISSING_FACT_UNSPECIFIED) {
-  StartFault fault = FaultOfLoading(choice);
-  fault.is_certain = false;
-  fault.missing_fact = missing_fact;
-  fault.message = StrCat(choice.condition, "cuInit may fail with error ", kDriverMismatch.number,
-                         ": ", fault.cause, ", and that libcuda ", what_is_open);
-  return fault;
 }
 
 StartFault NoLibcudaFound() {
@@ -78,15 +43,10 @@ StartFault NoLibcudaFound() {
       .is_certain = false,
       .message = StrCat("the node's libcuda is mounted in ", kGkeDriverFolder, ", which ",
                         kLibraryPathVariable, " lacks, so only a job that runs ldconfig finds it"),
-      .fix = StrCat("add ", kGkeDriverFolder, " to ", kLibraryPathVariable)};
+      .fix = AddToLibraryPath(kGkeDriverFolder)};
 }
 
 }  // namespace
-
-std::string LibcudaTitle(const v1::Libcuda& libcuda) {
-  return Printable(libcuda.version().empty() ? libcuda.path() : "libcuda " + libcuda.version(),
-                   200);
-}
 
 StartRules::StartRules(const v1::ContainerImage& image, const v1::CheckOptions& options)
     : image_(image), runtimes_(RuntimesFor(image.format(), options.runtime())) {
@@ -168,52 +128,21 @@ std::optional<StartFault> StartRules::FaultOf(const LibcudaChoice& choice,
   if (choice.by == LibcudaChoice::By::kNothing) return NoLibcudaFound();
   if (choice.libcuda == nullptr) return std::nullopt;
   const v1::Libcuda& libcuda = *choice.libcuda;
-  const int branch = BranchOf(libcuda);
-  if (branch == 0 && FolderOf(libcuda).ends_with("/stubs")) {
-    return InitFails(choice, kStubLibrary, "is only a stub for linking");
-  }
-  if (branch == 0) return InitMayFail(choice, "does not say which driver it is from");
-  std::partial_ordering node_order = host.driver.branch() <=> branch;
-  if (std::is_eq(node_order)) {
-    node_order = libcuda.version().empty()
-                     ? std::partial_ordering::unordered
-                     : host.driver.CompareWith(VersionNumbers(libcuda.version()));
-  }
-  if (std::is_eq(node_order)) return std::nullopt;
-  if (std::is_gt(node_order))
-    return InitFails(choice, kDriverMismatch, "is older than " + host.driver.title);
-  if (std::is_lt(node_order)) return FaultOfNewerLibcuda(choice, host);
-  return InitMayFail(
-      choice, "may be older than " + host.driver.title,
-      libcuda.version().empty() ? v1::MISSING_FACT_UNSPECIFIED : v1::MISSING_FACT_DRIVER);
-}
-
-std::optional<StartFault> StartRules::FaultOfNewerLibcuda(const LibcudaChoice& choice,
-                                                          const GpuHost& host) const {
-  const v1::Libcuda& libcuda = *choice.libcuda;
-  const bool takes_brand = libcuda.brands().empty()
-                               ? !host.brand.is_consumer
-                               : std::ranges::count(libcuda.brands(), host.brand.number) != 0;
-  if (!takes_brand) {
-    StartFault fault =
-        InitFails(choice, kCompatNotSupported,
-                  StrCat("cannot stand in for an older driver on ",
-                         host.brand.is_consumer ? "a GeForce or TITAN card" : "this GPU"));
-    if (!libcuda.toolkit_folder().empty()) fault.fix = RemoveCompat(libcuda);
-    return fault;
-  }
-  if (libcuda.branches().empty()) {
-    // The older libraries have no note. NVIDIA's images name the same branches in their condition.
-    if (absl::StrContains(environment_.Get(kRequireCuda),
-                          StrCat(",driver>=", host.driver.branch(), ","))) {
-      return std::nullopt;
-    }
-    return InitMayFail(choice, "does not say whether it runs on " + host.driver.title);
-  }
-  if (std::ranges::count(libcuda.branches(), host.driver.branch()) != 0) return std::nullopt;
-  return InitFails(choice, kDriverMismatch,
-                   StrCat("runs on the branches ", absl::StrJoin(libcuda.branches(), ", "),
-                          ", and not on ", host.driver.title));
+  // The older libraries have no note. NVIDIA's images name the same branches in their condition.
+  const bool branch_is_promised = absl::StrContains(environment_.Get(kRequireCuda),
+                                                    StrCat(",driver>=", host.driver.branch(), ","));
+  const auto misfit = FindMisfit(libcuda, host.driver, &host.brand, branch_is_promised);
+  if (!misfit.has_value()) return std::nullopt;
+  const Words loading = WhyLoaded(choice);
+  // The toolkit would load this cuda-compat even once it is off the path.
+  const bool must_go =
+      misfit->error.number == kCompatNotSupported.number && !libcuda.toolkit_folder().empty();
+  return StartFault{.is_certain = misfit->is_certain,
+                    .cause = loading.message,
+                    .message = StrCat(choice.condition, misfit->Message(loading.message)),
+                    .fix = must_go ? RemoveCompat(libcuda) : loading.fix,
+                    .driver_error = misfit->is_certain ? misfit->error.name : "",
+                    .missing_fact = misfit->missing_fact};
 }
 
 }  // namespace launchgate

@@ -9,6 +9,7 @@
 #include "lib/check/container_environment.h"
 #include "lib/check/image_condition.h"
 #include "lib/check/libcuda_choice.h"
+#include "lib/check/libcuda_fit.h"
 
 namespace launchgate {
 
@@ -35,9 +36,6 @@ struct StartScenario {
   std::optional<StartFault> fault;
 };
 
-// "libcuda 575.57.08", or with its path if it has no version.
-std::string LibcudaTitle(const v1::Libcuda& libcuda);
-
 class StartRules {
  public:
   // `image` must outlive the rules.
@@ -55,8 +53,6 @@ class StartRules {
  private:
   void ReadConditions();
   std::optional<StartFault> FaultOfConditions(const GpuHost& host) const;
-  std::optional<StartFault> FaultOfNewerLibcuda(const LibcudaChoice& choice,
-                                                const GpuHost& host) const;
 
   const v1::ContainerImage& image_;
   const std::vector<const ContainerRuntime*> runtimes_;
