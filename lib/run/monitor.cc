@@ -147,12 +147,13 @@ class Monitor {
 
 }  // namespace
 
-MonitorResult MonitorJob(MonitorLink link, const MonitorOptions& options) {
+MonitorResult MonitorJob(MonitorLink& link, const MonitorOptions& options) {
   AllowManyDescriptors();
   Monitor monitor(link.job, options);
   Receiver receiver(std::move(link.listener), link.job_ended);
   monitor.Follow(receiver);
-  return monitor.Finish(ReadExitStatus(link.job_ended));
+  const std::optional<JobExit> exit = ReadJobExit(link.job_ended);
+  return monitor.Finish(exit.has_value() ? std::optional(exit->status()) : std::nullopt);
 }
 
 }  // namespace launchgate

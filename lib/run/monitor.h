@@ -19,7 +19,7 @@ struct MonitorResult {
   absl::StatusOr<v1::Workload> recording;
 };
 
-// Returns when the job has ended, or its supervisor has.
-MonitorResult MonitorJob(MonitorLink link, const MonitorOptions& options);
+// Returns when the job has ended, or its supervisor has. Takes the link's listener.
+MonitorResult MonitorJob(MonitorLink& link, const MonitorOptions& options);
 
 }  // namespace launchgate

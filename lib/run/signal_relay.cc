@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -15,6 +17,9 @@ namespace {
 // How long a signal may take to reach a whole process group, and the witness to answer.
 constexpr timespec kDeliveryTime{.tv_nsec = 20'000'000};
 constexpr int kAnswerMilliseconds = 1000;
+
+constexpr std::array kStopRequests = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+constexpr std::array kIgnoredByDefault = {SIGCHLD, SIGCONT, SIGURG, SIGWINCH};
 
 bool WentToGroup(const siginfo_t& signal, const Fd& witness) {
   auto number = static_cast<char>(signal.si_signo);
@@ -38,6 +43,23 @@ sigset_t RelayedSignals() {
     sigdelset(&signals, own);
   }
   return signals;
+}
+
+bool WouldEndProcess(int number) {
+  struct sigaction action{};
+  sigaction(number, nullptr, &action);
+  return action.sa_handler != SIG_IGN && std::ranges::count(kIgnoredByDefault, number) == 0;
+}
+
+bool IsStopRequest(int number) {
+  return std::ranges::count(kStopRequests, number) != 0 && WouldEndProcess(number);
+}
+
+void AllowStopRequests() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : kStopRequests) sigaddset(&signals, number);
+  sigprocmask(SIG_UNBLOCK, &signals, nullptr);
 }
 
 void RenameProcess(const char* name) {

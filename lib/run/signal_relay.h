@@ -13,6 +13,13 @@ namespace launchgate {
 // Returns the signals to relay. The supervisor blocks them, and so do the helpers that it forks.
 sigset_t RelayedSignals();
 
+// Whether this process would have ended on the signal, had it not blocked the signal.
+bool WouldEndProcess(int number);
+// Whether that holds, and people or schedulers send the signal to stop a job.
+bool IsStopRequest(int number);
+// Unblocks those signals, for a supervisor that is about to print, which can block.
+void AllowStopRequests();
+
 // Gives a forked helper another name, so that `pkill` with the command's words does not reach it.
 void RenameProcess(const char* name);
 

@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <thread>
 
+#include "absl/time/time.h"
 #include "lib/base/argv.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -23,14 +25,21 @@ constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 constexpr int kSignalBase = 128;
 
-void SendNumber(const Fd& socket, int number) {
-  send(socket.get(), &number, sizeof number, MSG_NOSIGNAL);
+// Once a signal asks for a stop: how long the monitor may take after the job's end, and how long
+// its last output may take.
+constexpr Seconds kMonitorTimeAfterStop{10};
+constexpr Seconds kOutputTimeAfterStop{1};
+
+template <typename Value>
+void SendValue(const Fd& socket, const Value& value) {
+  send(socket.get(), &value, sizeof value, MSG_NOSIGNAL);
 }
 
-std::optional<int> ReceiveNumber(const Fd& socket) {
-  int number = 0;
-  const ssize_t size = TEMP_FAILURE_RETRY(recv(socket.get(), &number, sizeof number, MSG_WAITALL));
-  return size == sizeof number ? std::optional(number) : std::nullopt;
+template <typename Value>
+std::optional<Value> ReceiveValue(const Fd& socket) {
+  Value value{};
+  const ssize_t size = TEMP_FAILURE_RETRY(recv(socket.get(), &value, sizeof value, MSG_WAITALL));
+  return size == sizeof value ? std::optional(value) : std::nullopt;
 }
 
 // Listens on an abstract socket, which needs no disk and leaves nothing behind. Linux picks `name`.
@@ -83,7 +92,7 @@ struct InheritedSignals {
   sigprocmask(SIG_SETMASK, &signals.mask, nullptr);
   execvp(command[0].c_str(), MakeArgv(command).data());
   const int error = errno;
-  SendNumber(errors, error);
+  SendValue(errors, error);
   _exit(error == ENOENT ? kNotFound : kCannotExecute);
 }
 
@@ -115,38 +124,75 @@ void StartWitness(SocketPair* socket) {
   socket->far = Fd();
 }
 
+// Waits for one of `signals`. Returns nullopt at the deadline, if there is one.
+std::optional<siginfo_t> NextSignal(const sigset_t& signals,
+                                    std::optional<Clock::time_point> deadline) {
+  for (siginfo_t signal{};;) {
+    const timespec left = absl::ToTimespec(absl::FromChrono(
+        std::max(deadline.value_or(Clock::now()) - Clock::now(), Clock::duration())));
+    if (sigtimedwait(&signals, &signal, deadline.has_value() ? &left : nullptr) > 0) return signal;
+    if (errno == EAGAIN) return std::nullopt;
+  }
+}
+
 // Relays signals until the job and the monitor have ended. As PID 1, it also reaps orphans.
 JobEnd Wait(pid_t job, pid_t monitor, const Fd& witness, const Fd& job_ended) {
   const sigset_t signals = RelayedSignals();
-  JobEnd end;
+  JobExit exit;
+  absl::Status problem;
+  std::optional<Clock::time_point> deadline;
   while (job > 0 || monitor > 0) {
-    siginfo_t signal{};
-    if (sigwaitinfo(&signals, &signal) < 0) continue;
-    if (signal.si_signo != SIGCHLD) {
-      if (job > 0) Relay(signal, job, witness);
-      continue;
+    const std::optional<siginfo_t> signal = NextSignal(signals, deadline);
+    if (!signal.has_value()) break;
+    const int number = signal->si_signo;
+    if (job > 0 && IsStopRequest(number)) {
+      exit.stop_signal = number;
+      exit.stop_time = Clock::now();
+    }
+    if (job > 0 && number != SIGCHLD) Relay(*signal, job, witness);
+    if (job == 0 && WouldEndProcess(number) && !deadline.has_value()) {
+      deadline = After(kMonitorTimeAfterStop);
     }
     int status = 0;
-    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+    for (pid_t ended = 0; number == SIGCHLD && (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (ended == job) {
         job = 0;
-        end.wait_status = status;
-        SendNumber(job_ended,
-                   WIFSIGNALED(status) ? kSignalBase + WTERMSIG(status) : WEXITSTATUS(status));
+        exit.wait_status = status;
+        SendValue(job_ended, exit);
       } else if (ended == monitor) {
         monitor = 0;
         if (status != 0) {
-          end.problem = absl::AbortedError("the monitor ended early, and the job ran on untraced");
+          problem = absl::AbortedError("the monitor ended early, and the job ran on untraced");
         }
       }
     }
+    // ExitSoonAfterStop waits for this shutdown.
+    if (job == 0 && (exit.stop_signal != 0 || deadline.has_value())) {
+      shutdown(job_ended.get(), SHUT_WR);
+    }
   }
-  return end;
+  return {exit.wait_status, problem};
 }
 
 }  // namespace
 
-std::optional<int> ReadExitStatus(const Fd& job_ended) { return ReceiveNumber(job_ended); }
+int JobExit::status() const {
+  return WIFSIGNALED(wait_status) ? kSignalBase + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+int JobExit::signal() const {
+  return status() > kSignalBase && status() < kSignalBase + NSIG ? status() - kSignalBase : 0;
+}
+
+std::optional<JobExit> ReadJobExit(const Fd& job_ended) { return ReceiveValue<JobExit>(job_ended); }
+
+void ExitSoonAfterStop(Fd job_ended) {
+  std::thread([socket = std::move(job_ended)] {
+    ReceiveValue<char>(socket);
+    std::this_thread::sleep_for(kOutputTimeAfterStop);
+    _exit(0);
+  }).detach();
+}
 
 absl::StatusOr<JobEnd> Supervise(std::vector<std::string> command,
                                  absl::FunctionRef<void(MonitorLink)> monitor) {
@@ -166,9 +212,10 @@ absl::StatusOr<JobEnd> Supervise(std::vector<std::string> command,
   if (job < 0) return absl::ErrnoToStatus(errno, "cannot start the job");
   if (job == 0) BecomeJob(std::move(command), tracer, socket_name, inherited, errors.far);
   errors.far = Fd();
-  if (const std::optional<int> error = ReceiveNumber(errors.near)) {
+  if (const std::optional<int> error = ReceiveValue<int>(errors.near)) {
     JobEnd end{.problem = absl::ErrnoToStatus(*error, "cannot run " + Printable(command[0], 200))};
     waitpid(job, &end.wait_status, 0);
+    AllowStopRequests();
     return end;
   }
   ReleaseStandardInput();
@@ -190,6 +237,7 @@ absl::StatusOr<JobEnd> Supervise(std::vector<std::string> command,
   job_ended.far = Fd();
   JobEnd end = Wait(job, watcher, witness.near, job_ended.near);
   end.problem.Update(forked);
+  if (!end.problem.ok()) AllowStopRequests();
   return end;
 }
 

@@ -2,12 +2,14 @@
 // monitor is a separate process, so that a crash of the monitor cannot change them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "lib/base/file.h"
+#include "lib/base/time.h"
 
 namespace launchgate {
 
@@ -15,13 +17,31 @@ namespace launchgate {
 struct MonitorLink {
   // The socket to which the tracers connect.
   Fd listener;
-  // Becomes readable when the job has ended. ReadExitStatus reads it.
+  // Becomes readable when the job has ended. ReadJobExit reads it.
   Fd job_ended;
   pid_t job = 0;
 };
 
-// Returns the job's exit status as a shell reports it, or nullopt if the supervisor died first.
-std::optional<int> ReadExitStatus(const Fd& job_ended);
+// What the supervisor tells the monitor of the job's end.
+struct JobExit {
+  // As a shell reports it.
+  int status() const;
+  // The signal that killed the job, or the job's child if a shell passed the status on. Or 0.
+  int signal() const;
+
+  // From waitpid().
+  int wait_status = 0;
+  // The last signal that asked the job to stop, such as SIGTERM, or 0; and when it came.
+  int stop_signal = 0;
+  Clock::time_point stop_time;
+};
+
+// Returns nullopt if the supervisor died first.
+std::optional<JobExit> ReadJobExit(const Fd& job_ended);
+
+// For the monitor, once its files are written. From then on the monitor's process ends shortly
+// after the supervisor is told to stop or dies, even if the monitor is blocked on standard error.
+void ExitSoonAfterStop(Fd job_ended);
 
 struct JobEnd {
   // The job's status from waitpid().

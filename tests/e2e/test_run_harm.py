@@ -1,5 +1,6 @@
 """A job under `launchgate run` behaves as it does alone, whatever happens to either."""
 
+import fcntl
 import json
 import os
 import resource
@@ -8,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import BIN, alive, children, cli, environment, process_status, wait_until
+from harness import BIN, PATIENCE, alive, children, cli, environment, process_status, wait_until
 from tracing import JOBS, python_job
 
 # It launches, says so, and launches again after a line of input.
@@ -148,12 +149,44 @@ def test_a_limit_on_file_sizes_does_not_end_the_job(start_job):
     assert (job.status, job.output) == (0, "0\n1\n") and "CODE_THREADS_DEVICE" in job.errors
 
 
-def test_a_standard_error_that_nobody_reads(start_job):
+def test_a_standard_error_with_no_reader(start_job):
     reader, writer = os.pipe()
     os.close(reader)
     job = start_job([JOBS / "linked_job"], stderr=writer)
     os.close(writer)
     assert (job.wait().status, job.output, job.count("launches")) == (0, "0\n1\n", 2)
+
+
+@pytest.fixture
+def full_pipe():
+    """The end to write to of a pipe whose reader reads nothing, so that a write blocks."""
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    yield writer
+    os.close(reader)
+    os.close(writer)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
+def test_a_signal_ends_a_run_that_is_blocked_on_standard_error(start_job, full_pipe, number):
+    job = start_job([JOBS / "linked_job"], stderr=full_pipe)
+    assert job.count("launches") == 2 and job.process.poll() is None
+    os.kill(job.pid, number)
+    assert job.wait().status == 0 and job.recording.exists()
+
+
+def test_the_signal_that_ends_the_job_also_ends_a_blocked_run(start_job, full_pipe):
+    job = start_job(PAUSING, stderr=full_pipe)
+    job.read_line()
+    os.kill(job.pid, signal.SIGTERM)
+    assert job.process.wait(PATIENCE) == -signal.SIGTERM and job.count("launches") == 100
+
+
+def test_a_signal_ends_a_run_that_is_blocked_on_its_own_error(start_job, full_pipe, tmp_path):
+    job = start_job([tmp_path / "missing"], stderr=full_pipe)
+    wait_until(lambda: int(process_status(job.pid)["SigBlk"], 16), "run to block signals")
+    os.kill(job.pid, signal.SIGTERM)
+    assert job.process.wait(PATIENCE) == -signal.SIGTERM
 
 
 def test_a_job_that_closes_every_descriptor_keeps_its_files_clean(trace, tmp_path):

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "client/call_reporter.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/common.h"
@@ -13,10 +15,24 @@ namespace {
 // The job's end waits for the daemon no longer than this, unless --timeout says so.
 constexpr std::chrono::seconds kReportTimeout(2);
 
-void Complain(std::string_view about, const absl::Status& status) {
-  if (status.ok()) return;
-  PrintToStderr(absl::StrCat("launchgate: ", about, Printable(status.message()), "\n"));
+std::string Complaint(std::string_view about, const absl::Status& status) {
+  return status.ok() ? "" : absl::StrCat("launchgate: ", about, Printable(status.message()), "\n");
 }
+
+// Prints in order without holding up the caller, since standard error can block. The ledger bounds
+// how many texts there are.
+class BackgroundPrinter {
+ public:
+  void Print(std::string text) {
+    last_ = std::jthread([before = std::move(last_), text = std::move(text)]() mutable {
+      if (before.joinable()) before.join();
+      PrintToStderr(text);
+    });
+  }
+
+ private:
+  std::jthread last_;
+};
 
 // A mistake must show now, and not when the job has run for hours.
 absl::Status CheckRunUsage(const Options& options) {
@@ -43,24 +59,26 @@ void Monitor(Options options, MonitorLink link) {
     if (!options.timeout_seconds.has_value()) options.client.timeout = kReportTimeout;
     reporter.emplace(MakeClient(options));
   }
+  BackgroundPrinter printer;
   const Ledger::Listeners listeners{
-      .explain = [](const v1::TracedCall& call) { PrintToStderr(FailureText(call)); },
+      .explain = [&](const v1::TracedCall& call) { printer.Print(FailureText(call)); },
       .log =
           [&](const v1::TracedCall& call) {
             if (reporter.has_value()) reporter->Add(call);
           }};
-  const MonitorResult result = MonitorJob(std::move(link), {listeners, !options.save.empty()});
-  // The files come first, since standard error can block.
+  const MonitorResult result = MonitorJob(link, {listeners, !options.save.empty()});
   const absl::Status saved = options.save.empty()    ? absl::OkStatus()
                              : result.recording.ok() ? SaveWorkload(*result.recording, options.save)
                                                      : result.recording.status();
   const absl::Status reported = options.report.empty()
                                     ? absl::OkStatus()
                                     : WriteOutputFile(options.report, ToJson(result.report) + "\n");
-  PrintToStderr(RunSummaryText(result.report));
-  Complain("nothing was saved: ", saved);
-  Complain("no report was written: ", reported);
-  if (reporter.has_value()) Complain("the daemon was not told all: ", reporter->Finish());
+  printer.Print(RunSummaryText(result.report) + Complaint("nothing was saved: ", saved) +
+                Complaint("no report was written: ", reported));
+  if (reporter.has_value()) {
+    printer.Print(Complaint("the daemon was not told all: ", reporter->Finish()));
+  }
+  ExitSoonAfterStop(std::move(link.job_ended));
 }
 
 }  // namespace
@@ -70,7 +88,7 @@ absl::StatusOr<int> RunJob(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const JobEnd end, Supervise(options.command, [&](MonitorLink link) {
                           Monitor(options, std::move(link));
                         }));
-  Complain("", end.problem);
+  PrintToStderr(Complaint("", end.problem));
   ExitLike(end.wait_status);
 }
 
