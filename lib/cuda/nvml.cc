@@ -34,6 +34,8 @@ Nvml::Nvml(const std::string& uuid) {
   failed_ = init() != kSuccess || get_version(version.data(), version.size() - 1) != kSuccess;
   if (failed_) return;
   driver_version_ = Printable(version.data());
+  auto* get_count = Find<int(unsigned*)>(library, "nvmlDeviceGetCount_v2");
+  if (unsigned count = 0; get_count != nullptr && get_count(&count) == kSuccess) gpu_count_ = count;
   if (get_device(uuid.c_str(), &device_) == kSuccess) {
     get_memory_ = Find<int(void*, Memory*)>(library, "nvmlDeviceGetMemoryInfo");
   }

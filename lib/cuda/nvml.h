@@ -8,13 +8,15 @@
 
 namespace launchgate {
 
-// Reads the driver's version and a GPU's free memory from NVML, which needs no context. Both are
-// empty where the library is missing, and the memory also where it does not know the GPU.
+// Reads the driver's version, the number of GPUs and a GPU's free memory from NVML, which needs no
+// context. All are empty where the library is missing, and the memory also where it does not know
+// the GPU.
 class Nvml {
  public:
   explicit Nvml(const std::string& uuid);
 
   const std::string& driver_version() const { return driver_version_; }
+  std::optional<unsigned> gpu_count() const { return gpu_count_; }
 
   // The library is there, and did not start. Another try may succeed.
   bool failed() const { return failed_; }
@@ -31,6 +33,7 @@ class Nvml {
   };
 
   std::string driver_version_;
+  std::optional<unsigned> gpu_count_;
   bool failed_ = false;
   void* device_ = nullptr;
   int (*get_memory_)(void*, Memory*) = nullptr;

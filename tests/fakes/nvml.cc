@@ -1,4 +1,4 @@
-// The four NVML calls that launchgate makes.
+// The NVML calls that launchgate makes.
 
 #include <cstdio>
 #include <mutex>
@@ -33,6 +33,11 @@ int nvmlInit_v2() {
 
 int nvmlSystemGetDriverVersion(char* version, unsigned size) {
   std::snprintf(version, size, "%s", fakes::ReadMachine().driver_version.c_str());
+  return kSuccess;
+}
+
+int nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = fakes::ReadMachine().gpus.size();
   return kSuccess;
 }
 

@@ -75,6 +75,8 @@ class Worker {
 
   absl::Status ReadMemory(const std::string& uuid, Reply* reply) {
     if (nvml_ == nullptr) nvml_ = std::make_unique<Nvml>(uuid);
+    reply->mutable_device()->mutable_caps()->set_driver_version(nvml_->driver_version());
+    if (nvml_->gpu_count().has_value()) reply->set_gpu_count(*nvml_->gpu_count());
     ABSL_ASSIGN_OR_RETURN(const std::optional<uint64_t> free, nvml_->FreeBytes());
     if (free.has_value()) reply->mutable_device()->set_free_memory_bytes(*free);
     return absl::OkStatus();
