@@ -158,4 +158,19 @@ absl::StatusOr<std::set<int>> FindSpecificTargets(int fd, std::span<const FileRa
   return targets;
 }
 
+absl::StatusOr<std::set<std::string>> FindCallsOfRuntime(int fd, FileRange data) {
+  constexpr size_t kMostCalls = 10'000;
+  std::set<std::string> calls;
+  bool has_runtime = false;
+  const auto read_name = [&](uint64_t, size_t, std::string_view ahead) {
+    const std::string_view name = UpToNul(ahead);
+    has_runtime |= name == "cudaErrorInsufficientDriver";
+    if (name.size() > 2 && absl::ascii_isupper(name[2]) && calls.size() < kMostCalls)
+      calls.emplace(name);
+  };
+  ABSL_RETURN_IF_ERROR(SearchRange(fd, data, {"cu"}, read_name));
+  if (!has_runtime) calls.clear();
+  return calls;
+}
+
 }  // namespace launchgate

@@ -1,4 +1,5 @@
-// Searches the data of a host binary for GPU code outside fatbins, and for a compiler's version.
+// Searches the data of a host binary for GPU code outside fatbins, and for a compiler's or a
+// runtime's version.
 #pragma once
 
 #include <set>
@@ -24,5 +25,8 @@ absl::StatusOr<std::string> FindCompilerVersion(int fd, std::span<const FileRang
 
 // The `a` targets that a compiler's own table names, such as 120 for "sm_120a".
 absl::StatusOr<std::set<int>> FindSpecificTargets(int fd, std::span<const FileRange> data);
+
+// The driver functions that a CUDA runtime in this data looks up. Empty if there is no runtime.
+absl::StatusOr<std::set<std::string>> FindCallsOfRuntime(int fd, FileRange data);
 
 }  // namespace launchgate

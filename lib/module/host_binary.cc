@@ -49,16 +49,6 @@ absl::Status CheckPadding(int fd, uint64_t offset, uint64_t end) {
   return absl::OkStatus();
 }
 
-// 12 for "libcudart.so.12", and for auditwheel's "libcudart-1a2b3c4d.so.12.4.127"; otherwise 0.
-uint32_t RuntimeRelease(std::string_view soname) {
-  if (!soname.starts_with("libcudart.so.") && !soname.starts_with("libcudart-")) return 0;
-  const size_t suffix = soname.find(".so.");
-  if (suffix == std::string_view::npos) return 0;
-  const std::string_view version = soname.substr(suffix + 4);
-  uint32_t major = 0;
-  return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major : 0;
-}
-
 // A weak symbol may stay undefined. A binary that does not link libcuda gets its "cu" symbols from
 // another library, such as a wrapper that opens the driver at run time.
 absl::StatusOr<std::vector<std::string>> DriverCalls(const ElfFile& elf, const ElfLinks& links) {
@@ -114,6 +104,15 @@ std::vector<FileRange> DataRanges(const ElfFile& elf, std::span<const FileRange>
 }
 
 }  // namespace
+
+uint32_t RuntimeRelease(std::string_view soname) {
+  if (!soname.starts_with("libcudart.so.") && !soname.starts_with("libcudart-")) return 0;
+  const size_t suffix = soname.find(".so.");
+  if (suffix == std::string_view::npos) return 0;
+  const std::string_view version = soname.substr(suffix + 4);
+  uint32_t major = 0;
+  return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major : 0;
+}
 
 void SetLinks(const ElfLinks& links, std::string_view file_name, v1::Part* part) {
   part->set_soname(Printable(links.soname.empty() ? file_name : links.soname, 200));

@@ -15,6 +15,10 @@ namespace launchgate {
 absl::Status FindFatbins(ByteReader read,
                          absl::FunctionRef<absl::Status(uint64_t, FatbinIndex)> found);
 
+// The major release of the shared CUDA runtime with this name, such as libcudart.so.12 or a wheel's
+// libcudart-1a2b3c.so.12.4.127. 0 for any other name.
+uint32_t RuntimeRelease(std::string_view soname);
+
 // Sets a part's soname (its file's name if it has none), the CUDA runtime that it links, and
 // whether it links a compiler.
 void SetLinks(const ElfLinks& links, std::string_view file_name, v1::Part* part);
