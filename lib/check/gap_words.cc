@@ -264,6 +264,16 @@ std::string GapFix(std::span<const GapSite> sites) {
   return absl::StrJoin(fixes, "\n");
 }
 
+void WordGap(const v1::Part& part, int toolkit, int driver, int compute_capability, v1::Gap* gap) {
+  v1::Violation& violation = *gap->mutable_violation();
+  if (driver != 0 && DriverThatLoads(violation, compute_capability) != 0) {
+    gap->set_remedy(v1::GAP_REMEDY_NEWER_DRIVER);
+  }
+  const GapSite site{gap, &part, toolkit, driver, compute_capability};
+  violation.set_message(Printable(GapMessage({&site, 1}), 1000));
+  violation.set_fix(Printable(GapFix({&site, 1}), 1000));
+}
+
 bool IsInstalled(const v1::Part& part) {
   return !PackageOf(part).name().empty() || IsNvidiaLibrary(part.soname()) ||
          CompilerKindOfName(part.soname()) != CompilerKind::kNone;

@@ -27,6 +27,9 @@ bool NamesItsGpu(const v1::Gap& gap);
 std::string GapMessage(std::span<const GapSite> sites);
 std::string GapFix(std::span<const GapSite> sites);
 
+// Sets the message and the fix of one part's gap on one GPU. The other arguments are a GapSite's.
+void WordGap(const v1::Part& part, int toolkit, int driver, int compute_capability, v1::Gap* gap);
+
 // Whether people install the part, and cannot be told to rebuild it.
 bool IsInstalled(const v1::Part& part);
 

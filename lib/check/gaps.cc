@@ -50,12 +50,7 @@ void GapList::Finish(v1::Gap* gap) const {
     gap->set_missing_fact(v1::MISSING_FACT_RECORDING);
     violation.set_fix("the job may choose otherwise on this GPU: record it there");
   }
-  if (rules_.driver() != 0 && DriverThatLoads(violation, capability()) != 0) {
-    gap->set_remedy(v1::GAP_REMEDY_NEWER_DRIVER);
-  }
-  const GapSite site{gap, index_.part, index_.toolkit, rules_.driver(), capability()};
-  violation.set_message(Printable(GapMessage({&site, 1}), 1000));
-  violation.set_fix(Printable(GapFix({&site, 1}), 1000));
+  WordGap(*index_.part, index_.toolkit, rules_.driver(), capability(), gap);
   // The part may have other images for other GPUs.
   if (violation.scope() != v1::SCOPE_NOW) violation.set_scope(v1::SCOPE_THIS_GPU);
 }
