@@ -21,7 +21,14 @@ enum class Event : uint8_t {
   kCounters,
   // The tail is a DeviceInfo.
   kDevice,
+  // For these four, the tail is a SetupInfo and then its texts. The job is about to dlopen a
+  // libcuda;
+  // dlsym found its first driver function, or was asked for cuGetProcAddress; cuInit returned; and
+  // the process is exiting with a failure.
+  kOpenDriver,
+  kFindDriver,
   kInit,
+  kExit,
   // The tail is the image, except for Origin::kBinary. May come with a file's descriptor.
   kLoad,
   kUnload,
@@ -123,6 +130,32 @@ struct DeviceInfo {
   // Whether the job has CUDA_FORCE_PTX_JIT=1.
   bool forces_jit = false;
   AttributeValues attributes{};
+};
+
+// How a process came by its driver.
+struct SetupInfo {
+  // What cuDriverGetVersion returns, if a libcuda is loaded.
+  CUresult version_result = CUDA_SUCCESS;
+  int driver_version = 0;
+  bool forked_after_init = false;
+  bool has_visible_devices = false;
+};
+
+// The texts after a SetupInfo, each ended by a NUL. If the process has loaded more files since its
+// last record, the path of every loaded file follows.
+enum SetupText : uint8_t {
+  // The loader's name for the libcuda, and its real path. Both are empty if none is loaded.
+  kLibcudaName,
+  kLibcudaFile,
+  // For kOpenDriver: the name that is passed to dlopen.
+  kAskedName,
+  // The binary that called dlopen or cuInit, or that looked up cuGetProcAddress.
+  kCallerFile,
+  // LD_LIBRARY_PATH and LD_PRELOAD as the process started, and CUDA_VISIBLE_DEVICES as it is now.
+  kLibraryPath,
+  kPreload,
+  kVisibleDevices,
+  kSetupTexts,
 };
 
 inline constexpr uint32_t kNoSlot = UINT32_MAX;

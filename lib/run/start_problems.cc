@@ -1,0 +1,355 @@
+#include "lib/run/start_problems.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "lib/base/text.h"
+#include "lib/check/driver_need.h"
+#include "lib/check/libcuda_fit.h"
+#include "lib/run/libcuda_search.h"
+#include "lib/workload/image/libcuda_reader.h"
+
+namespace launchgate {
+namespace {
+
+namespace fs = std::filesystem;
+using absl::StrCat;
+
+constexpr size_t kLongestDiagnosisText = 2000;
+constexpr char kJit[] = "libnvidia-ptxjitcompiler.so.1";
+constexpr std::string_view kAskForGpus =
+    "ask for a GPU (docker run --gpus, a pod's nvidia.com/gpu limit, Slurm's --gpus, apptainer "
+    "--nv), or run on a node that has one and NVIDIA's driver";
+constexpr std::string_view kSeeKernelLog = "see `nvidia-smi`, and the NVRM lines of `dmesg`";
+
+v1::Libcuda ReadLibcudaFile(const std::string& path) {
+  Budget budget({});
+  const absl::StatusOr<std::shared_ptr<Input>> input = Input::Open(path, budget);
+  v1::Libcuda libcuda =
+      input.ok() ? ReadLibcuda(**input, path).value_or(v1::Libcuda()) : v1::Libcuda();
+  libcuda.set_path(Printable(path));
+  libcuda.set_version(LibcudaVersionInName(path));
+  return libcuda;
+}
+
+std::optional<NodeDriver> DriverOf(const NodeFacts& node) {
+  const std::vector<uint32_t> numbers = VersionNumbers(node.driver_version);
+  if (numbers.empty()) return std::nullopt;
+  v1::DriverVersion driver;
+  driver.set_version(node.driver_version);
+  driver.set_cuda_version(VersionText(CudaOfBranch(static_cast<int>(numbers[0]))));
+  return NodeDriver::Of(driver);
+}
+
+// For a node on which the job found no libcuda of the kernel driver's.
+std::string HowToGetLibcuda(const NodeFacts& node) {
+  if (node.driver_version.empty()) return std::string(kAskForGpus);
+  return StrCat(
+      "install the libraries of driver ", node.driver_version,
+      "; for a container, ask for a GPU, and have `compute` in NVIDIA_DRIVER_CAPABILITIES");
+}
+
+// Explains the problems of a process that has loaded a libcuda.
+class LoadedLibcuda {
+ public:
+  // `runtime` is the binary that tried to start CUDA.
+  LoadedLibcuda(const ProcessSetup& setup, Node& node, const std::string& runtime)
+      : setup_(setup),
+        node_(node.Facts()),
+        runtime_(runtime),
+        runtime_release_(node.RuntimeIn(runtime)),
+        driver_(DriverOf(node_)),
+        libcuda_(ReadLibcudaFile(setup.libcuda_file)),
+        loading_(WhyLibcudaWasLoaded(setup)) {}
+
+  v1::Diagnosis Stub() const {
+    return OfMisfit(v1::PROBLEM_STUB_LIBRARY, MisfitOfStub(), HowToGetLibcuda(node_));
+  }
+
+  v1::Diagnosis Mismatch() const {
+    std::optional<LibcudaMisfit> misfit;
+    if (driver_.has_value()) misfit = FindMisfit(libcuda_, *driver_, nullptr, false);
+    // The driver has given its verdict, so what the rules leave open is settled.
+    if (!misfit.has_value() || !misfit->is_certain) {
+      misfit = {.what_is_wrong =
+                    StrCat("does not run on ",
+                           driver_.has_value() ? driver_->title : "the node's kernel driver")};
+    }
+    return OfMisfit(v1::PROBLEM_DRIVER_MISMATCH, *misfit, HowToMatchKernelDriver());
+  }
+
+  v1::Diagnosis CompatNotSupported() const {
+    return OfMisfit(v1::PROBLEM_COMPAT_NOT_SUPPORTED, MisfitOfBrand(/*is_consumer=*/false),
+                    HowToMatchKernelDriver());
+  }
+
+  v1::Diagnosis RuntimeTooNew(int needed) const {
+    const std::string message =
+        StrCat("the job's runtime is of CUDA ", runtime_release_, ", and ", LibcudaTitle(libcuda_),
+               " is for CUDA ", VersionText(setup_.libcuda_cuda));
+    if (driver_.has_value() && driver_->cuda >= needed) {
+      return With(v1::PROBLEM_RUNTIME_TOO_NEW,
+                  StrCat(message, ", although the node has ", driver_->title),
+                  HowToLoadNodesOwn(HowToGetLibcuda(node_)));
+    }
+    return With(
+        v1::PROBLEM_RUNTIME_TOO_NEW, message,
+        StrCat("install the job's builds for CUDA ", setup_.libcuda_cuda / 10, ", or use ",
+               DriverName(needed),
+               " or later; on a data-centre GPU that driver's cuda-compat package also does"));
+  }
+
+  v1::Diagnosis MissingJit() const {
+    const std::vector<FoundLibrary> found = FindDriverLibrary(setup_, kJit);
+    const bool is_damaged = !found.empty() && found[0].is_searched && found[0].file.empty();
+    return With(
+        v1::PROBLEM_NO_JIT,
+        StrCat("the driver cannot compile PTX: ",
+               is_damaged ? StrCat(found[0].folder, "/", kJit, " is empty or damaged")
+                          : StrCat("it finds no ", kJit, " that it can load")),
+        StrCat(is_damaged ? "remove that file, and " : "", "put the ", kJit, " that comes with ",
+               LibcudaTitle(libcuda_),
+               " on the loader's path; or build the code for this GPU, so that it needs no JIT"));
+  }
+
+  // Returns a diagnosis that names the process's libcuda, kernel driver and runtime.
+  v1::Diagnosis With(v1::Problem problem, std::string_view message, std::string_view fix) const {
+    v1::Diagnosis diagnosis = MakeDiagnosis(problem, message, fix);
+    v1::DriverSetup& setup = *diagnosis.mutable_setup();
+    setup.set_kernel_driver_version(node_.driver_version);
+    if (runtime_release_ != 0) setup.set_runtime(Printable(runtime_));
+    setup.set_runtime_release(runtime_release_);
+    if (setup_.libcuda_file.empty()) return diagnosis;
+    setup.set_libcuda(libcuda_.path());
+    setup.set_libcuda_version(libcuda_.version());
+    if (setup_.libcuda_cuda != 0) setup.set_libcuda_cuda_version(VersionText(setup_.libcuda_cuda));
+    setup.set_why_loaded(loading_.message);
+    return diagnosis;
+  }
+
+ private:
+  v1::Diagnosis OfMisfit(v1::Problem problem, const LibcudaMisfit& misfit,
+                         std::string_view otherwise) const {
+    return With(problem, misfit.Message("the job loads " + LibcudaTitle(libcuda_)),
+                HowToLoadNodesOwn(otherwise));
+  }
+
+  // `otherwise` is the fix for a node that has no libcuda of its kernel driver's version.
+  std::string HowToLoadNodesOwn(std::string_view otherwise) const {
+    const std::vector<FoundLibrary> found = FindDriverLibrary(setup_, kLibcudaSoname);
+    const auto own = std::ranges::find_if(found, [&](const FoundLibrary& each) {
+      return !node_.driver_version.empty() && each.file != setup_.libcuda_file &&
+             LibcudaVersionInName(each.file) == node_.driver_version;
+    });
+    if (own == found.end()) {
+      const bool can_undo = !loading_.fix.empty() && !IsInstalledDriver();
+      return StrCat(can_undo ? loading_.fix + "; if the job then finds no libcuda, " : "",
+                    otherwise);
+    }
+    if (loading_.fix.empty()) {
+      return StrCat("put ", own->folder,
+                    ", which has the node's own libcuda, first in LD_LIBRARY_PATH");
+    }
+    return StrCat(loading_.fix, own->is_searched ? "" : ", and " + AddToLibraryPath(own->folder),
+                  ", so that the job loads the node's own ", own->file);
+  }
+
+  // A driver's installation has NVML beside its libcuda, and neither cuda-compat nor the stubs do.
+  bool IsInstalledDriver() const {
+    std::error_code error;
+    return fs::exists(fs::path(setup_.libcuda_file).replace_filename("libnvidia-ml.so.1"), error);
+  }
+
+  std::string HowToMatchKernelDriver() const {
+    return IsInstalledDriver()
+               ? "if the node's driver was upgraded, reboot the node to load the new "
+                 "kernel module; in a container, remove the driver's libraries from the image"
+               : HowToGetLibcuda(node_);
+  }
+
+  const ProcessSetup& setup_;
+  const NodeFacts& node_;
+  const std::string& runtime_;
+  const int runtime_release_;
+  const std::optional<NodeDriver> driver_;
+  const v1::Libcuda libcuda_;
+  const Words loading_;
+};
+
+v1::Diagnosis DiagnoseNoDevice(CUresult error, const ProcessSetup& setup, const NodeFacts& node,
+                               const LoadedLibcuda& loaded) {
+  const bool has_no_gpu = node.gpu_count == 0U || node.driver_version.empty();
+  if (has_no_gpu) {
+    return loaded.With(v1::PROBLEM_NO_DEVICE,
+                       node.driver_version.empty()
+                           ? "no NVIDIA kernel driver is loaded, or the job cannot reach one"
+                           : "the job has been given no GPU, or the node has none",
+                       kAskForGpus);
+  }
+  if (!setup.visible_devices.has_value()) {
+    return loaded.With(v1::PROBLEM_NO_DEVICE, "the driver finds no GPU that the job can use",
+                       StrCat("if the GPU is in MIG mode, give the job an instance; otherwise ",
+                              kAskForGpus, "; or ", kSeeKernelLog));
+  }
+  const std::string_view value = absl::StripAsciiWhitespace(*setup.visible_devices);
+  const std::string variable =
+      StrCat("CUDA_VISIBLE_DEVICES is ", value.empty() ? "empty" : StrCat("\"", value, "\""));
+  const std::string_view fix =
+      "unset CUDA_VISIBLE_DEVICES, or list in it the indices (from 0) or UUIDs that `nvidia-smi "
+      "-L` "
+      "shows in the same place";
+  if (value.empty() || value.starts_with('-')) {
+    return loaded.With(v1::PROBLEM_HIDDEN_DEVICES, variable + ", which hides every GPU", fix);
+  }
+  return loaded.With(
+      v1::PROBLEM_WRONG_DEVICES,
+      StrCat(variable,
+             error == CUDA_ERROR_INVALID_DEVICE
+                 ? ", which names a GPU twice or mixes indices with UUIDs"
+                 : ", whose first entry names no GPU",
+             node.gpu_count.has_value() ? "; the job has " + Counted(*node.gpu_count, "GPU") : ""),
+      fix);
+}
+
+}  // namespace
+
+v1::Diagnosis MakeDiagnosis(v1::Problem problem, std::string_view message, std::string_view fix) {
+  v1::Diagnosis diagnosis;
+  diagnosis.set_problem(problem);
+  diagnosis.set_message(Printable(message, kLongestDiagnosisText));
+  diagnosis.set_fix(Printable(fix, kLongestDiagnosisText));
+  return diagnosis;
+}
+
+std::optional<v1::Diagnosis> DiagnoseMissingDriver(const ProcessSetup& setup, Node& this_node) {
+  std::string message = StrCat("the loader finds no ", absl::StrJoin(setup.asked_names, " or "));
+  for (const std::string& name : setup.asked_names) {
+    const std::vector<FoundLibrary> found = FindDriverLibrary(setup, name);
+    if (found.empty() || !found[0].is_searched) continue;
+    if (!found[0].file.empty()) return std::nullopt;
+    message = StrCat(found[0].folder, "/", fs::path(name).filename().native(),
+                     " is empty, a broken link or for another processor");
+  }
+  const NodeFacts& node = this_node.Facts();
+  const std::vector<FoundLibrary> others = FindDriverLibrary(setup, kLibcudaSoname);
+  const auto other =
+      std::ranges::find_if(others, [](const FoundLibrary& each) { return !each.file.empty(); });
+  std::string fix = HowToGetLibcuda(node);
+  if (other != others.end()) {
+    fix = setup.asked_names.contains(kLibcudaSoname)
+              ? StrCat("put ", other->folder, ", which has a libcuda, first in LD_LIBRARY_PATH")
+              : StrCat("open ", kLibcudaSoname, ", which is in ", other->folder,
+                       ", or make the missing name a link to that file");
+  }
+  if (node.driver_version.empty()) message += ", and no NVIDIA kernel driver is seen";
+  v1::Diagnosis diagnosis = MakeDiagnosis(v1::PROBLEM_NO_DRIVER, message, fix);
+  diagnosis.mutable_setup()->set_kernel_driver_version(node.driver_version);
+  return diagnosis;
+}
+
+std::optional<v1::Diagnosis> DiagnoseRuntimes(const ProcessSetup& setup, Node& node) {
+  if (setup.libcuda_cuda == 0) return std::nullopt;
+  for (const std::string& binary : setup.unstarted) {
+    v1::Part part;
+    part.set_cuda_runtime(node.RuntimeIn(binary));
+    if (const int needed = NeedOfRuntime(part).cuda; needed > setup.libcuda_cuda) {
+      return LoadedLibcuda(setup, node, binary).RuntimeTooNew(needed);
+    }
+  }
+  return std::nullopt;
+}
+
+v1::Diagnosis DiagnoseInit(CUresult error, const ProcessSetup& setup, Node& node) {
+  if (error == CUDA_ERROR_NOT_INITIALIZED && setup.forked_after_init) {
+    return MakeDiagnosis(
+        v1::PROBLEM_FORKED,
+        "the process was forked after its parent had started CUDA, and cannot use a GPU",
+        "start the process afresh (Python's `spawn` method), or fork before any "
+        "call of CUDA, even one that only counts the GPUs");
+  }
+  const LoadedLibcuda loaded(setup, node, setup.starter);
+  switch (error) {
+    case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_INVALID_DEVICE:
+      return DiagnoseNoDevice(error, setup, node.Facts(), loaded);
+    case CUDA_ERROR_STUB_LIBRARY:
+      return loaded.Stub();
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+      return loaded.Mismatch();
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+      return loaded.CompatNotSupported();
+    case CUDA_ERROR_SYSTEM_NOT_READY:
+      return loaded.With(v1::PROBLEM_OTHER, "a service that the GPUs need is not running",
+                         "on a node with NVSwitches, start the nvidia-fabricmanager of the kernel "
+                         "driver's version");
+    default:
+      return loaded.With(v1::PROBLEM_OTHER, "the driver does not start, and does not say why",
+                         StrCat("check that the job can open /dev/nvidia-uvm; ", kSeeKernelLog));
+  }
+}
+
+v1::Diagnosis DiagnoseContext(CUresult error, int compute_mode, const NodeFacts& node) {
+  constexpr std::string_view kHolders =
+      "`nvidia-smi --query-compute-apps=pid,process_name,used_memory --format=csv` lists";
+  if (error == CUDA_ERROR_OUT_OF_MEMORY) {
+    return MakeDiagnosis(
+        v1::PROBLEM_NO_MEMORY_FOR_CONTEXT,
+        StrCat("the GPU has too little free memory for a context, which takes some hundreds of MiB",
+               node.free_bytes.has_value() ? StrCat("; ", HumanBytes(*node.free_bytes), " is free")
+                                           : ""),
+        StrCat("use another GPU, or end one of the processes that ", kHolders));
+  }
+  if (error == CUDA_ERROR_DEVICE_UNAVAILABLE && compute_mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS) {
+    return MakeDiagnosis(
+        v1::PROBLEM_COMPUTE_MODE,
+        "the GPU is in exclusive-process mode, and another process has a context on it",
+        StrCat("give each process a GPU of its own, share the GPU through MPS, or "
+               "wait for the process that ",
+               kHolders));
+  }
+  if (compute_mode == CU_COMPUTEMODE_PROHIBITED) {
+    return MakeDiagnosis(
+        v1::PROBLEM_COMPUTE_MODE, "the GPU's compute mode prohibits all contexts",
+        "use another GPU, or have the node's operator run `nvidia-smi -c DEFAULT`");
+  }
+  if (error == CUDA_ERROR_INVALID_DEVICE) {
+    return MakeDiagnosis(v1::PROBLEM_WRONG_DEVICES, "the process has no GPU with this index",
+                         "count the visible GPUs from 0, whatever CUDA_VISIBLE_DEVICES calls them");
+  }
+  if (error == CUDA_ERROR_NOT_INITIALIZED) {
+    return MakeDiagnosis(v1::PROBLEM_OTHER, "CUDA has not started in this process",
+                         "call cuInit first, in a process that was not forked after such a call");
+  }
+  return MakeDiagnosis(v1::PROBLEM_OTHER, "the driver makes no context on this GPU", kSeeKernelLog);
+}
+
+std::optional<v1::Diagnosis> DiagnoseForeignJit(const ProcessSetup& setup) {
+  const std::string_view version = LibcudaVersionInName(setup.libcuda_file);
+  if (version.empty()) return std::nullopt;
+  const std::vector<FoundLibrary> found = FindDriverLibrary(setup, kJit);
+  if (found.empty() || !found[0].is_searched) return std::nullopt;
+  const std::string& jit = found[0].file;
+  if (jit.empty() || jit.ends_with(kJit) || jit.ends_with(version)) return std::nullopt;
+  return MakeDiagnosis(
+      v1::PROBLEM_NO_JIT,
+      StrCat("libcuda ", version, " has no JIT library of its own, and may crash in ", jit),
+      StrCat("put the ", kJit, " of version ", version, " beside ", setup.libcuda_file));
+}
+
+bool IsMissingJit(CUresult error) {
+  return error == CUDA_ERROR_JIT_COMPILER_NOT_FOUND || error == CUDA_ERROR_JIT_COMPILATION_DISABLED;
+}
+
+v1::Diagnosis DiagnoseJit(CUresult error, const ProcessSetup& setup, Node& node) {
+  if (error == CUDA_ERROR_JIT_COMPILER_NOT_FOUND) {
+    return LoadedLibcuda(setup, node, setup.starter).MissingJit();
+  }
+  return MakeDiagnosis(
+      v1::PROBLEM_NO_JIT, "the code needs the JIT, which is turned off",
+      "unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT, or build the code for this GPU");
+}
+
+}  // namespace launchgate

@@ -1,0 +1,35 @@
+// Says why a process could not start CUDA, make a context or use the JIT. docs/run.md has the
+// rules.
+#pragma once
+
+#include <optional>
+
+#include "launchgate/v1/run.pb.h"
+#include "lib/run/node.h"
+#include "lib/run/process_setup.h"
+
+namespace launchgate {
+
+v1::Diagnosis MakeDiagnosis(v1::Problem problem, std::string_view message, std::string_view fix);
+
+// For a process that never loaded a libcuda. Returns nullopt if one of the names that it asked for
+// can be loaded, since the process may then have loaded that libcuda and left it unused.
+std::optional<v1::Diagnosis> DiagnoseMissingDriver(const ProcessSetup& setup, Node& node);
+
+// Returns nullopt unless one of the process's runtimes was too new for its libcuda. Such a runtime
+// gives up before cuInit.
+std::optional<v1::Diagnosis> DiagnoseRuntimes(const ProcessSetup& setup, Node& node);
+
+// For an error of cuInit.
+v1::Diagnosis DiagnoseInit(CUresult error, const ProcessSetup& setup, Node& node);
+
+v1::Diagnosis DiagnoseContext(CUresult error, int compute_mode, const NodeFacts& node);
+
+// Whether the error says that the driver has no PTX compiler to use.
+bool IsMissingJit(CUresult error);
+v1::Diagnosis DiagnoseJit(CUresult error, const ProcessSetup& setup, Node& node);
+// A libcuda that lacks its own JIT library loads another driver's, and may crash in it with no
+// error.
+std::optional<v1::Diagnosis> DiagnoseForeignJit(const ProcessSetup& setup);
+
+}  // namespace launchgate
