@@ -79,14 +79,16 @@ launchgate_program(launchgate-worker SOURCES worker/child/*.cc
   LINKS launchgate::cuda launchgate::ptxas launchgate::device launchgate::worker)
 
 # What `launchgate run` preloads into a job. The tracer needs only libc, also in a sanitised build.
+# It is built as one unit, so that a repeated launch is counted with few calls.
 file(GLOB trace_sources CONFIGURE_DEPENDS trace/*.cc)
 add_library(launchgate_trace MODULE ${trace_sources})
 launchgate_target_defaults(launchgate_trace HEADERS lib/cuda/attributes.h)
 target_link_libraries(launchgate_trace PRIVATE launchgate_cuda_headers)
-target_compile_options(launchgate_trace PRIVATE -O2 -fno-exceptions -fno-rtti -fno-sanitize=all)
+target_compile_options(launchgate_trace PRIVATE -O2 -fno-plt -fno-exceptions -fno-rtti
+                       -fno-sanitize=all)
 target_link_options(launchgate_trace PRIVATE -nostdlib++ -static-libgcc -fno-sanitize=all
                     LINKER:--no-undefined LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/trace/runtime.map)
 set_target_properties(launchgate_trace PROPERTIES
-  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/launchgate)

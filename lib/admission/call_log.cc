@@ -9,6 +9,7 @@ namespace {
 
 constexpr uint64_t kLinesInMinute = 100;
 constexpr size_t kLongestLine = 12 << 10;
+constexpr int kRecentLaunchesLogged = 5;
 
 // What an operator needs of it, with the evidence of a disagreement.
 v1::TracedCall ForLog(v1::TracedCall call, const JobOwner& owner) {
@@ -20,6 +21,15 @@ v1::TracedCall ForLog(v1::TracedCall call, const JobOwner& owner) {
   verdict.clear_kernel();
   call.set_kernel_title(Printable(call.kernel_title(), 300));
   call.mutable_launch()->clear_kernel();
+  if (call.has_diagnosis()) {
+    auto& launches = *call.mutable_diagnosis()->mutable_launched_before();
+    launches.erase(launches.begin() + std::min(launches.size(), kRecentLaunchesLogged),
+                   launches.end());
+    for (v1::RecentLaunch& launch : launches) {
+      launch.set_kernel_title(Printable(launch.kernel_title(), 300));
+      launch.mutable_launch()->clear_kernel();
+    }
+  }
   if (call.has_evidence()) call.mutable_evidence()->mutable_kernel()->clear_name();
   return call;
 }

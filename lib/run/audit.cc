@@ -5,6 +5,7 @@
 #include "lib/admission/compile_task.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/status.h"
+#include "lib/module/ptx.h"
 #include "lib/policy/verdict.h"
 #include "lib/worker/host.h"
 
@@ -34,20 +35,7 @@ bool IsShapeError(CUresult result) {
                   CUDA_ERROR_INVALID_CLUSTER_SIZE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE});
 }
 
-// Sticky errors: once a kernel has faulted, every later call in its context returns the error.
-bool IsEarlierFault(CUresult result) {
-  return IsOneOf(result, {CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_LAUNCH_TIMEOUT, CUDA_ERROR_ASSERT,
-                          CUDA_ERROR_HARDWARE_STACK_ERROR, CUDA_ERROR_ILLEGAL_INSTRUCTION,
-                          CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_INVALID_ADDRESS_SPACE,
-                          CUDA_ERROR_INVALID_PC, CUDA_ERROR_LAUNCH_FAILED});
-}
-
 std::string_view WhyNotOurs(CUresult result) {
-  if (IsEarlierFault(result)) {
-    return "an earlier kernel failed as it ran, and every call gives its error since; "
-           "CUDA_LAUNCH_BLOCKING=1 makes that kernel's own launch fail, and compute-sanitizer "
-           "finds the line";
-  }
   if (result == CUDA_ERROR_OUT_OF_MEMORY) return "too little of the GPU's memory was free";
   if (result == CUDA_ERROR_FILE_NOT_FOUND) return "the module's file cannot be opened";
   return "this error is not about the code or the launch's shape";
@@ -106,11 +94,11 @@ v1::Verdict OnCall(const Call& call, const v1::Launch& launch) {
   const TracedKernel& kernel = *call.kernel;
   const Event event = call.record.event;
   const CUresult result = call.record.result;
-  if (event == Event::kInit) return Unknown(kernel, "the job can use no GPU: see `nvidia-smi`");
+  if (call.diagnosis != nullptr) return Unknown(kernel, call.diagnosis->message());
   if (event == Event::kInstantiate && IsShapeError(result)) {
     return Unknown(kernel, "the driver does not say which of the graph's nodes it refuses");
   }
-  if (kernel.basis == Basis::kNothing || launch.grid().empty() || IsEarlierFault(result)) {
+  if (kernel.basis == Basis::kNothing || launch.grid().empty()) {
     return Unknown(kernel, result == CUDA_SUCCESS || IsShapeError(result)
                                ? "the driver gives no figures for the kernel"
                                : WhyNotOurs(result));
@@ -132,6 +120,9 @@ v1::Verdict OnCall(const Call& call, const v1::Launch& launch) {
 v1::Launch LaunchOfCall(const Call& call) {
   const trace::Record& record = call.record;
   if (IsLoadError(record.result)) return {};
+  if (record.event == Event::kFault && record.ran_alone && record.handle != 0) {
+    return call.kernel->LaunchOf(record.shape, {});
+  }
   if (trace::HasShape(record.event)) {
     v1::Launch launch = call.kernel->LaunchOf(record.shape, record.kernel);
     // The driver runs a graph node, unlike a launch, without the cluster that its kernel requires.
@@ -231,6 +222,11 @@ Audit Auditor::Judge(const Call& call, const v1::Launch& launch) {
   const CUresult result = call.record.result;
   Audit audit{IsLoadError(result) ? OnFailedLoad(call) : OnCall(call, launch)};
   v1::Verdict& verdict = audit.verdict;
+  // The rules are for whole modules, so they explain a link's error only if they give the same one.
+  if (call.record.event == Event::kLink && call.diagnosis != nullptr &&
+      verdict.driver_error() != UpToNul({call.record.error.data(), call.record.error.size()})) {
+    verdict = Unknown(*call.kernel, call.diagnosis->message());
+  }
   verdict.mutable_basis()->set_device_uuid(call.device_uuid);
   if (verdict.decision() == v1::DECISION_UNKNOWN) return audit;
   const bool admitted = verdict.decision() == v1::DECISION_ADMIT;

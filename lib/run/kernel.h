@@ -92,6 +92,10 @@ struct Call {
   trace::Record record;
   uint32_t pid = 0;
   std::string device_uuid;
+  // The CUDA runtime made the call.
+  bool through_runtime = false;
+  // For a failure whose cause lies outside the rules for a launch. Otherwise null.
+  std::shared_ptr<const v1::Diagnosis> diagnosis;
 };
 
 }  // namespace launchgate

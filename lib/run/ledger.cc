@@ -1,9 +1,11 @@
 #include "lib/run/ledger.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
+#include "lib/check/compilers.h"
 #include "lib/module/ptx.h"
 
 namespace launchgate {
@@ -15,6 +17,7 @@ constexpr size_t kMostKernels = 20'000;
 constexpr size_t kMostLaunches = 50'000;
 constexpr size_t kMostFindings = 200;
 constexpr size_t kMostJitSources = 1000;
+constexpr size_t kMostCompilers = 16;
 // Shorter JIT work of NVIDIA's libraries is not reported: cuDNN and cuFFT do some in every job.
 constexpr double kNoticeableSeconds = 0.1;
 // How many failing shapes are explained for each kernel and cause, and for how many such pairs.
@@ -34,6 +37,14 @@ v1::CallKind KindOf(Event event) {
       return v1::CALL_KIND_GRAPH_NODE;
     case Event::kInstantiate:
       return v1::CALL_KIND_GRAPH_INSTANTIATION;
+    case Event::kContext:
+      return v1::CALL_KIND_CONTEXT;
+    case Event::kLink:
+      return v1::CALL_KIND_LINK;
+    case Event::kOutOfMemory:
+      return v1::CALL_KIND_MEMORY;
+    case Event::kFault:
+      return v1::CALL_KIND_FAULT;
     default:
       return v1::CALL_KIND_LOAD;
   }
@@ -55,8 +66,9 @@ TracedLaunch TracedLaunchOf(const Call& call) {
 }
 
 // Returns a key that is equal for the calls of one kernel that count as repeats of each other.
-std::string KeyOf(const TracedLaunch& launch) {
-  return absl::StrCat(launch.kind, launch.error, " ", launch.launch.SerializeAsString());
+std::string KeyOf(const Call& call, const TracedLaunch& launch) {
+  return absl::StrCat(launch.kind, launch.error, " ", launch.launch.SerializeAsString(),
+                      call.diagnosis != nullptr ? call.diagnosis->SerializeAsString() : "");
 }
 
 void KeepIfLargest(const trace::Shape& shape, TracedLaunch launch, TracedKernel* kernel) {
@@ -92,14 +104,15 @@ std::shared_ptr<TracedKernel> Ledger::FindKernel(const std::shared_ptr<Code>& co
 }
 
 bool Ledger::ShouldExplain(const v1::TracedCall& call) {
-  // A failed cuInit is routine: jobs call it to learn whether there is a GPU.
-  if (call.kind() == v1::CALL_KIND_INIT) return false;
+  // Allocators run out of memory, free what they have cached, and try again.
+  if (call.kind() == v1::CALL_KIND_INIT || call.kind() == v1::CALL_KIND_MEMORY) return false;
   std::string cause = absl::StrCat(call.launch().kernel(), " ", call.source().path(), " ",
                                    call.kind(), call.driver_error());
   for (const v1::Violation& violation : call.verdict().violations()) {
     absl::StrAppend(&cause, " ", violation.code());
   }
-  return (explained_.contains(cause) || explained_.size() < kMostCauses) &&
+  const bool is_fault = call.kind() == v1::CALL_KIND_FAULT;
+  return (explained_.contains(cause) || explained_.size() < kMostCauses * (is_fault ? 2 : 1)) &&
          ++explained_[cause] <= kShapesOfCause;
 }
 
@@ -113,13 +126,16 @@ Ledger::Finding* Ledger::Judge(const Call& call, const TracedLaunch& launch, con
   }
   if (!is_new && !launch.fatal) return nullptr;
   Audit audit = auditor_.Judge(call, launch.launch);
-  if (is_new && !launch.launch.grid().empty()) {
+  if (is_new && !launch.launch.grid().empty() && launch.kind != v1::CALL_KIND_FAULT) {
     ++totals_.agreements[static_cast<size_t>(audit.agreement)];
   }
   const bool disagrees = audit.agreement == Agreement::kDisagrees;
   if (launch.error.empty() && !disagrees) return nullptr;
   Finding finding{kernel.Describe(launch)};
   *finding.call.mutable_verdict() = std::move(audit.verdict);
+  if (call.diagnosis != nullptr && finding.call.verdict().decision() == v1::DECISION_UNKNOWN) {
+    *finding.call.mutable_diagnosis() = *call.diagnosis;
+  }
   if (disagrees) *finding.call.mutable_evidence() = EvidenceOf(kernel);
   finding.is_explained = !launch.error.empty() && ShouldExplain(finding.call);
   // A flood of failures must leave room for disagreements.
@@ -146,7 +162,7 @@ Ledger::Counts Ledger::CountsOfKernel(const Call& call) {
 Ledger::Counts Ledger::Add(const Call& call) {
   TracedKernel& kernel = *call.kernel;
   TracedLaunch launch = TracedLaunchOf(call);
-  const std::string key = KeyOf(launch);
+  const std::string key = KeyOf(call, launch);
   const bool is_new = !kernel.launches.contains(key);
   Counts counts = CountsOfKernel(call);
   if (Finding* finding = Judge(call, launch, key, is_new)) counts.push_back(&finding->count);
@@ -166,11 +182,23 @@ Ledger::Counts Ledger::Add(const Call& call) {
 void Ledger::MarkFatal(const Call& call) {
   TracedLaunch launch = TracedLaunchOf(call);
   launch.fatal = true;
-  const std::string key = KeyOf(launch);
+  const std::string key = KeyOf(call, launch);
   call.kernel->launches.try_emplace(key, launch).first->second.fatal = true;
   Finding* finding = Judge(call, launch, key, /*is_new=*/false);
   finding->call.set_fatal(true);
-  if (!std::exchange(finding->is_explained, true)) listeners_.explain(finding->call);
+  if (launch.kind != v1::CALL_KIND_INIT && !std::exchange(finding->is_explained, true)) {
+    listeners_.explain(finding->call);
+  }
+}
+
+void Ledger::AddLoadedFiles(const std::vector<std::string>& files) {
+  for (const std::string& path : files) {
+    if (compilers_.size() < kMostCompilers &&
+        CompilerKindOfName(std::filesystem::path(path).filename().native()) !=
+            CompilerKind::kNone) {
+      compilers_.insert(path);
+    }
+  }
 }
 
 void Ledger::AddJit(const v1::CodeSource& source, uint64_t new_ptx_bytes, uint64_t nanoseconds) {

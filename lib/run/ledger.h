@@ -11,6 +11,7 @@
 #include "launchgate/v1/workload.pb.h"
 #include "lib/run/audit.h"
 #include "lib/run/code_store.h"
+#include "lib/run/node.h"
 
 namespace launchgate {
 
@@ -21,7 +22,8 @@ class Ledger {
   using Listener = std::function<void(const v1::TracedCall&)>;
 
   struct Listeners {
-    // Gets the failures that the user should see at once: a few for each kernel and cause.
+    // Gets the failures that the user should see at once: a few for each kernel and cause. A
+    // failure to start is never among them, since it is routine in a job that can do without a GPU.
     Listener explain;
     // Gets each distinct failure and disagreement that is kept.
     Listener log;
@@ -42,6 +44,7 @@ class Ledger {
   explicit Ledger(Listeners listeners) : listeners_(std::move(listeners)) {}
 
   CodeStore& codes() { return codes_; }
+  Node& node() { return node_; }
   Totals& totals() { return totals_; }
 
   // Returns the ledger's entry for this model of GPU, and adds one if the model is new.
@@ -58,11 +61,15 @@ class Ledger {
 
   void AddJit(const v1::CodeSource& source, uint64_t new_ptx_bytes, uint64_t nanoseconds);
   void AddStaticRuntime(const std::string& path) { static_runtimes_.insert(path); }
+  // Keeps the compilers among a process's files.
+  void AddLoadedFiles(const std::vector<std::string>& files);
   // Notes a reason why some of the job's calls are missing from the ledger.
   void AddGap(std::string why) { gaps_.insert(std::move(why)); }
 
   // The kept kernels, in the order of their first use.
   const std::vector<std::shared_ptr<TracedKernel>>& kernels() const { return kernel_list_; }
+  const std::deque<TracedGpu>& gpus() const { return gpus_; }
+  const std::set<std::string>& compilers() const { return compilers_; }
   const std::set<std::string>& gaps() const { return gaps_; }
   // Adds the totals, the failures, the disagreements, the JIT's work and what was not seen.
   void WriteTo(v1::RunReport* report) const;
@@ -82,6 +89,7 @@ class Ledger {
   // Declared before the members that hold a Code, so that it outlives them.
   CodeStore codes_;
   Auditor auditor_;
+  Node node_;
   Totals totals_;
   std::deque<TracedGpu> gpus_;
   std::map<std::tuple<const Code*, const TracedGpu*, std::string>, std::shared_ptr<TracedKernel>>
@@ -95,6 +103,7 @@ class Ledger {
   std::map<std::string, int> explained_;
   std::map<std::pair<std::string, bool>, v1::JitWork> jit_;
   std::set<std::string> static_runtimes_;
+  std::set<std::string> compilers_;
   std::set<std::string> gaps_;
 };
 

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <csignal>
-#include <deque>
 #include <filesystem>
 #include <sstream>
 
@@ -11,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
+#include "lib/run/possible_causes.h"
 #include "lib/run/traced_process.h"
 
 namespace launchgate {
@@ -20,7 +20,6 @@ namespace {
 constexpr Seconds kFirstPause{0.05};
 constexpr Seconds kLongestPause{2};
 constexpr size_t kMostUntracedPrograms = 5;
-constexpr size_t kMostLastFailures = 16;
 
 // The monitor holds two descriptors for each traced process, and one for each library.
 void AllowManyDescriptors() {
@@ -54,18 +53,19 @@ class Monitor {
     for (auto& [pid, process] : disconnected_) FinishProcess(process);
   }
 
-  MonitorResult Finish(std::optional<int> exit_status) {
-    if (!exit_status.has_value()) ledger_.AddGap("launchgate was killed before the job ended");
+  MonitorResult Finish(const std::optional<JobExit>& exit) {
+    if (!exit.has_value()) ledger_.AddGap("launchgate was killed before the job ended");
     for (const std::string& program : untraced_programs_) {
       ledger_.AddGap(absl::StrCat(program, " loaded the CUDA driver without the tracer"));
     }
-    if (exit_status.value_or(0) != 0) {
-      for (const Call& failure : last_failures_) ledger_.MarkFatal(failure);
-    }
     MonitorResult result;
     v1::RunReport& report = result.report;
-    if (exit_status.has_value()) report.set_exit_status(*exit_status);
+    if (exit.has_value()) {
+      report.set_exit_status(exit->status());
+      endings_.Judge(*exit, &ledger_, &report);
+    }
     ledger_.WriteTo(&report);
+    AddPossibleCauses(ledger_, last_setup_, &report);
     FindRisks(ledger_, &report);
     report.set_visibility(!report.gaps().empty()    ? v1::VISIBILITY_PARTIAL
                           : report.processes() == 0 ? v1::VISIBILITY_NO_CUDA
@@ -76,14 +76,16 @@ class Monitor {
 
  private:
   void Take(Message message) {
-    const auto [entry, is_new] = processes_.try_emplace(message.connection, ledger_, message.pid);
-    if (is_new) {
-      ++ledger_.totals().processes;
-      traced_.insert(message.pid);
-    }
+    const auto [entry, is_new] =
+        processes_.try_emplace(message.connection, ledger_, message.pid, message.connection);
+    if (is_new) traced_.insert(message.pid);
+    newest_connection_ = std::max(newest_connection_, message.connection);
     if (!message.is_last) return entry->second.Take(std::move(message));
+    entry->second.Disconnect(newest_connection_);
     traced_.erase(message.pid);
-    if (auto before_exec = disconnected_.extract(message.pid)) FinishProcess(before_exec.mapped());
+    if (auto before_exec = disconnected_.extract(message.pid)) {
+      FinishProcess(before_exec.mapped());
+    }
     std::erase_if(disconnected_, [&](auto& other) {
       const bool has_ended = kill(other.first, 0) != 0 && errno == ESRCH;
       if (has_ended) FinishProcess(other.second);
@@ -94,10 +96,8 @@ class Monitor {
   }
 
   void FinishProcess(TracedProcess& process) {
-    if (std::optional<Call> failure = process.Finish()) {
-      if (last_failures_.size() == kMostLastFailures) last_failures_.pop_front();
-      last_failures_.push_back(*std::move(failure));
-    }
+    endings_.Add(process.Finish());
+    if (!process.setup().libcuda_file.empty()) last_setup_ = process.setup();
   }
 
   // Reads one more image that the recording will need, so that little is left for the job's end.
@@ -140,8 +140,10 @@ class Monitor {
   std::map<uint64_t, TracedProcess> processes_;
   // Keyed by pid. A process that closes its socket still counts launches, so it is kept until exit.
   std::map<pid_t, TracedProcess> disconnected_;
-  // The last failed call of each process, for the processes that ended most recently.
-  std::deque<Call> last_failures_;
+  uint64_t newest_connection_ = 0;
+  EndingJudge endings_;
+  // Of the last process to end that had a libcuda.
+  ProcessSetup last_setup_;
   size_t kernels_read_ = 0;
 };
 
@@ -152,8 +154,7 @@ MonitorResult MonitorJob(MonitorLink& link, const MonitorOptions& options) {
   Monitor monitor(link.job, options);
   Receiver receiver(std::move(link.listener), link.job_ended);
   monitor.Follow(receiver);
-  const std::optional<JobExit> exit = ReadJobExit(link.job_ended);
-  return monitor.Finish(exit.has_value() ? std::optional(exit->status()) : std::nullopt);
+  return monitor.Finish(ReadJobExit(link.job_ended));
 }
 
 }  // namespace launchgate

@@ -105,7 +105,8 @@ void FindRisks(const Ledger& ledger, v1::RunReport* report) {
     bool was_tried = false;
     kernel->ForEachLaunch([&](const TracedLaunch& launch) {
       if (launch.error.empty()) taken.push_back(&launch);
-      was_tried |= launch.kind == v1::CALL_KIND_LAUNCH || launch.kind == v1::CALL_KIND_GRAPH_NODE;
+      was_tried |= launch.kind == v1::CALL_KIND_LAUNCH || launch.kind == v1::CALL_KIND_GRAPH_NODE ||
+                   (launch.kind == v1::CALL_KIND_FAULT && !launch.launch.grid().empty());
     });
     report->set_kernels(report->kernels() + was_tried);
     if (taken.empty()) continue;

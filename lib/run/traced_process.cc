@@ -2,9 +2,14 @@
 
 #include <cstring>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "lib/base/text.h"
+#include "lib/check/libcuda_fit.h"
+#include "lib/module/ptx.h"
 #include "lib/policy/assess/driver_versions.h"
 #include "lib/policy/assess/model.h"
+#include "lib/run/start_problems.h"
 
 namespace launchgate {
 namespace {
@@ -23,35 +28,126 @@ bool IsBeforeCuda13(const v1::ModuleFacts& module) {
   return cuda != 0 && cuda < 130;
 }
 
+template <size_t kSize>
+void SetText(std::string_view text, std::array<char, kSize>* field) {
+  *field = {};
+  text.copy(field->data(), kSize - 1);
+}
+
+// A process can send the others without calling a driver.
+bool ShowsCallOfDriver(Event event) {
+  return event != Event::kCounters && event != Event::kOpenDriver && event != Event::kFindDriver &&
+         event != Event::kExit;
+}
+
+// Whether `call` is a likelier cause of its process's end than the failure that is `known`.
+bool Supersedes(const Call& call, const Call& known) {
+  // What fails after a fault, such as the clean-up, only follows from the fault.
+  if (known.record.event == Event::kFault) return false;
+  // A driver that has failed in one way can refuse the next call too, and give no reason.
+  const bool only_follows = call.diagnosis != nullptr &&
+                            call.diagnosis->problem() == v1::PROBLEM_OTHER &&
+                            call.record.moment.launches == known.record.moment.launches;
+  return !only_follows && call.record.moment.nanoseconds >= known.record.moment.nanoseconds;
+}
+
+std::optional<v1::Diagnosis> DiagnoseLink(CUresult error, std::string_view log) {
+  if (error == CUDA_SUCCESS || IsMissingJit(error)) return std::nullopt;
+  const std::string lines =
+      absl::StrJoin(absl::StrSplit(UpToNul(log), '\n', absl::SkipWhitespace()), "; ");
+  if (!lines.empty()) return MakeDiagnosis(v1::PROBLEM_LINK, "the linker says: " + lines, "");
+  return MakeDiagnosis(
+      v1::PROBLEM_LINK, "the linker refused its input, and left no log",
+      "check that each input is of the type given, and that every symbol is "
+      "defined once; cuLinkCreate's CU_JIT_ERROR_LOG_BUFFER gets the linker's words");
+}
+
 }  // namespace
 
 void TracedProcess::Take(Message message) {
-  switch (message.record.event) {
+  const trace::Record& record = message.record;
+  message.record.moment.launches += end_.launches;
+  has_called_driver_ |= ShowsCallOfDriver(record.event);
+  // Only the first call to return a fault is told of, by a record of its own.
+  if (trace::IsFault(record.result) && record.event != Event::kFault) return;
+  switch (record.event) {
     case Event::kCounters:
       ReadCounters();
       counters_ = std::move(message.fd);
       if (!counters_.valid()) ledger_.AddGap("a process could not share its counts of launches");
       break;
+    case Event::kOpenDriver:
+    case Event::kFindDriver:
+    case Event::kInit:
+    case Event::kExit:
+      return OnSetup(message);
     case Event::kDevice:
       return OnDevice(message);
+    case Event::kContext:
+      return AddCall(record, {},
+                     DiagnoseContext(record.result, record.value,
+                                     ledger_.node().Facts(gpus_[record.device].uuid)));
     case Event::kLoad:
       return OnLoad(message);
     case Event::kUnload:
-      return OnUnload(message.record.handle);
+      return OnUnload(record.handle);
     case Event::kLookup:
       return OnLookup(message);
-    case Event::kInit:
+    case Event::kLink:
+      return OnLink(message);
     case Event::kInstantiate:
-      if (message.record.result != CUDA_SUCCESS) AddCall(message.record, nullptr, "");
-      break;
-    default:
+    case Event::kOutOfMemory:
+      return AddCall(record);
+    case Event::kFault:
+      return OnFault(record);
+    case Event::kSetAttribute:
+    case Event::kLaunch:
+    case Event::kAddNode:
+    case Event::kChangeNode:
       return OnKernelCall(message);
   }
 }
 
-std::optional<Call> TracedProcess::Finish() {
+ProcessEnd TracedProcess::Finish() {
   ReadCounters();
-  return std::move(last_failure_);
+  Node& node = ledger_.node();
+  if (auto too_new = DiagnoseRuntimes(setup_, node)) {
+    AddFailedStart("the CUDA runtime", "cudaErrorInsufficientDriver", *std::move(too_new));
+  } else if (setup_.is_stub && !has_called_init_) {
+    AddFailedStart("cuDriverGetVersion", kStubLibrary.name,
+                   DiagnoseInit(CUDA_ERROR_STUB_LIBRARY, setup_, node));
+  } else if (setup_.libcuda_name.empty() && !setup_.asked_names.empty() && !has_called_driver_) {
+    if (auto diagnosis = DiagnoseMissingDriver(setup_, node)) {
+      AddFailedStart("dlopen", "no libcuda", *std::move(diagnosis));
+    }
+  }
+  // A runtime that gives up has called the driver, though no call of those is recorded.
+  if (has_called_driver_ || (end_.failure.has_value() && !setup_.libcuda_name.empty())) {
+    ++ledger_.totals().processes;
+  }
+  return std::move(end_);
+}
+
+void TracedProcess::OnSetup(const Message& message) {
+  trace::Record record = message.record;
+  setup_.Update(message);
+  ledger_.AddLoadedFiles(setup_.files);
+  if (record.event != Event::kExit) last_start_ = record.moment;
+  if (record.event != Event::kInit) return;
+  has_called_init_ = true;
+  if (record.result == CUDA_SUCCESS) return;
+  // The stub does not even name its error.
+  if (record.result == CUDA_ERROR_STUB_LIBRARY) SetText(kStubLibrary.name, &record.error);
+  AddCall(record, {}, DiagnoseInit(record.result, setup_, ledger_.node()));
+}
+
+void TracedProcess::AddFailedStart(std::string_view function, std::string_view error,
+                                   v1::Diagnosis diagnosis) {
+  trace::Record record{
+      .event = Event::kInit, .result = CUDA_ERROR_NOT_INITIALIZED, .moment = last_start_};
+  SetText(function, &record.call);
+  SetText(error, &record.error);
+  AddCall(record, {}, std::move(diagnosis));
 }
 
 void TracedProcess::OnDevice(const Message& message) {
@@ -94,7 +190,7 @@ void TracedProcess::OnLoad(Message& message) {
   ++ledger_.totals().loads;
   const auto loaded =
       std::make_shared<Loaded>(ledger_.codes().Add(message), record.through_runtime);
-  if (record.result != CUDA_SUCCESS) return AddCall(record, loaded->code, "");
+  if (record.result != CUDA_SUCCESS) return AddCall(record, {loaded});
   // The handle may be reused: destroying a context frees its modules with no unload call.
   OnUnload(record.handle);
   loaded->handles.push_back(record.handle);
@@ -118,46 +214,74 @@ void TracedProcess::OnLookup(const Message& message) {
   const trace::Record& record = message.record;
   Handle found = Find(record.owner);
   if (!message.tail.empty()) found.name = Printable(message.tail, kLongestName);
-  if (record.result != CUDA_SUCCESS) {
-    return AddCall(record, found.loaded != nullptr ? found.loaded->code : nullptr, found.name);
+  if (record.result != CUDA_SUCCESS) return AddCall(record, found);
+  if (found.loaded != nullptr) NoteUse(record, found.loaded.get());
+  Remember(record.handle, std::move(found));
+}
+
+void TracedProcess::Remember(uint64_t handle, Handle meaning) {
+  if (meaning.loaded != nullptr && Find(handle).loaded != meaning.loaded) {
+    meaning.loaded->handles.push_back(handle);
   }
-  if (found.loaded != nullptr) {
-    NoteUse(record, found.loaded.get());
-    if (Find(record.handle).loaded != found.loaded) found.loaded->handles.push_back(record.handle);
-  }
-  handles_[record.handle] = std::move(found);
+  handles_[handle] = std::move(meaning);
+}
+
+void TracedProcess::OnLink(Message& message) {
+  const trace::Record& record = message.record;
+  const std::string log = message.tail.substr(0, record.value);
+  message.tail.erase(0, record.value);
+  const auto input = std::make_shared<Loaded>(ledger_.codes().Add(message));
+  if (record.result == CUDA_SUCCESS) return NoteUse(record, input.get());
+  AddCall(record, {input}, DiagnoseLink(record.result, log));
 }
 
 void TracedProcess::OnKernelCall(const Message& message) {
   const trace::Record& record = message.record;
   // Prefer the owner and name that the driver gave, since an enumerated kernel has no look-up. An
   // old driver gives neither, so fall back on the look-up.
-  const Handle looked_up = Find(record.handle);
-  std::shared_ptr<Loaded> loaded = Find(record.owner).loaded;
-  if (loaded == nullptr) loaded = looked_up.loaded;
-  AddCall(record, loaded != nullptr ? loaded->code : nullptr,
-          message.tail.empty() ? looked_up.name : Printable(message.tail, kLongestName));
+  Handle kernel = Find(record.handle);
+  if (std::shared_ptr<Loaded> owner = Find(record.owner).loaded) kernel.loaded = std::move(owner);
+  if (!message.tail.empty()) kernel.name = Printable(message.tail, kLongestName);
+  // After a fault the driver names no kernel, so keep what it says now.
+  if (!message.tail.empty()) Remember(record.handle, kernel);
+  AddCall(record, kernel);
 }
 
-void TracedProcess::AddCall(const trace::Record& record, const std::shared_ptr<Code>& code,
-                            const std::string& name) {
+void TracedProcess::OnFault(const trace::Record& record) {
+  AddCall(record, record.ran_alone ? Find(record.handle) : Handle(),
+          DiagnoseFault(record, recent_));
+}
+
+void TracedProcess::AddCall(const trace::Record& record, const Handle& subject,
+                            std::optional<v1::Diagnosis> diagnosis) {
   const Gpu& gpu = gpus_[record.device];
-  const Call call{ledger_.FindKernel(code, gpu.model, name), record, pid_, gpu.uuid};
-  if (record.event != Event::kLoad && record.event != Event::kLookup) {
+  const Loaded* loaded = subject.loaded.get();
+  Call call{ledger_.FindKernel(loaded != nullptr ? loaded->code : nullptr, gpu.model, subject.name),
+            record, pid_, gpu.uuid,
+            record.through_runtime || (loaded != nullptr && loaded->through_runtime)};
+  if (IsMissingJit(record.result)) {
+    diagnosis = DiagnoseJit(record.result, setup_, ledger_.node());
+  }
+  if (diagnosis.has_value())
+    call.diagnosis = std::make_shared<v1::Diagnosis>(*std::move(diagnosis));
+  if (trace::HasShape(record.event) || record.event == Event::kSetAttribute ||
+      record.event == Event::kFault) {
     call.kernel->Resolve(record.kernel);
   }
   const Ledger::Counts counts = ledger_.Add(call);
   AddTo(counts, 1);
-  if (record.repeats_slot != trace::kNoSlot) repeats_[record.repeats_slot] = counts;
+  if (record.repeats_slot != trace::kNoSlot) repeats_[record.repeats_slot] = {call, counts};
   if (record.overflow_slot != trace::kNoSlot) overflows_[record.overflow_slot] = call;
-  if (record.result == CUDA_SUCCESS) return;
-  last_failure_ = call;
-  if (record.repeats_slot != trace::kNoSlot) failed_repeats_[record.repeats_slot] = call;
+  if (record.result != CUDA_SUCCESS) NoteFailure(std::move(call));
+}
+
+void TracedProcess::NoteFailure(Call call) {
+  if (!end_.failure.has_value() || Supersedes(call, *end_.failure)) end_.failure = std::move(call);
 }
 
 void TracedProcess::AddOverflow(const trace::Overflow& overflow, Call call) {
-  AddTo(ledger_.CountsOfKernel(call), overflow.count);
-  ledger_.totals().not_compared += overflow.count;
+  AddTo(ledger_.CountsOfKernel(call), overflow.tally.count);
+  ledger_.totals().not_compared += overflow.tally.count;
   const trace::KernelState first = call.record.kernel;
   for (size_t i = 0; i < trace::kMeasures; ++i) {
     const trace::Shape& shape = overflow.largest[i];
@@ -177,30 +301,52 @@ void TracedProcess::AddOverflow(const trace::Overflow& overflow, Call call) {
   }
 }
 
+void TracedProcess::NoteCountedFailure(const trace::CountedFailure& failure) {
+  if (!(failure.is_overflow ? overflows_.contains(failure.slot)
+                            : repeats_.contains(failure.slot))) {
+    return;
+  }
+  Call call = failure.is_overflow ? overflows_[failure.slot] : repeats_[failure.slot].call;
+  call.record.moment = {failure.moment.nanoseconds, end_.launches + failure.moment.launches};
+  call.record.shape = failure.shape;
+  // An overflow has the function attributes of an earlier launch, which may since have changed.
+  call.record.shape.has_other_risks |= failure.is_overflow;
+  NoteFailure(std::move(call));
+}
+
 void TracedProcess::ReadCounters() {
-  const auto repeats = std::exchange(repeats_, {});
-  const auto failed_repeats = std::exchange(failed_repeats_, {});
-  const auto overflows = std::exchange(overflows_, {});
-  const Fd file = std::exchange(counters_, Fd());
-  if (!file.valid()) return;
-  const auto counters = std::make_unique<trace::Counters>();
-  ReadInto(file.get(), 0, {reinterpret_cast<char*>(counters.get()), sizeof *counters})
-      .IgnoreError();
-  if (counters->gave_up) ledger_.AddGap("the tracer lost some of a process's calls");
-  ledger_.totals().graph_launches += counters->graph_launches;
-  for (const auto& [slot, counts] : repeats) {
-    if (slot < counters->repeats.size()) AddTo(counts, counters->repeats[slot]);
+  if (const Fd file = std::exchange(counters_, Fd()); file.valid()) {
+    const auto counters = std::make_unique<trace::Counters>();
+    ReadInto(file.get(), 0, {reinterpret_cast<char*>(counters.get()), sizeof *counters})
+        .IgnoreError();
+    AddCounters(*counters);
   }
-  for (const auto& [slot, call] : overflows) {
-    if (slot < counters->overflows.size()) AddOverflow(counters->overflows[slot], call);
+  repeats_.clear();
+  overflows_.clear();
+}
+
+void TracedProcess::AddCounters(const trace::Counters& counters) {
+  if (counters.gave_up) ledger_.AddGap("the tracer lost some of a process's calls");
+  const auto note_latest = [&](const trace::Tally& tally, const Call& call,
+                               const trace::Shape& shape) {
+    if (tally.latest != 0) recent_.Add(end_.launches + tally.latest, call.kernel, shape);
+  };
+  ledger_.totals().launches += counters.faulted_launches;
+  ledger_.totals().graph_launches += counters.graphs.count;
+  note_latest(counters.graphs, {}, {});
+  for (const auto& [slot, repeat] : repeats_) {
+    if (slot >= counters.repeats.size()) continue;
+    AddTo(repeat.counts, counters.repeats[slot].count);
+    note_latest(counters.repeats[slot], repeat.call, repeat.call.record.shape);
   }
-  const trace::CountedFailure& failure = counters->failure;
-  const auto& calls = failure.is_overflow ? overflows : failed_repeats;
-  if (failure.is_last && calls.contains(failure.slot)) {
-    trace::Shape& shape = (last_failure_ = calls.at(failure.slot))->record.shape = failure.shape;
-    // An overflow has the function attributes of an earlier launch, which may since have changed.
-    shape.has_other_risks |= failure.is_overflow;
+  for (const auto& [slot, call] : overflows_) {
+    if (slot >= counters.overflows.size()) continue;
+    const trace::Overflow& overflow = counters.overflows[slot];
+    AddOverflow(overflow, call);
+    note_latest(overflow.tally, call, overflow.latest_shape);
   }
+  if (counters.failure.is_set) NoteCountedFailure(counters.failure);
+  end_.launches += counters.launches;
 }
 
 }  // namespace launchgate

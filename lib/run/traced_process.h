@@ -6,18 +6,25 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "lib/run/ending.h"
+#include "lib/run/faults.h"
 #include "lib/run/ledger.h"
-#include "lib/run/receiver.h"
+#include "lib/run/process_setup.h"
 
 namespace launchgate {
 
 class TracedProcess {
  public:
-  TracedProcess(Ledger& ledger, uint32_t pid) : ledger_(ledger), pid_(pid) {}
+  TracedProcess(Ledger& ledger, uint32_t pid, uint64_t connection)
+      : ledger_(ledger), pid_(pid), end_{.connection = connection} {}
 
   void Take(Message message);
-  // Call this after the last message. Adds up the counters, and returns the last call that failed.
-  std::optional<Call> Finish();
+  // `newest_connection` is the highest Message::connection so far.
+  void Disconnect(uint64_t newest_connection) { end_.newest_connection_at_end = newest_connection; }
+  // Call this after the last message. Adds up the counters, and any problem that no call returned.
+  ProcessEnd Finish();
+
+  const ProcessSetup& setup() const { return setup_; }
 
  private:
   // A module or a library that the process has loaded.
@@ -42,30 +49,54 @@ class TracedProcess {
     std::string uuid;
   };
 
+  // The call that a slot of trace::Counters::repeats counts, and the counts that it adds to.
+  struct Repeat {
+    Call call;
+    Ledger::Counts counts;
+  };
+
+  void OnSetup(const Message& message);
   void OnDevice(const Message& message);
   void OnLoad(Message& message);
   void OnUnload(uint64_t handle);
   void OnLookup(const Message& message);
+  void OnLink(Message& message);
   void OnKernelCall(const Message& message);
+  void OnFault(const trace::Record& record);
 
   Handle Find(uint64_t handle) const;
+  void Remember(uint64_t handle, Handle meaning);
   // Notes JIT work and a static CUDA runtime in the ledger, on a module's load and on each look-up.
   void NoteUse(const trace::Record& record, Loaded* loaded);
-  void AddCall(const trace::Record& record, const std::shared_ptr<Code>& code,
-               const std::string& name);
+  // `subject` is the module or kernel that the call is about.
+  void AddCall(const trace::Record& record, const Handle& subject = {},
+               std::optional<v1::Diagnosis> diagnosis = {});
+  // Adds a failure to start at which the process made no call that returned an error.
+  void AddFailedStart(std::string_view function, std::string_view error, v1::Diagnosis diagnosis);
+  void NoteFailure(Call call);
+  void NoteCountedFailure(const trace::CountedFailure& failure);
   void ReadCounters();
+  void AddCounters(const trace::Counters& counters);
   void AddOverflow(const trace::Overflow& overflow, Call call);
 
   Ledger& ledger_;
   const uint32_t pid_;
+  ProcessSetup setup_;
+  // When the process last looked for the driver or started it.
+  trace::Moment last_start_;
+  bool has_called_driver_ = false;
+  bool has_called_init_ = false;
   std::map<int, Gpu> gpus_;
   absl::flat_hash_map<uint64_t, Handle> handles_;
-  std::optional<Call> last_failure_;
+
+  // Its `launches` are those of the counters that have been read.
+  ProcessEnd end_;
+  // Of the counters that have been read.
+  RecentLaunches recent_;
 
   Fd counters_;
   // What each slot of trace::Counters counts, keyed by the slot.
-  std::map<uint32_t, Ledger::Counts> repeats_;
-  std::map<uint32_t, Call> failed_repeats_;
+  std::map<uint32_t, Repeat> repeats_;
   std::map<uint32_t, Call> overflows_;
 };
 

@@ -78,11 +78,12 @@ bool Channel::SendAll(std::string_view bytes, int fd) const {
   return true;
 }
 
-bool Channel::Send(Record record, std::string_view tail, int fd) {
+bool Channel::Send(Record record, Tail tail, int fd) {
   if (closed()) return false;
-  record.tail_bytes = tail.size();
+  for (const std::string_view piece : tail) record.tail_bytes += piece.size();
   if ((socket_ < 0 ? Connect() : OwnsSocket()) &&
-      SendAll({reinterpret_cast<const char*>(&record), sizeof record}, fd) && SendAll(tail, -1)) {
+      SendAll({reinterpret_cast<const char*>(&record), sizeof record}, fd) &&
+      std::ranges::all_of(tail, [this](std::string_view piece) { return SendAll(piece, -1); })) {
     return true;
   }
   closed_ = true;

@@ -5,11 +5,14 @@
 #include <sys/un.h>
 
 #include <atomic>
+#include <initializer_list>
 #include <string_view>
 
 #include "lib/trace/records.h"
 
 namespace launchgate::trace {
+
+using Tail = std::initializer_list<std::string_view>;
 
 // Not thread-safe: the caller must hold a lock around Send().
 class Channel {
@@ -20,9 +23,10 @@ class Channel {
   // Whether nothing more can be sent. The caller needs no lock.
   bool closed() const { return closed_.load(std::memory_order_relaxed); }
 
-  // Sends a record, its tail and `fd`. If the monitor has gone or reads nothing for a few seconds,
-  // returns false and closes for good. If `tail` runs into unreadable memory, zeros fill the rest.
-  bool Send(Record record, std::string_view tail = {}, int fd = -1);
+  // Sends a record, its tail in pieces and `fd`. If the monitor has gone or reads nothing for a few
+  // seconds, returns false and closes for good. If `tail` runs into unreadable memory, zeros fill
+  // the rest.
+  bool Send(Record record, Tail tail = {}, int fd = -1);
 
   // Drops the parent's connection in a forked child, which then makes its own.
   void Forget();

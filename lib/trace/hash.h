@@ -6,7 +6,7 @@
 
 namespace launchgate::trace {
 
-// Hashes `value`'s bytes. The multiplies are independent, as hashing dominates a launch's overhead.
+// Hashes `value`'s bytes. The multiplies are independent, so that they run side by side.
 template <typename Value>
 uint64_t HashOf(const Value& value) {
   static_assert(std::has_unique_object_representations_v<Value> && sizeof(Value) % 8 == 0);

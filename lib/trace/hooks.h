@@ -5,36 +5,60 @@
 #include <cuda.h>
 
 #include <algorithm>
-#include <ctime>
 #include <span>
+#include <tuple>
 
+#include "lib/trace/clock.h"
+#include "lib/trace/faults.h"
 #include "lib/trace/queries.h"
 #include "lib/trace/recorder.h"
+#include "lib/trace/setup.h"
 
 namespace launchgate::trace {
 
 template <typename... Arguments>
 using Real = CUresult (*)(Arguments...);
 
-inline uint64_t Nanoseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
+// For a function that may run the JIT.
+template <typename... Arguments>
+void CallTimed(Call& call, Real<Arguments...> real, Arguments... arguments) {
+  const uint64_t start = Nanoseconds();
+  call.result = real(arguments...);
+  call.nanoseconds = Nanoseconds() - start;
 }
 
-// Calls and times `real`, which may run the JIT. Returns the handle that it gave, or null.
+// Returns the handle that `real` gave, or null.
 template <typename Handle, typename... Arguments>
 Handle GetHandle(Call& call, Real<Handle*, Arguments...> real, Handle* handle,
                  Arguments... arguments) {
-  const uint64_t start = Nanoseconds();
-  call.result = real(handle, arguments...);
-  call.nanoseconds = Nanoseconds() - start;
+  CallTimed(call, real, handle, arguments...);
   return call.result == CUDA_SUCCESS ? *handle : nullptr;
 }
 
+// Start-up and contexts.
+
 inline void Init(Call& call, Real<unsigned> real, unsigned flags) {
   call.result = real(flags);
-  RecordCall(call, Event::kInit);
+  RecordInit(call);
+}
+
+// The device is the last of the `Arguments`.
+template <typename... Arguments>
+void NewContext(Call& call, Real<CUcontext*, Arguments...> real, CUcontext* context,
+                Arguments... arguments) {
+  call.result = real(context, arguments...);
+  RecordNewContext(call, std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)));
+}
+
+template <typename Owner>
+void EndContext(Call& call, Real<Owner> real, Owner owner) {
+  call.result = real(owner);
+  RecordContextEnd();
+}
+
+inline void ReleaseContext(Call& call, Real<CUdevice> real, CUdevice device) {
+  call.result = real(device);
+  if (!IsPrimaryContextActive(device)) RecordContextEnd();
 }
 
 // Loads. `Options` are the trailing arguments: JIT options and library options.
@@ -74,6 +98,62 @@ inline void GetInContext(Call& call, Real<void**, void*> real, void** handle, vo
   RecordLookup(call, found, owner, nullptr);
 }
 
+// The linker.
+
+// The error log that the job gave to this thread's latest cuLinkCreate.
+struct LinkLog {
+  std::string_view Of(const void* state) const { return state == link ? buffer : ""; }
+
+  const void* link = nullptr;
+  std::string_view buffer;
+};
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local LinkLog link_log;
+
+inline void CreateLink(Call& call, Real<unsigned, CUjit_option*, void**, void**> real,
+                       unsigned count, CUjit_option* options, void** values, void** link) {
+  constexpr size_t kLongestLog = 4096;
+  const char* buffer = nullptr;
+  size_t size = 0;
+  // Read the options first, since the driver overwrites the size.
+  for (unsigned i = 0; options != nullptr && values != nullptr && i < count; ++i) {
+    if (options[i] == CU_JIT_ERROR_LOG_BUFFER) buffer = static_cast<const char*>(values[i]);
+    if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) size = uint32_t(Number(values[i]));
+  }
+  call.result = real(count, options, values, link);
+  link_log = {call.result == CUDA_SUCCESS ? *link : nullptr,
+              {buffer, buffer != nullptr ? std::min(size, kLongestLog) : 0}};
+  RecordLink(call, {}, {});
+}
+
+// Object files, archives and NVVM IR are not modules, and the monitor cannot judge them.
+inline bool IsModule(CUjitInputType type) {
+  return type == CU_JIT_INPUT_PTX || type == CU_JIT_INPUT_CUBIN || type == CU_JIT_INPUT_FATBINARY;
+}
+
+inline void AddLinkData(
+    Call& call,
+    Real<void*, CUjitInputType, const char*, size_t, void*, unsigned, void*, void*> real,
+    void* link, CUjitInputType type, const char* data, size_t size, void* name, unsigned count,
+    void* options, void* values) {
+  CallTimed(call, real, link, type, data, size, name, count, options, values);
+  RecordLink(call, {.bytes = {data, data != nullptr && IsModule(type) ? size : 0}},
+             link_log.Of(link));
+}
+
+inline void AddLinkFile(Call& call,
+                        Real<void*, CUjitInputType, const char*, unsigned, void*, void*> real,
+                        void* link, CUjitInputType type, const char* path, unsigned count,
+                        void* options, void* values) {
+  CallTimed(call, real, link, type, path, count, options, values);
+  RecordLink(call, {.path = IsModule(type) ? path : nullptr}, link_log.Of(link));
+}
+
+inline void CompleteLink(Call& call, Real<void*, void*, void*> real, void* link, void* cubin,
+                         void* size) {
+  call.result = real(link, cubin, size);
+  RecordLink(call, {}, link_log.Of(link));
+}
+
 // Attributes. Only failures are recorded: each new launch reads the values back from the driver.
 
 inline void SetFunctionAttribute(Call& call, Real<CUfunction, CUfunction_attribute, int> real,
@@ -90,7 +170,8 @@ inline void SetKernelAttribute(Call& call,
   if (call.result != CUDA_SUCCESS) RecordFailedAttribute(call, kernel, attribute, value, device);
 }
 
-// Launches.
+// Launches. The driver's own work pushes the tracer out of the CPU's caches, so each function call
+// in a repeated launch is slow, and these hooks inline all that is not marked `noinline`.
 
 // Whether the kernel's arguments may explain a failure: they are missing, or packed in `extra`.
 inline bool ArgumentsMayBeWrong(const Call& call, void** arguments, void** extra = nullptr) {
@@ -99,13 +180,15 @@ inline bool ArgumentsMayBeWrong(const Call& call, void** arguments, void** extra
 
 // Hooks cuLaunchKernel, and cuLaunchCooperativeKernel, which is the one with no `extra`.
 template <typename... Extra>
-void Launch(Call& call,
-            Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                 CUstream, void**, Extra...>
-                real,
-            CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-            unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream,
-            void** arguments, Extra... extra) {
+[[gnu::flatten]] void Launch(Call& call,
+                             Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                  unsigned, unsigned, CUstream, void**, Extra...>
+                                 real,
+                             CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                             unsigned block_x, unsigned block_y, unsigned block_z,
+                             unsigned shared_bytes, CUstream stream, void** arguments,
+                             Extra... extra) {
+  const RunningLaunch running;
   call.result = real(kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
                      stream, arguments, extra...);
   RecordLaunch(call, Event::kLaunch, kernel,
@@ -131,9 +214,11 @@ inline bool Apply(CUlaunchAttributeID id, const CUlaunchAttributeValue& value, S
   return true;
 }
 
-inline void LaunchEx(Call& call, Real<const CUlaunchConfig*, CUfunction, void**, void**> real,
-                     const CUlaunchConfig* config, CUfunction kernel, void** arguments,
-                     void** extra) {
+[[gnu::flatten]] inline void LaunchEx(Call& call,
+                                      Real<const CUlaunchConfig*, CUfunction, void**, void**> real,
+                                      const CUlaunchConfig* config, CUfunction kernel,
+                                      void** arguments, void** extra) {
+  const RunningLaunch running;
   call.result = real(config, kernel, arguments, extra);
   if (config == nullptr) return;
   Shape shape = ShapeOfNode(*config);
@@ -207,12 +292,14 @@ inline void SetNodeAttribute(Call& call,
 template <typename... Arguments>
 void Instantiate(Call& call, Real<Arguments...> real, Arguments... arguments) {
   call.result = real(arguments...);
-  if (call.result != CUDA_SUCCESS) RecordCall(call, Event::kInstantiate);
+  if (call.result != CUDA_SUCCESS) RecordFailure(call, Event::kInstantiate);
 }
 
 inline void LaunchGraph(Call& call, Real<void*, CUstream> real, void* graph, CUstream stream) {
+  const RunningLaunch running;
   call.result = real(graph, stream);
-  CountGraphLaunch();
+  CountGraphLaunch(call.result);
+  if (IsFault(call.result)) RecordFaultAtLaunch(call, nullptr, {});
 }
 
 }  // namespace launchgate::trace

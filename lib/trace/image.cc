@@ -106,6 +106,15 @@ Image::Image(const void* address, const void* caller, CUresult result) {
   if (through_runtime) start = At<const char*>(start, 8);
   if (start == nullptr) return;
   if (const size_t size = SizeOf(start, result); size < kLargestImage) bytes = {start, size};
+  Locate(start, caller);
+}
+
+Image::Image(std::string_view image, const void* caller) {
+  if (image.size() < kLargestImage) bytes = image;
+  Locate(image.data(), caller);
+}
+
+void Image::Locate(const char* start, const void* caller) {
   const Place place = FindPlace(start);
   fd = Open(place.path != nullptr ? place.path : FindPlace(caller).path);
   if (place.path == nullptr) return;
@@ -124,6 +133,8 @@ Image::Image(const char* path) : origin(Origin::kFile), fd(Open(path)) {
   const void* mapped = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
   if (mapped != MAP_FAILED) bytes = {static_cast<const char*>(mapped), size_t(status.st_size)};
 }
+
+const char* BinaryOf(const void* address) { return FindPlace(address).path; }
 
 Image::~Image() {
   if (origin == Origin::kFile && !bytes.empty()) {

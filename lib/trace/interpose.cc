@@ -10,7 +10,9 @@
 #include <tuple>
 
 #include "lib/trace/hooks.h"
+#include "lib/trace/image.h"
 #include "lib/trace/symbols.h"
+#include "lib/trace/watch.h"
 
 namespace launchgate::trace {
 namespace {
@@ -66,6 +68,7 @@ class Wrapper<kName, kHook> {
     in_hook = true;
     Call call{kName.text, caller};
     kHook(call, real, arguments...);
+    if (call.result != CUDA_SUCCESS && IsFault(call.result)) RecordFault(call);
     in_hook = false;
     return call.result;
   }
@@ -94,12 +97,14 @@ void GetProcAddress(Call& call, Real<const char*, void**, int, cuuint64_t, Statu
   call.result = real(name, address, version, flags, status...);
   if (call.result != CUDA_SUCCESS || *address == nullptr) return;
   const Function* function = FindForVersion(name, version);
-  if (function == nullptr) return;
   // A CUDA newer than our cuda.h may give a function with a new signature, which cannot be wrapped.
   void* known = *address;
   if (version > CUDA_VERSION) real(name, &known, CUDA_VERSION, flags, Status{}...);
-  if (known != *address) return RecordGap();
-  *address = function->wrap(*address);
+  if (known == *address) {
+    *address = function != nullptr ? function->wrap(*address) : Watch(name, *address);
+  } else if (function != nullptr) {
+    RecordGap();
+  }
 }
 
 constexpr std::array kFunctions = {
@@ -114,37 +119,52 @@ const Function* FindExported(std::string_view name) {
 }
 
 const Function* FindForVersion(std::string_view name, int version) {
-  const auto* second = std::ranges::find_if(kFunctions, [&](const Function& function) {
-    return function.since != 0 && function.since <= version && function.name.starts_with(name) &&
-           function.name.size() == name.size() + std::strlen("_v2");
+  const Function* newest = FindExported(name);
+  for (const Function& function : kFunctions) {
+    if (function.since <= version && function.since > (newest != nullptr ? newest->since : 0) &&
+        function.name.starts_with(name) &&
+        function.name.size() == name.size() + std::strlen("_v2")) {
+      newest = &function;
+    }
+  }
+  return newest;
+}
+
+bool IsWatchedExport(std::string_view name) {
+  static constexpr auto kNames = std::to_array<std::string_view>({
+#define WATCH(name) #name,
+#include "lib/trace/watched.inc"
+#undef WATCH
   });
-  return second != kFunctions.end() ? second : FindExported(name);
+  return std::ranges::find(kNames, name) != kNames.end();
 }
 
-bool IsInTracer(void* address) {
-  Dl_info theirs{};
-  Dl_info ours{};
-  return dladdr(address, &theirs) != 0 && dladdr(&kFunctions, &ours) != 0 &&
-         theirs.dli_fbase == ours.dli_fbase;
-}
-
-[[gnu::noinline]] void* FindWrapped(void* handle, const char* name, const Function& function) {
+[[gnu::noinline]] void* FindWrapped(void* handle, const char* name, const void* caller) {
+  if (std::string_view(name).starts_with("cuGetProcAddress")) RecordRuntimeStart(caller);
   void* found = NextDlsym()(handle, name);
-  if (found != nullptr && IsInTracer(found)) {
+  if (found != nullptr && BinaryOf(found) == BinaryOf(&kFunctions)) {
     // The tracer's own export must not make it seem that there is a driver. With no driver, the
     // last search fails and sets dlerror(), as the job's own search would have.
     found = FindNext(name);
     if (found == nullptr) found = NextDlsym()(RTLD_NEXT, name);
   }
-  return found != nullptr ? function.wrap(found) : nullptr;
+  if (found == nullptr) return nullptr;
+  // Other libraries have functions such as cuFileRead, whose results are no CUresults.
+  const bool is_in_driver = NamesLibcuda(BinaryOf(found));
+  if (is_in_driver) RecordFindDriver();
+  if (const Function* function = FindExported(name)) return function->wrap(found);
+  return is_in_driver ? Watch(name, found) : found;
 }
 
-// Returns the function to wrap, or null to pass the dlsym call on. RTLD_NEXT needs no wrapper: it
-// finds the tracer's export, or else its caller comes after the tracer in the search order.
-[[gnu::noinline]] const Function* FunctionToWrap(void* handle, const char* name) {
+// Whether the tracer must answer a dlsym call itself. RTLD_NEXT needs no wrapper: it finds the
+// tracer's export, or else its caller comes after the tracer in the search order.
+[[gnu::noinline]] bool ShouldWrap(void* handle, const char* name) {
   // Check the prefix by hand: a sanitizer calls dlsym while it starts, before its strlen works.
-  const bool of_cuda = handle != RTLD_NEXT && name[0] == 'c' && name[1] == 'u';
-  return of_cuda ? FindExported(name) : nullptr;
+  if (handle == RTLD_NEXT || name[0] != 'c' || name[1] != 'u' || name[2] < 'A' || name[2] > 'Z') {
+    return false;
+  }
+  // What RTLD_DEFAULT finds depends on the caller, except for the tracer's own exports.
+  return handle != RTLD_DEFAULT || FindExported(name) != nullptr || IsWatchedExport(name);
 }
 
 }  // namespace
@@ -179,10 +199,18 @@ bool IsInTracer(void* address) {
 extern "C" [[gnu::visibility("default")]] void* dlsym(void* __restrict handle,
                                                       const char* __restrict name) noexcept {
   using namespace launchgate::trace;
-  if (const Function* function = FunctionToWrap(handle, name)) {
-    return FindWrapped(handle, name, *function);
-  }
+  if (ShouldWrap(handle, name)) return FindWrapped(handle, name, __builtin_return_address(0));
   // A tail call, since what RTLD_NEXT and RTLD_DEFAULT find depends on the return address.
   const Dlsym next = NextDlsym();
   [[clang::musttail]] return next(handle, name);
+}
+
+extern "C" [[gnu::visibility("default")]] void* dlopen(const char* name, int flags) noexcept {
+  using namespace launchgate::trace;
+  if ((flags & RTLD_NOLOAD) == 0 && NamesLibcuda(name)) {
+    RecordOpenDriver(name, __builtin_return_address(0));
+  }
+  // A tail call, since the loader searches the run path of the file that the call returns to.
+  const Dlopen next = NextDlopen();
+  [[clang::musttail]] return next(name, flags);
 }

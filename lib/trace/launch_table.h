@@ -31,11 +31,19 @@ class LaunchTable {
   bool Count(const KernelKey& kernel, const Shape& shape);
 
   // Adds the record's launch, so that Count() counts its repeats, and sets the record's slots. The
-  // table must be open and not full.
+  // table must be open and not full, and Count() must not cover the launch.
   void Add(const KernelKey& kernel, Record* record);
+
+  void CountGraphLaunch(CUresult result);
 
  private:
   struct Entries;
+
+  uint32_t Find(const KernelKey& kernel, const Shape& shape);
+  // Counts a launch of a kernel that has had too many shapes.
+  bool CountOverflow(const KernelKey& kernel, const Shape& shape);
+  // Notes a call as the latest launch of its slot, or as the latest failure.
+  void NoteLatest(const KernelKey& kernel, const Shape& shape, bool is_overflow, uint32_t slot);
 
   Entries* entries_ = nullptr;
   Counters* counters_ = nullptr;

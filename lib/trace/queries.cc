@@ -83,6 +83,18 @@ bool QueryDevice(int device, DeviceInfo* info) {
          DRIVER_CALL(cuDriverGetVersion, &info->driver_version);
 }
 
+int ComputeModeOf(int device) {
+  int mode = CU_COMPUTEMODE_DEFAULT;
+  DRIVER_CALL(cuDeviceGetAttribute, &mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device);
+  return mode;
+}
+
+bool IsPrimaryContextActive(int device) {
+  unsigned flags = 0;
+  int active = 0;
+  return DRIVER_CALL(cuDevicePrimaryCtxGetState, device, &flags, &active) && active != 0;
+}
+
 void NoteHandle(const void* handle, bool is_kernel) {
   if (is_kernel || KernelHint(handle) == handle) KernelHint(handle) = is_kernel ? handle : nullptr;
 }

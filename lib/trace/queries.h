@@ -14,6 +14,10 @@ CUcontext CurrentContext();
 int CurrentDevice();
 
 bool QueryDevice(int device, DeviceInfo* info);
+// Returns a CUcomputemode; the default one if the driver cannot say.
+int ComputeModeOf(int device);
+// False if the driver cannot say.
+bool IsPrimaryContextActive(int device);
 
 // Notes whether a handle is a CUkernel or a CUfunction, so that QueryKernel avoids a failing call.
 void NoteHandle(const void* handle, bool is_kernel);

@@ -1,37 +1,36 @@
-// Turns the driver calls that have just returned into records. Safe from many threads. No lock is
-// held during a call of the driver.
+// Turns the driver calls that have just returned into records. Safe from many threads.
 #pragma once
 
 #include <cuda.h>
 
 #include <cstdint>
+#include <string_view>
 
-#include "lib/trace/records.h"
+#include "lib/trace/outbox.h"
 
 namespace launchgate::trace {
 
-// One call of the driver.
-struct Call {
-  const char* name;
-  // An address in the code that made the call.
-  const void* caller;
-  CUresult result = CUDA_SUCCESS;
-  uint64_t nanoseconds = 0;
-  // The error's name if the CUDA runtime, not the driver, refused the call. Otherwise null.
-  const char* error = nullptr;
-};
+// Records a failed call that has no handle or shape.
+void RecordFailure(const Call& call, Event event);
 
-// False once the monitor cannot be reached.
-bool IsRecording();
-
-// Records a call that has no handle or shape: Event::kInit or Event::kInstantiate.
-void RecordCall(const Call& call, Event event);
+void RecordNewContext(const Call& call, CUdevice device);
+// A context's end frees its modules with no unload call, and the driver reuses their handles.
+void RecordContextEnd();
 
 // `handle` is null for a load or a look-up that failed.
 void RecordLoad(const Call& call, const void* handle, const void* image);
 void RecordLoadOfFile(const Call& call, const void* handle, const char* path);
 void RecordUnload(const Call& call, const void* handle);
 void RecordLookup(const Call& call, const void* handle, const void* owner, const char* name);
+
+// The PTX, cubin or fatbin that a call of the linker took, in memory or in a file. Or neither.
+struct LinkInput {
+  std::string_view bytes;
+  const char* path = nullptr;
+};
+
+// `error_log` is the job's whole buffer for the linker's errors.
+void RecordLink(const Call& call, const LinkInput& input, std::string_view error_log);
 
 // A `device` of -1 means the current context's GPU.
 void RecordFailedAttribute(const Call& call, CUfunction kernel, CUfunction_attribute attribute,
@@ -41,9 +40,5 @@ void RecordLaunch(const Call& call, Event event, CUfunction kernel, const Shape&
                   CUstream stream = nullptr);
 // How often this thread has called RecordLaunch.
 uint32_t LaunchesOfThread();
-void CountGraphLaunch();
-
-// Tells the monitor that some calls bypass the tracer.
-void RecordGap();
 
 }  // namespace launchgate::trace

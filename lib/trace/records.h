@@ -4,6 +4,7 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -29,6 +30,8 @@ enum class Event : uint8_t {
   kFindDriver,
   kInit,
   kExit,
+  // A context could not be made. `value` is the GPU's CUcomputemode.
+  kContext,
   // The tail is the image, except for Origin::kBinary. May come with a file's descriptor.
   kLoad,
   kUnload,
@@ -41,10 +44,39 @@ enum class Event : uint8_t {
   kChangeNode,
   // A graph's instantiation. Sent only on failure.
   kInstantiate,
+  // An input of the driver's linker, or any failed call of the linker. The tail is the linker's
+  // error log, of `value` bytes, and then the input as for kLoad.
+  kLink,
+  // A call with no hook ran out of memory.
+  kOutOfMemory,
+  // The first call to return a fault. The counters that hold the launches before it are final.
+  kFault,
 };
 
 inline bool HasShape(Event event) {
   return event == Event::kLaunch || event == Event::kAddNode || event == Event::kChangeNode;
+}
+
+// Whether the GPU has failed, rather than a kernel's code.
+inline bool IsHardwareFault(CUresult result) {
+  return result == CUDA_ERROR_ECC_UNCORRECTABLE || result == CUDA_ERROR_NVLINK_UNCORRECTABLE ||
+         result == CUDA_ERROR_CONTAINED;
+}
+
+// Whether `result` tells of a fault in work that ran earlier. Nearly every later call of the
+// process returns the same error, so the call that returns it is seldom the cause.
+inline bool IsFault(CUresult result) {
+  constexpr std::array kOfKernels = {CUDA_ERROR_ILLEGAL_ADDRESS,
+                                     CUDA_ERROR_LAUNCH_TIMEOUT,
+                                     CUDA_ERROR_ASSERT,
+                                     CUDA_ERROR_HARDWARE_STACK_ERROR,
+                                     CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                                     CUDA_ERROR_MISALIGNED_ADDRESS,
+                                     CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                                     CUDA_ERROR_INVALID_PC,
+                                     CUDA_ERROR_LAUNCH_FAILED,
+                                     CUDA_ERROR_TENSOR_MEMORY_LEAK};
+  return std::ranges::count(kOfKernels, result) != 0 || IsHardwareFault(result);
 }
 
 // Where a loaded image lay, and what the record's descriptor is.
@@ -158,15 +190,29 @@ enum SetupText : uint8_t {
   kSetupTexts,
 };
 
+// Where a failed call lies among a process's other calls.
+struct Moment {
+  // On CLOCK_MONOTONIC.
+  uint64_t nanoseconds = 0;
+  // Counters::launches at that time.
+  uint64_t launches = 0;
+};
+
 inline constexpr uint32_t kNoSlot = UINT32_MAX;
 
 struct Record {
   Event event{};
-  // For kLoad: where the image lay, and whether cuLibrary* or the CUDA runtime loaded it.
+  // For kLoad: where the image lay, and whether cuLibrary* loaded it.
   Origin origin = Origin::kHeap;
   bool is_library = false;
+  // The CUDA runtime made this load, or refused this launch by itself.
   bool through_runtime = false;
+  // For kFault: the call is a launch that waited for its own work, while no other launch ran.
+  bool ran_alone = false;
+  // For kFault: CUDA_LAUNCH_BLOCKING is 1.
+  bool launches_block = false;
   CUresult result = CUDA_SUCCESS;
+  Moment moment;
   // The name of the function that was called, and the name of its error.
   std::array<char, 40> call{};
   std::array<char, 56> error{};
@@ -178,7 +224,7 @@ struct Record {
   // How long a load or a look-up took.
   uint64_t nanoseconds = 0;
   uint64_t file_offset = 0;
-  // For kSetAttribute: the attribute and the value that the driver refused.
+  // For kSetAttribute: the attribute and the value that the driver refused. See also Event.
   CUfunction_attribute attribute{};
   int value = 0;
   Shape shape;
@@ -192,29 +238,42 @@ struct Record {
   uint64_t tail_bytes = 0;
 };
 
+// The launches of one slot.
+struct Tally {
+  // Those that were not sent.
+  uint64_t count;
+  // Counters::launches after the latest that the driver took, or 0.
+  uint64_t latest;
+};
+
 // A kernel's launches once it has had too many shapes to send each.
 struct Overflow {
-  uint64_t count;
+  Tally tally;
+  Shape latest_shape;
   // The largest shape by each of Measures().
   std::array<Shape, kMeasures> largest;
 };
 
-// A launch that failed, and was counted in place of being sent.
+// The latest failed launch that has a slot.
 struct CountedFailure {
-  // Whether this is the process's latest failure. Cleared when a later failure is sent.
-  bool is_last;
+  bool is_set;
   bool is_overflow;
   uint32_t slot;
   Shape shape;
+  Moment moment;
 };
 
 // A process's counts. They are in shared memory, so the monitor gets them however the process ends.
 struct Counters {
   // Some calls were not recorded: a send failed, or a function could not be wrapped.
   bool gave_up;
-  uint64_t graph_launches;
+  Tally graphs;
+  // Launches that only returned a fault, and have no slot.
+  uint64_t faulted_launches;
   CountedFailure failure;
-  std::array<uint64_t, 1 << 14> repeats;
+  // How many launches of kernels and graphs the driver took.
+  uint64_t launches;
+  std::array<Tally, 1 << 14> repeats;
   std::array<Overflow, 1 << 9> overflows;
 };
 

@@ -73,7 +73,8 @@ class RuntimeFunction {
     const auto& [grid, block, shared_bytes] = configuration;
     RecordLaunch({.name = name,
                   .result = CUDA_ERROR_INVALID_VALUE,
-                  .error = "cudaErrorInvalidConfiguration"},
+                  .error = "cudaErrorInvalidConfiguration",
+                  .refused_by_runtime = true},
                  Event::kLaunch, function,
                  {.grid = {grid.x, grid.y, grid.z},
                   .block = {block.x, block.y, block.z},

@@ -11,8 +11,6 @@
 namespace launchgate::trace {
 namespace {
 
-Dlsym LibcDlsym() { return reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34")); }
-
 // A failed search must leave no message for the job's next dlerror().
 void* Search(void* handle, const char* name) {
   void* found = LibcDlsym()(handle, name);
@@ -79,6 +77,14 @@ bool IsWrapper(const void* function) {
 
 }  // namespace
 
+Dlsym LibcDlsym() { return reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34")); }
+
+Dlopen NextDlopen() {
+  static std::atomic<Dlopen> next;
+  if (next == nullptr) next = reinterpret_cast<Dlopen>(Search(RTLD_NEXT, "dlopen"));
+  return next;
+}
+
 Dlsym NextDlsym() {
   // A sanitizer or an allocator can call dlsym before any constructor has run.
   static std::atomic<Dlsym> next;
@@ -86,7 +92,9 @@ Dlsym NextDlsym() {
   return next;
 }
 
-void* FindInDriver(const char* name) { return FindInLibrary("libcuda.so.1", name); }
+[[gnu::noinline]] void* FindInDriver(const char* name) {
+  return FindInLibrary("libcuda.so.1", name);
+}
 
 void* FindNext(const char* name) {
   // A Python extension that links libcuda keeps it out of the global scope.

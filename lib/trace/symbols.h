@@ -4,9 +4,12 @@
 namespace launchgate::trace {
 
 using Dlsym = void* (*)(void*, const char*) noexcept;
+using Dlopen = void* (*)(const char*, int) noexcept;
 
-// The dlsym that the job would have called: another preloaded library's, or libc's.
+Dlsym LibcDlsym();
+// The functions that the job would have called: another preloaded library's, or libc's.
 Dlsym NextDlsym();
+Dlopen NextDlopen();
 
 // Returns the function `name` of the libcuda that the job has already loaded, or null.
 void* FindInDriver(const char* name);

@@ -3,12 +3,32 @@
 //
 //   WRAP(name, how many arguments it has, since, hook)
 //
-// since   For NAME_v2, the first CUDA version for which cuGetProcAddress("NAME") returns NAME_v2.
+// since   For NAME_vN, the first CUDA version for which cuGetProcAddress("NAME") returns NAME_vN.
 //         Otherwise 0, even for NAME_ptsz, which has the same signature as NAME.
 
 WRAP(cuGetProcAddress, 4, 0, GetProcAddress<>)
 WRAP(cuGetProcAddress_v2, 5, 12000, GetProcAddress<CUdriverProcAddressQueryResult*>)
 WRAP(cuInit, 1, 0, Init)
+
+WRAP(cuDevicePrimaryCtxRetain, 2, 0, NewContext<CUdevice>)
+WRAP(cuDevicePrimaryCtxRelease, 1, 0, ReleaseContext)
+WRAP(cuDevicePrimaryCtxRelease_v2, 1, 11000, ReleaseContext)
+WRAP(cuDevicePrimaryCtxReset, 1, 0, EndContext<CUdevice>)
+WRAP(cuDevicePrimaryCtxReset_v2, 1, 11000, EndContext<CUdevice>)
+WRAP(cuCtxCreate, 3, 0, NewContext<unsigned, CUdevice>)
+WRAP(cuCtxCreate_v2, 3, 3020, NewContext<unsigned, CUdevice>)
+WRAP(cuCtxCreate_v3, 5, 11040, NewContext<void*, int, unsigned, CUdevice>)
+WRAP(cuCtxCreate_v4, 4, 12050, NewContext<void*, unsigned, CUdevice>)
+WRAP(cuCtxDestroy, 1, 0, EndContext<CUcontext>)
+WRAP(cuCtxDestroy_v2, 1, 4000, EndContext<CUcontext>)
+
+WRAP(cuLinkCreate, 4, 0, CreateLink)
+WRAP(cuLinkCreate_v2, 4, 6050, CreateLink)
+WRAP(cuLinkAddData, 8, 0, AddLinkData)
+WRAP(cuLinkAddData_v2, 8, 6050, AddLinkData)
+WRAP(cuLinkAddFile, 6, 0, AddLinkFile)
+WRAP(cuLinkAddFile_v2, 6, 6050, AddLinkFile)
+WRAP(cuLinkComplete, 3, 0, CompleteLink)
 
 WRAP(cuModuleLoad, 2, 0, LoadFile<>)
 WRAP(cuModuleLoadData, 2, 0, LoadData<>)
@@ -44,6 +64,8 @@ WRAP(cuGraphExecKernelNodeSetParams, 3, 0, SetExecutableNode<CUDA_KERNEL_NODE_PA
 WRAP(cuGraphExecKernelNodeSetParams_v2, 3, 12000, SetExecutableNode<CUDA_KERNEL_NODE_PARAMS_v2>)
 WRAP(cuGraphExecNodeSetParams, 3, 0, SetExecutableNode<CUgraphNodeParams>)
 WRAP(cuGraphKernelNodeSetAttribute, 3, 0, SetNodeAttribute)
+WRAP(cuGraphInstantiate, 5, 0, Instantiate<void*, void*, void*, void*, size_t>)
+WRAP(cuGraphInstantiate_v2, 5, 11000, Instantiate<void*, void*, void*, void*, size_t>)
 WRAP(cuGraphInstantiateWithFlags, 3, 0, Instantiate<void*, void*, uint64_t>)
 WRAP(cuGraphInstantiateWithParams, 3, 0, Instantiate<void*, void*, void*>)
 WRAP(cuGraphInstantiateWithParams_ptsz, 3, 0, Instantiate<void*, void*, void*>)

@@ -67,10 +67,11 @@ def test_the_tracer_needs_only_libc_and_exports_only_what_it_wraps():
     assert "libc.so.6" in needed
     assert [name for name in needed if not re.match(r"lib(c|dl|pthread)\.so|ld-", name)] == []
     listed = output("nm", "--dynamic", "--defined-only", "--format=just-symbols", TRACER).split()
-    wrapped = re.findall(r"^WRAP\((\w+)", (ROOT / "lib/trace/wrapped.inc").read_text(), re.M)
+    tables = "".join(path.read_text() for path in (ROOT / "lib/trace").glob("*.inc"))
+    wrapped = ["dlopen", "dlsym", *re.findall(r"(?:WRAP|WATCH)\((cu\w+)", tables)]
     # With the names of the versions in runtime.map.
     of_runtime = r"(cudaLaunch\w+@)?libcudart\.so\.(11\.0|12)|launchgate"
-    assert {name for name in listed if not re.fullmatch(of_runtime, name)} == {"dlsym", *wrapped}
+    assert {name for name in listed if not re.fullmatch(of_runtime, name)} == set(wrapped)
 
 
 @pytest.mark.parametrize(

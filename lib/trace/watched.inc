@@ -1,0 +1,51 @@
+// The functions with no hook that the tracer exports, so that they are watched in a job that links
+// libcuda too. A job that looks functions up has them all watched. An export would hide that an old
+// driver lacks a function, so these are only the ones in which a job usually meets a fault.
+// Define WATCH(name), then include this file.
+
+WATCH(cuCtxSynchronize) WATCH(cuCtxSynchronize_v2)
+WATCH(cuEventSynchronize)
+WATCH(cuEventQuery)
+WATCH(cuEventRecord) WATCH(cuEventRecord_ptsz)
+WATCH(cuEventElapsedTime)
+WATCH(cuEventElapsedTime_v2)
+WATCH(cuStreamSynchronize) WATCH(cuStreamSynchronize_ptsz)
+WATCH(cuStreamQuery) WATCH(cuStreamQuery_ptsz)
+WATCH(cuStreamWaitEvent) WATCH(cuStreamWaitEvent_ptsz)
+
+WATCH(cuMemcpy) WATCH(cuMemcpy_ptds)
+WATCH(cuMemcpyAsync) WATCH(cuMemcpyAsync_ptsz)
+WATCH(cuMemcpyDtoH_v2) WATCH(cuMemcpyDtoH_v2_ptds)
+WATCH(cuMemcpyDtoHAsync_v2) WATCH(cuMemcpyDtoHAsync_v2_ptsz)
+WATCH(cuMemcpyHtoD_v2) WATCH(cuMemcpyHtoD_v2_ptds)
+WATCH(cuMemcpyHtoDAsync_v2) WATCH(cuMemcpyHtoDAsync_v2_ptsz)
+WATCH(cuMemcpyDtoD_v2) WATCH(cuMemcpyDtoD_v2_ptds)
+WATCH(cuMemcpyDtoDAsync_v2) WATCH(cuMemcpyDtoDAsync_v2_ptsz)
+WATCH(cuMemcpy2D_v2) WATCH(cuMemcpy2D_v2_ptds)
+WATCH(cuMemcpy2DAsync_v2) WATCH(cuMemcpy2DAsync_v2_ptsz)
+WATCH(cuMemcpy3D_v2) WATCH(cuMemcpy3D_v2_ptds)
+WATCH(cuMemcpy3DAsync_v2) WATCH(cuMemcpy3DAsync_v2_ptsz)
+WATCH(cuMemcpyPeer) WATCH(cuMemcpyPeer_ptds)
+WATCH(cuMemcpyPeerAsync) WATCH(cuMemcpyPeerAsync_ptsz)
+
+WATCH(cuMemsetD8_v2) WATCH(cuMemsetD8_v2_ptds)
+WATCH(cuMemsetD8Async) WATCH(cuMemsetD8Async_ptsz)
+WATCH(cuMemsetD32_v2) WATCH(cuMemsetD32_v2_ptds)
+WATCH(cuMemsetD32Async) WATCH(cuMemsetD32Async_ptsz)
+
+WATCH(cuMemAlloc_v2)
+WATCH(cuMemAllocAsync) WATCH(cuMemAllocAsync_ptsz)
+WATCH(cuMemAllocHost_v2)
+WATCH(cuMemAllocManaged)
+WATCH(cuMemAllocPitch_v2)
+WATCH(cuMemHostAlloc)
+WATCH(cuMemCreate)
+WATCH(cuMemFree_v2)
+WATCH(cuMemFreeAsync) WATCH(cuMemFreeAsync_ptsz)
+WATCH(cuMemFreeHost)
+WATCH(cuMemGetInfo_v2)
+
+WATCH(cuEventCreate)
+WATCH(cuEventDestroy_v2)
+WATCH(cuStreamCreate)
+WATCH(cuStreamDestroy_v2)
