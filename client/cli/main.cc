@@ -250,6 +250,7 @@ void AddRunFlags(CLI::App* app, Options* options) {
       ->option_text("FILE");
   app->add_option("--report", options->report, "Write all of the summary as JSON")
       ->option_text("FILE");
+  app->add_flag("--verbose", options->verbose, "Also say how many verdicts matched the driver's");
   app->add_option("--server", options->server, "Also tell this daemon of failures")
       ->option_text("ADDRESS");
   AddDaemonFlags(app, options);
@@ -305,7 +306,7 @@ int Main(int argc, char** argv) {
   AddCheckFlags(
       add_gpu_command("check", "Will this wheel, environment, build or image run?", RunCheck),
       &options);
-  CLI::App* job = add_command("run", "Run a job, and explain its failed launches", RunJob);
+  CLI::App* job = add_command("run", "Run a job, and explain its CUDA failures", RunJob);
   AddRunFlags(job, &options);
   CLI::App* admit = add_gpu_command("admit", "Will these launches succeed?", RunAdmit);
   AddOnePath(admit, "path", kWorkloadHelp, &options);

@@ -4,6 +4,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/common.h"
 #include "client/cli/render/command_text.h"
+#include "client/cli/render/run_failure.h"
 #include "lib/base/json.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -61,7 +62,7 @@ void Monitor(Options options, MonitorLink link) {
   }
   BackgroundPrinter printer;
   const Ledger::Listeners listeners{
-      .explain = [&](const v1::TracedCall& call) { printer.Print(FailureText(call)); },
+      .explain = [&](const v1::TracedCall& call) { printer.Print(FailureNotice(call)); },
       .log =
           [&](const v1::TracedCall& call) {
             if (reporter.has_value()) reporter->Add(call);
@@ -73,7 +74,8 @@ void Monitor(Options options, MonitorLink link) {
   const absl::Status reported = options.report.empty()
                                     ? absl::OkStatus()
                                     : WriteOutputFile(options.report, ToJson(result.report) + "\n");
-  printer.Print(RunSummaryText(result.report) + Complaint("nothing was saved: ", saved) +
+  printer.Print(RunSummaryText(result.report, options.verbose) +
+                Complaint("nothing was saved: ", saved) +
                 Complaint("no report was written: ", reported));
   if (reporter.has_value()) {
     printer.Print(Complaint("the daemon was not told all: ", reporter->Finish()));

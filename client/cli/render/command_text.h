@@ -38,8 +38,7 @@ std::string RankingText(const std::vector<Placement>& placements);
 // A line that names the nodes which are not chosen because they are unknown; empty for none.
 std::string LeftOutText(const std::vector<Placement>& placements, const NodeChoice& choice);
 
-// One failed call of a traced job, and the whole job. Neither is coloured: stderr may be a log.
-std::string FailureText(const v1::TracedCall& call);
-std::string RunSummaryText(const v1::RunReport& report);
+// The end of a traced job. The text is not coloured, since standard error may be a log.
+std::string RunSummaryText(const v1::RunReport& report, bool verbose);
 
 }  // namespace launchgate::cli
