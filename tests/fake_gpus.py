@@ -19,7 +19,7 @@ def gpu(model="h100-sxm", *, name=None, fault="", free_memory=None, **attributes
     """A recorded device, with these attributes changed. They have the recording's names.
 
     Its fault is "lost", "hang", "context_out_of_memory", "context_taken" or "half_occupancy".
-    For a job's launches it can be "refuses_launches", "takes_any_launch" or "illegal_address".
+    For a job's launches it can be "refuses_launches", "takes_any_launch" or "ecc_error".
     """
     device = json.loads((CONFORMANCE / f"devices/{model}.json").read_text())
     assert attributes.keys() <= device["attributes"].keys()
@@ -52,10 +52,15 @@ def future_gpu(**changes):
     return gpu(**{"name": "Test Future", "compute_capability_minor": 5} | changes)
 
 
+def toolkit_folder():
+    """The CUDA toolkit's folder that has include/ and lib/."""
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    return Path(re.search(r"^LAUNCHGATE_CUDA_INCLUDE:\w+=(.*)", cache, re.M)[1]).parent
+
+
 @functools.cache
 def _attribute_numbers():
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    header = Path(re.search(r"^LAUNCHGATE_CUDA_INCLUDE:\w+=(.*)", cache, re.M)[1], "cuda.h")
+    header = toolkit_folder() / "include/cuda.h"
     found = re.findall(r"^\s+CU_DEVICE_ATTRIBUTE_(\w+)\s*= (\d+)", header.read_text(), re.M)
     return {name.lower(): number for name, number in found}
 
@@ -63,9 +68,9 @@ def _attribute_numbers():
 class FakeGpus:
     """A machine with these GPUs, for processes that run with `env`. Changes hold at once.
 
-    The machine's own fault is "init_error", "no_nvml", "slow_contexts", "slow_modules",
-    "jit_crash", "jit_hang", "jit_eats_memory" or "jit_out_of_memory". A call that hangs goes on
-    once the fault is lifted.
+    The machine's own fault is "init_error" (803), "compat_error" (804), "no_nvml", "slow_contexts",
+    "slow_modules", "slow_kernels", "no_jit", "jit_crash", "jit_hang", "jit_eats_memory" or
+    "jit_out_of_memory". A call that hangs goes on once the fault is lifted.
     """
 
     def __init__(self, folder, *gpus, fault=""):

@@ -20,10 +20,10 @@ JOBS = BUILD / "jobs"
 TRACER = BUILD / "libexec/launchgate/liblaunchgate_trace.so"
 
 
-def python_job(text, **values):
+def python_job(text, start="use_gpu()", **values):
     """The command. Each of `values` is a variable in the text, and K is a small module."""
     values = {"K": ptx()} | values
-    lines = ["import os, signal, sys", "from driver_api import *", "use_gpu()"]
+    lines = ["import os, signal, sys", "from driver_api import *", start]
     for name, value in values.items():
         lines.append(f"{name} = {str(value) if isinstance(value, os.PathLike) else value!r}")
     return [sys.executable, "-c", "\n".join([*lines, textwrap.dedent(text)])]
@@ -68,6 +68,11 @@ class Job:
         """The violations of each failure."""
         verdicts = [call["verdict"] for call in self.report.get("failures", [])]
         return [[each["code"] for each in verdict.get("violations", [])] for verdict in verdicts]
+
+    def causes(self):
+        """The problem, or else the kind, of each call that is blamed for the job's end."""
+        fatal = [call for call in self.report.get("failures", []) if call.get("fatal")]
+        return [call.get("diagnosis", {}).get("problem", call["kind"]) for call in fatal]
 
     def close(self):
         if self.process.poll() is None:

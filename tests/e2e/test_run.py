@@ -23,10 +23,13 @@ def test_a_clean_job_gets_one_line(trace):
         """,
         CUBIN=fatbin("k", "90"),
     )
-    assert job.errors == (
-        "launchgate: 1000 launches of 1 kernel; none failed. Verdicts: 3 as the driver's, 0 not\n"
-    )
+    assert job.errors == "launchgate: 1000 launches of 1 kernel; none failed\n"
     assert job.report["visibility"] == "VISIBILITY_FULL"
+
+
+def test_verbose_says_how_many_verdicts_matched(trace):
+    job = trace("k = function(K); [launch(k, n) for n in (1, 2, 0)]", "--verbose")
+    assert "own verdict matched the driver's result on 3 of 3 distinct calls\n" in job.errors
 
 
 def test_a_failure_is_explained_while_the_job_runs(start_job):
@@ -93,6 +96,8 @@ def test_a_repeated_failure_can_be_the_last(trace):
         ("load(b'.version 8.0\\n.target sm_75\\nnonsense')", "LOAD", "CODE_MODULE_COMPILE"),
         ("load(ONLY_80)", "LOAD", "CODE_NO_IMAGE"),
         ("function(K, 'other')", "LOAD", "CODE_KERNEL_NOT_FOUND"),
+        ("link_ptx(new_link(), K.replace(b'8.0', b'9.9'))", "LINK", "CODE_PTX_VERSION"),
+        ("link_ptx(new_link(), K + b'nonsense')", "LINK", "CODE_MODULE_COMPILE"),
         (
             "cuda.cuFuncSetAttribute(function(K), SHARED_LIMIT, 300000)",
             "ATTRIBUTE",
@@ -141,12 +146,6 @@ def test_a_launch_is_judged_with_the_attributes_that_were_set(trace):
     assert job.output == "0 1\n"
     assert (job.count("agreed"), job.count("disagreed")) == (2, 0)
     assert job.report["failures"][0]["launch"]["shared_limit_bytes"] in (100000, "100000")
-
-
-def test_an_earlier_kernels_fault_is_not_blamed_on_the_shape(trace, fake_gpus):
-    job = trace("launch(function(K))", machine=fake_gpus(gpu(fault="illegal_address")))
-    assert job.report["failures"][0]["verdict"]["decision"] == "DECISION_UNKNOWN"
-    assert "an earlier kernel failed as it ran" in job.errors and job.count("disagreed") == 0
 
 
 @pytest.mark.parametrize(
@@ -264,6 +263,77 @@ def test_a_handle_that_is_used_again_is_the_new_kernels(trace):
     assert (failure["kernel_title"], failure["count"], job.count("disagreed")) == ("small", "5", 0)
 
 
+@pytest.mark.parametrize(
+    "end",
+    [
+        "cuda.cuDevicePrimaryCtxReset_v2(0)",
+        "cuda.cuDevicePrimaryCtxRelease_v2(0)",
+        "cuda.cuCtxDestroy_v2(handle_from(cuda.cuCtxGetCurrent))",
+    ],
+)
+def test_a_handle_that_is_used_again_after_its_contexts_end_is_the_new_kernels(trace, end):
+    text = f"""
+        launch(before := function(K))
+        {end}
+        use_gpu()
+        launch(after := function(OTHER, "other"))
+        assert before.value == after.value
+        """
+    assert "2 launches of 2 kernels" in trace(text, OTHER=ptx("other")).errors
+
+
+def test_launches_in_a_changing_order_are_each_counted(trace):
+    job = trace("""
+        import random
+        kernel = function(K)
+        heights = [70000] * 100 + [80000] * 200 + [1] * 300
+        for height in random.Random(1).sample(heights, len(heights)):
+            launch(kernel, (1, height))
+        """)
+    counts = {call["launch"]["grid"][1]: call["count"] for call in job.report["failures"]}
+    assert (counts, job.count("launches")) == ({70000: "100", 80000: "200"}, 600)
+
+
+@pytest.mark.parametrize(
+    "log, words",
+    [
+        (
+            "ctypes.create_string_buffer(99)",
+            "the linker says: error   : Undefined reference to 'f'\n",
+        ),
+        ("None", "left no log"),
+    ],
+)
+def test_a_link_that_does_not_complete_gets_the_linkers_words(trace, log, words):
+    job = trace(
+        f"log = {log}; sys.exit(cuda.cuLinkComplete(new_link(log), None, None) != 0)", status=1
+    )
+    assert job.causes() == ["PROBLEM_LINK"] and words in job.errors
+
+
+def test_a_file_that_does_not_link_is_named(trace, tmp_path):
+    (tmp_path / "new.ptx").write_bytes(ptx(version="9.9"))
+    text = "cuda.cuLinkAddFile_v2(new_link(), 1, FILE.encode(), 0, None, None)"
+    job = trace(text, FILE=tmp_path / "new.ptx")
+    assert job.codes() == [["CODE_PTX_VERSION"]] and str(tmp_path / "new.ptx") in job.errors
+
+
+def test_the_linkers_ptx_counts_as_jit_work_and_not_as_a_load(trace):
+    job = trace("assert link_ptx(new_link(), K) == 0")
+    assert (job.report["jit"][0]["ptx_bytes"], job.count("loads")) == (str(len(ptx())), 0)
+
+
+@pytest.mark.parametrize(
+    "function", ["cuda.cuGraphInstantiate_v2", "by_address('cuGraphInstantiate', version=11080)"]
+)
+def test_cuda_11s_graph_instantiation_is_seen(trace, function):
+    (failure,) = trace(f"{function}(None, None, None, None, c_void_p())").report["failures"]
+    assert (failure["kind"], failure["function"]) == (
+        "CALL_KIND_GRAPH_INSTANTIATION",
+        "cuGraphInstantiate_v2",
+    )
+
+
 def test_graphs_are_counted(trace):
     job = trace("add_node(function(K)); [cuda.cuGraphLaunch(None, None) for _ in range(3)]")
     assert (job.count("graph_nodes"), job.count("graph_launches")) == (1, 3)
@@ -332,6 +402,7 @@ def test_a_disagreement_is_a_bug_report(trace, fake_gpus, fault, block, decision
     (call,) = json_lines(job.errors.partition("no code or data.\n")[2])
     assert [call] == job.report["disagreements"] and job.count("disagreed") == 1
     assert (call["verdict"]["decision"], call["launch"]["block"][0]) == (decision, block)
+    assert "matched the driver's result on 0 of 1 distinct call\n" in job.errors
     assert call["evidence"]["device"]["sm_count"] == 132
     assert call["evidence"]["kernel_by_driver"]["registers_per_thread"] > 0
 
@@ -368,11 +439,6 @@ def test_a_job_that_drops_the_tracer_is_not_called_clean(start_job):
     job = start_job(["env", "-u", "LD_PRELOAD", *untraced]).wait()
     assert job.report["visibility"] == "VISIBILITY_PARTIAL"
     assert "could not see into the job" in job.errors and "without the tracer" in job.errors
-
-
-def test_a_job_that_finds_no_gpu_is_told_only_at_its_end(start_job, fake_gpus):
-    job = start_job([JOBS / "linked_job"], machine=fake_gpus(fault="init_error")).wait()
-    assert job.status == 1 and "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH from cuInit" in job.errors
 
 
 def test_a_names_control_characters_do_not_reach_the_terminal(trace):

@@ -10,6 +10,7 @@
 #include <list>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "tests/fakes/compile.h"
 #include "tests/fakes/control.h"
@@ -22,6 +23,8 @@ namespace {
 CUresult Init(unsigned /*flags*/) {
   const Machine machine = ReadMachine();
   if (machine.fault == "init_error") return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+  if (machine.fault == "compat_error") return CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE;
+  if (process.initialized && process.initialized_by != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
   const char* filter = std::getenv("CUDA_VISIBLE_DEVICES");
   process.visible.clear();
   for (const Gpu& gpu : machine.gpus) {
@@ -32,6 +35,7 @@ CUresult Init(unsigned /*flags*/) {
   if (process.visible.empty()) return CUDA_ERROR_NO_DEVICE;
   if (!process.initialized) OpenHandle("nvidiactl");
   process.initialized = true;
+  process.initialized_by = getpid();
   return CUDA_SUCCESS;
 }
 
@@ -46,6 +50,9 @@ CUresult GetErrorName(CUresult error, const char** name) {
     error, #error    \
   }
   static const std::map<CUresult, const char*> names = {
+      NAMED(CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE),
+      NAMED(CUDA_ERROR_ECC_UNCORRECTABLE),
+      NAMED(CUDA_ERROR_JIT_COMPILER_NOT_FOUND),
       NAMED(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE),
       NAMED(CUDA_ERROR_DEVICE_UNAVAILABLE),
       NAMED(CUDA_ERROR_FILE_NOT_FOUND),
@@ -139,7 +146,9 @@ CUresult DevicePrimaryCtxRetain(CUcontext* out, CUdevice device) {
 CUresult DevicePrimaryCtxRelease(CUdevice device) {
   Process::Context& context = process.contexts[device];
   if (context.references == 0) return CUDA_ERROR_INVALID_CONTEXT;
-  if (--context.references == 0) close(context.handle);
+  if (--context.references != 0) return CUDA_SUCCESS;
+  close(context.handle);
+  process.freed_module = process.latest_module;
   return CUDA_SUCCESS;
 }
 
@@ -155,11 +164,11 @@ CUresult CtxSetLimit(CUlimit limit, size_t value) {
 }
 
 CUresult CtxSynchronize() {
-  return InContext([](const Gpu&) {});
+  return AfterKernels([](const Gpu&) {});
 }
 
 CUresult MemGetInfo(size_t* free, size_t* total) {
-  return InContext([&](const Gpu& gpu) {
+  return AfterKernels([&](const Gpu& gpu) {
     *free = gpu.free_memory;
     *total = gpu.total_memory;
   });
@@ -178,17 +187,22 @@ Program CompileFor(const Gpu& gpu, const void* image) {
 
 // Modules and libraries are both Programs, and functions and kernels both Kernels.
 CUresult ModuleLoadData(Program** module, const void* image) {
-  return InContext([&](const Gpu& gpu) {
+  return AfterKernels([&](const Gpu& gpu) {
     Record("module", gpu.uuid);
+    if (ReadMachine().fault == "no_jit") return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
     while (ReadMachine().fault == "slow_modules") Pause();
-    Program program = CompileFor(gpu, image);
-    const CUresult result = program.result;
-    if (result == CUDA_SUCCESS) *module = new Program(std::move(program));
-    return result;
+    const Program program = CompileFor(gpu, image);
+    if (program.result != CUDA_SUCCESS) return program.result;
+    // As in the real driver, a freed module's handles can come back for other kernels.
+    *module = process.freed_module != nullptr ? std::exchange(process.freed_module, nullptr)
+                                              : new Program;
+    *(process.latest_module = *module) = program;
+    return CUDA_SUCCESS;
   });
 }
 
 CUresult Unload(Program* program) {
+  if (program == process.latest_module) process.latest_module = nullptr;
   delete program;
   return CUDA_SUCCESS;
 }

@@ -12,11 +12,8 @@
 namespace launchgate::fakes {
 namespace {
 
-// Calls a function of cuda.cc.
-template <typename... Arguments>
-CUresult Call(const char* name, Arguments... arguments) {
-  return reinterpret_cast<CUresult (*)(Arguments...)>(Functions().at(name))(arguments...);
-}
+// The kernel of a launch with this many threads in its block faults as it runs.
+constexpr unsigned kFaultingBlock = 13;
 
 // The CUfunction of a library's kernel is the byte after its CUkernel.
 Kernel* KernelOf(CUfunction handle) {
@@ -68,7 +65,7 @@ CUresult FuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction
 
 CUresult Check(const Gpu& gpu, const CUlaunchConfig& config, const Kernel& kernel) {
   if (gpu.fault == "takes_any_launch") return CUDA_SUCCESS;
-  if (gpu.fault == "illegal_address") return CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (gpu.fault == "ecc_error") return CUDA_ERROR_ECC_UNCORRECTABLE;
   const uint64_t threads = uint64_t{config.blockDimX} * config.blockDimY * config.blockDimZ;
   const uint64_t blocks = uint64_t{config.gridDimX} * config.gridDimY * config.gridDimZ;
   if (gpu.fault == "refuses_launches" || blocks == 0 || config.gridDimY > 65535 ||
@@ -94,6 +91,13 @@ CUresult Check(const Gpu& gpu, const CUlaunchConfig& config, const Kernel& kerne
 
 CUresult LaunchEx(const CUlaunchConfig* config, CUfunction function, void**, void**) {
   if (function == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (config->blockDimX == kFaultingBlock && !process.faulted.exchange(true)) {
+    const char* blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
+    process.launches_until_error = blocking != nullptr && *blocking == '1' ? 0 : 1000;
+    Record("fault", "-");
+    while (ReadMachine().fault == "slow_kernels") Pause();
+  }
+  if (process.faulted && process.launches_until_error-- <= 0) return CUDA_ERROR_ILLEGAL_ADDRESS;
   return InContext([&](const Gpu& gpu) { return Check(gpu, *config, *KernelOf(function)); });
 }
 
@@ -162,7 +166,73 @@ CUresult NodeGetAttribute(Node* node, CUlaunchAttributeID id, CUlaunchAttributeV
   return CUDA_SUCCESS;
 }
 
+CUresult GraphInstantiate(CUgraphExec*, CUgraph graph, void*, char*, size_t) {
+  return graph != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult GraphLaunch(CUgraphExec, CUstream) { return CUDA_SUCCESS; }
+
+CUresult DevicePrimaryCtxReset(CUdevice device) {
+  process.contexts[device].references = 1;
+  return Call("cuDevicePrimaryCtxRelease_v2", device);
+}
+
+CUresult CtxCreate(CUcontext* context, void*, unsigned, CUdevice device) {
+  return Call("cuDevicePrimaryCtxRetain", context, device);
+}
+
+CUresult CtxDestroy(Process::Context* context) { return DevicePrimaryCtxReset(context->device); }
+
+CUresult MemAlloc(CUdeviceptr*, size_t bytes) {
+  return AfterKernels([&](const Gpu& gpu) {
+    return bytes <= gpu.free_memory ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+  });
+}
+
+// These two have the driver's most arguments and its most floats. They take only 1, 2, 3 and so on.
+template <typename... Arguments>
+CUresult TakeCounting(Arguments... arguments) {
+  int expected = 0;
+  if (((arguments != static_cast<Arguments>(++expected)) || ...)) return CUDA_ERROR_INVALID_VALUE;
+  return AfterKernels([](const Gpu&) {});
+}
+constexpr auto kEncodeIm2colWide =
+    TakeCounting<int, int, int, int, int, int, int, int, int, int, int, int, int, int, int, int>;
+constexpr auto kSetMipmapLevelClamp = TakeCounting<int, float, float>;
+
+struct Link {
+  std::span<char> error_log;
+  bool has_input = false;
+};
+
+// The test driver's linker takes only the options for an error log: its buffer, and then its size.
+CUresult LinkCreate(unsigned count, CUjit_option*, void** values, Link** link) {
+  *link = new Link;
+  if (count == 2)
+    (*link)->error_log = {static_cast<char*>(values[0]), reinterpret_cast<size_t>(values[1])};
+  return CUDA_SUCCESS;
+}
+
+CUresult LinkAddData(Link* link, CUjitInputType, const char* data, size_t size) {
+  Program* module = nullptr;
+  const CUresult result = Call("cuModuleLoadData", &module, std::string(data, size).c_str());
+  link->has_input |= result == CUDA_SUCCESS;
+  return result;
+}
+
+CUresult LinkAddFile(Link* link, CUjitInputType, const char* path) {
+  Program* module = nullptr;
+  const CUresult result = ModuleLoad(&module, path);
+  link->has_input |= result == CUDA_SUCCESS;
+  return result;
+}
+
+CUresult LinkComplete(Link* link) {
+  if (link->has_input) return CUDA_SUCCESS;
+  std::snprintf(link->error_log.data(), link->error_log.size(),
+                "error   : Undefined reference to 'f'\n");
+  return CUDA_ERROR_UNKNOWN;
+}
 
 }  // namespace
 
@@ -183,6 +253,17 @@ EXPORT(cuGraphKernelNodeGetParams_v2, NodeGetParams);
 EXPORT(cuGraphKernelNodeSetParams_v2, NodeSetParams);
 EXPORT(cuGraphKernelNodeGetAttribute, NodeGetAttribute);
 EXPORT(cuGraphKernelNodeSetAttribute, NodeSetAttribute);
+EXPORT(cuGraphInstantiate_v2, GraphInstantiate);
 EXPORT(cuGraphLaunch, GraphLaunch);
+EXPORT(cuDevicePrimaryCtxReset_v2, DevicePrimaryCtxReset);
+EXPORT(cuCtxCreate_v4, CtxCreate);
+EXPORT(cuCtxDestroy_v2, CtxDestroy);
+EXPORT(cuMemAlloc_v2, MemAlloc);
+EXPORT(cuTensorMapEncodeIm2colWide, kEncodeIm2colWide);
+EXPORT(cuTexRefSetMipmapLevelClamp, kSetMipmapLevelClamp);
+EXPORT(cuLinkCreate_v2, LinkCreate);
+EXPORT(cuLinkAddData_v2, LinkAddData);
+EXPORT(cuLinkAddFile_v2, LinkAddFile);
+EXPORT(cuLinkComplete, LinkComplete);
 
 }  // namespace launchgate::fakes

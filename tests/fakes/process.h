@@ -2,6 +2,11 @@
 #ifndef LAUNCHGATE_TESTS_FAKES_PROCESS_H_
 #define LAUNCHGATE_TESTS_FAKES_PROCESS_H_
 
+#include <sys/types.h>
+
+#include <atomic>
+
+#include "tests/fakes/compile.h"
 #include "tests/fakes/control.h"
 
 // Gives a function a name, for linking, dlsym and cuGetProcAddress.
@@ -24,6 +29,13 @@ inline std::map<std::string, void*>& Functions() {
 // Only launches come from several threads at once.
 struct Process {
   bool initialized = false;
+  pid_t initialized_by = 0;
+  // Once a kernel has faulted: how many more launches are taken before the error shows.
+  std::atomic<bool> faulted = false;
+  std::atomic<int> launches_until_error = 0;
+  // The latest module, and the memory of one that a context's end has freed.
+  Program* latest_module = nullptr;
+  Program* freed_module = nullptr;
   // The UUIDs that CUDA_VISIBLE_DEVICES let through, by ordinal.
   std::vector<std::string> visible;
   struct Context {
@@ -54,6 +66,20 @@ template <typename Call>
 CUresult InContext(Call call) {
   const bool has_context = current_context != nullptr && current_context->references > 0;
   return has_context ? OnGpu(current_context->device, call) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+// For a call that waits for earlier kernels, and so returns their fault.
+template <typename Call>
+CUresult AfterKernels(Call call) {
+  if (!process.faulted) return InContext(call);
+  process.launches_until_error = 0;
+  return CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+// Calls a function of another file.
+template <typename... Arguments>
+CUresult Call(const char* name, Arguments... arguments) {
+  return reinterpret_cast<CUresult (*)(Arguments...)>(Functions().at(name))(arguments...);
 }
 
 }  // namespace launchgate::fakes

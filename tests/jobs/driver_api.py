@@ -11,6 +11,8 @@ COOPERATIVE, CLUSTER = 2, 4
 SHARED_LIMIT = 8
 ARGUMENTS = (c_void_p * 1)()
 PER_THREAD_STREAM = 2
+# The test driver's kernels fault with this block. It then takes 1,000 launches before one fails.
+FAULTING = 13
 
 
 def handle_from(function, *arguments):
@@ -46,12 +48,12 @@ def library_kernel(library, name):
     return handle_from(cuda.cuLibraryGetKernel, loaded, name.encode())
 
 
-def by_address(name, flags=0):
+def by_address(name, flags=0, version=13000):
     """From the cuGetProcAddress that cuGetProcAddress gives."""
     found = cuda.cuGetProcAddress_v2
-    for wanted in ("cuGetProcAddress", name):
+    for wanted, of in (("cuGetProcAddress", 13000), (name, version)):
         address = c_void_p()
-        assert found(wanted.encode(), byref(address), 13000, c_void_p(flags), None) == 0
+        assert found(wanted.encode(), byref(address), of, c_void_p(flags), None) == 0
         found = ctypes.CFUNCTYPE(ctypes.c_int)(address.value)
     return found
 
@@ -82,3 +84,17 @@ def node_params(kernel, grid=1, block=32):
 def add_node(kernel, **shape):
     params = node_params(kernel, **shape)
     return handle_from(cuda.cuGraphAddKernelNode_v2, None, None, c_void_p(), params)
+
+
+def new_link(log=None):
+    if log is None:
+        options = 0, None, None
+    else:
+        options = 2, (c_uint * 2)(5, 6), (c_void_p * 2)(ctypes.addressof(log), len(log))
+    link = c_void_p()
+    assert cuda.cuLinkCreate_v2(*options, byref(link)) == 0
+    return link
+
+
+def link_ptx(link, ptx):
+    return cuda.cuLinkAddData_v2(link, 1, ptx, c_void_p(len(ptx)), None, 0, None, None)

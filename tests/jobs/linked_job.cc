@@ -1,4 +1,5 @@
-// A job that links the driver. It prints the results of a good launch and of a bad one.
+// A job that links the driver. It prints the results of a good launch and of a bad one. With an
+// argument, it launches a kernel that faults instead, and waits.
 
 #include <cuda.h>
 #include <unistd.h>
@@ -6,7 +7,7 @@
 #include <cstdio>
 #include <initializer_list>
 
-int main() {
+int main(int argc, char**) {
   CUcontext context = nullptr;
   CUmodule module = nullptr;
   CUfunction kernel = nullptr;
@@ -17,6 +18,10 @@ int main() {
                        ".version 7.0\n.target sm_75\n.address_size 64\n.entry k() { ret; }") ||
       cuModuleGetFunction(&kernel, module, "k")) {
     return 1;
+  }
+  if (argc > 1) {
+    cuLaunchKernel(kernel, 1, 1, 1, 13, 1, 1, 0, nullptr, nullptr, nullptr);
+    return cuCtxSynchronize() != CUDA_SUCCESS;
   }
   for (const unsigned threads : {32, 2048}) {
     std::printf("%d\n",
