@@ -1,9 +1,11 @@
 // What `launchgate run` adds to a launch.
 
+#include <dlfcn.h>
+
 #include <array>
 #include <cstdio>
+#include <sstream>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/file.h"
 #include "lib/cuda/driver.h"
@@ -17,8 +19,14 @@ constexpr char kEmptyKernel[] =
 // Few enough for the driver's queue, so that waiting for the GPU hides no cost.
 constexpr int kLaunchesInRound = 500;
 
-// The nanoseconds for a launch that a new process prints.
-double TimeInProcess(bool traced) {
+struct LoopTimes {
+  double nanoseconds = 0;
+  // Over the time of a launch that goes straight to the driver, in the same process.
+  double over_direct = 0;
+};
+
+// What a new process prints.
+LoopTimes TimeInProcess(bool traced) {
   const std::string folder = ProgramFolder();
   const std::string loop = absl::StrCat("'", folder, "/launchgate_bench' --launch-loop");
   const std::string command =
@@ -26,12 +34,21 @@ double TimeInProcess(bool traced) {
   // NOLINTNEXTLINE(bugprone-command-processor): it runs only this build's own programs.
   FILE* output = popen(command.c_str(), "r");
   std::array<char, 64> line{};
-  double nanoseconds = 0;
+  LoopTimes times;
   if (output == nullptr || std::fgets(line.data(), line.size(), output) == nullptr ||
-      pclose(output) != 0 || !absl::SimpleAtod(line.data(), &nanoseconds)) {
+      pclose(output) != 0 ||
+      !(std::istringstream(line.data()) >> times.nanoseconds >> times.over_direct)) {
     throw std::runtime_error("the loop of launches failed");
   }
-  return nanoseconds;
+  return times;
+}
+
+// The driver's own cuLaunchKernel, through the dlsym that the tracer does not replace.
+decltype(&cuLaunchKernel) DirectLaunch() {
+  const auto find = reinterpret_cast<decltype(&dlsym)>(
+      dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.34"));
+  return reinterpret_cast<decltype(&cuLaunchKernel)>(
+      find(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"));
 }
 
 }  // namespace
@@ -46,28 +63,39 @@ void RunLaunchLoop() {
   Must(LG_CUDA(driver, cuCtxSetCurrent, context));
   Must(LG_CUDA(driver, cuModuleLoadData, &module, kEmptyKernel));
   Must(LG_CUDA(driver, cuModuleGetFunction, &kernel, module, "k"));
-  std::vector<double> rounds;
   int failures = 0;
-  for (int round = 0; round < 200; ++round) {
-    rounds.push_back(Time([&] {
+  const auto time_round = [&](decltype(&cuLaunchKernel) through) {
+    const double seconds = Time([&] {
       for (int i = 0; i < kLaunchesInRound; ++i) {
-        failures |= launch(kernel, 1 + i % 100, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
+        failures |= through(kernel, 1 + i % 100, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
       }
-    }));
+    });
     Must(LG_CUDA(driver, cuCtxSynchronize));
+    return seconds;
+  };
+  const auto direct = DirectLaunch();
+  std::vector<double> rounds;
+  std::vector<double> ratios;
+  for (int round = 0; round < 200; ++round) {
+    rounds.push_back(time_round(launch));
+    ratios.push_back(rounds.back() / time_round(direct));
   }
   if (failures != 0) throw std::runtime_error("a launch failed");
-  std::printf("%f\n", Quantile(rounds, 0.5) * 1e9 / kLaunchesInRound);
+  std::printf("%f %f\n", Quantile(rounds, 0.5) * 1e9 / kLaunchesInRound, Quantile(ratios, 0.5));
 }
 
 void MeasureTraced(Figures& figures) {
   std::vector<double> plain;
   std::vector<double> traced;
+  std::vector<double> paired;
   for (int round = 0; round < 15; ++round) {
-    plain.push_back(TimeInProcess(false));
-    traced.push_back(TimeInProcess(true));
+    plain.push_back(TimeInProcess(false).nanoseconds);
+    const LoopTimes times = TimeInProcess(true);
+    traced.push_back(times.nanoseconds);
+    paired.push_back(times.over_direct);
   }
   figures.emplace_back("traced_over_plain", Quantile(traced, 0.5) / Quantile(plain, 0.5));
+  figures.emplace_back("traced_over_plain_paired", Quantile(paired, 0.5));
   figures.emplace_back("launch_ns", Quantile(plain, 0.5));
 }
 
