@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "lib/admission/compile_task.h"
 #include "lib/base/arithmetic.h"
 #include "lib/base/status.h"
 #include "lib/module/ptx.h"
 #include "lib/policy/verdict.h"
+#include "lib/run/diagnosis.h"
 #include "lib/worker/host.h"
 
 namespace launchgate {
@@ -158,6 +161,16 @@ v1::Verdict VerdictOn(const TracedKernel& kernel, const v1::Launch& launch) {
   v1::Verdict verdict;
   WriteVerdict({kernel.gpu->device, kernel.module, &kernel.facts, ""}, launch, *spec, {}, &verdict);
   return verdict;
+}
+
+v1::Diagnosis DiagnoseLink(std::string_view log) {
+  const std::string lines =
+      absl::StrJoin(absl::StrSplit(UpToNul(log), '\n', absl::SkipWhitespace()), "; ");
+  if (!lines.empty()) return MakeDiagnosis(v1::PROBLEM_LINK, "the linker says: " + lines, "");
+  return MakeDiagnosis(
+      v1::PROBLEM_LINK, "the linker refused its input, and left no log",
+      "check that each input is of the type given, and that every symbol is "
+      "defined once; cuLinkCreate's CU_JIT_ERROR_LOG_BUFFER gets the linker's words");
 }
 
 v1::Evidence EvidenceOf(const TracedKernel& kernel) {

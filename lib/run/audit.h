@@ -22,6 +22,9 @@ v1::Launch LaunchOfCall(const Call& call);
 // Returns the full verdict on a launch. `kernel` must have a GPU and figures (see Resolve).
 v1::Verdict VerdictOn(const TracedKernel& kernel, const v1::Launch& launch);
 
+// For a failed call of the driver's linker, whose error log may be empty.
+v1::Diagnosis DiagnoseLink(std::string_view log);
+
 v1::Evidence EvidenceOf(const TracedKernel& kernel);
 
 class Auditor {

@@ -10,12 +10,25 @@
 
 namespace launchgate {
 
+// A time that a tracer read from CLOCK_MONOTONIC.
+inline Clock::time_point TimeOf(uint64_t nanoseconds) {
+  return Clock::time_point(std::chrono::nanoseconds(nanoseconds));
+}
+
 // What a process's end says of the job's.
 struct ProcessEnd {
-  // The process's fault, or else its last failed call. The record's moment counts all its launches.
+  // Keeps `call` as the `failure` if it is the likelier cause of the process's end.
+  void NoteFailure(Call call);
+  // For a process that has got its memory at another try.
+  void ForgetLackOfMemory();
+
+  // The record's moment counts all of the process's launches.
   std::optional<Call> failure;
   // The launches that the driver took.
   uint64_t launches = 0;
+  // Known only if the process called exit().
+  std::optional<int> exit_status;
+  Clock::time_point time;
   // The process's Message::connection, and the highest of any process when this one ended.
   uint64_t connection = 0;
   uint64_t newest_connection_at_end = 0;
@@ -33,8 +46,10 @@ class EndingJudge {
 
   // The processes with a failure that ended last.
   std::deque<ProcessEnd> failed_;
-  // The connection of the youngest process that launched anything, or 0.
-  uint64_t newest_launcher_ = 0;
+  // Of the processes that launched anything: when the last one ended, and the connection of the
+  // youngest that did not exit with 0.
+  Clock::time_point last_launcher_end_;
+  uint64_t newest_failed_launcher_ = 0;
 };
 
 }  // namespace launchgate

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
-#include "lib/run/start_problems.h"
+#include "lib/run/diagnosis.h"
 #include "lib/workload/kernel_list.h"
 
 namespace launchgate {

@@ -183,15 +183,18 @@ void Ledger::MarkFatal(const Call& call) {
   TracedLaunch launch = TracedLaunchOf(call);
   launch.fatal = true;
   const std::string key = KeyOf(call, launch);
-  call.kernel->launches.try_emplace(key, launch).first->second.fatal = true;
   Finding* finding = Judge(call, launch, key, /*is_new=*/false);
   finding->call.set_fatal(true);
+  // A recording is to reject only for the job's code and shapes.
+  if (!finding->call.has_diagnosis()) {
+    call.kernel->launches.try_emplace(key, launch).first->second.fatal = true;
+  }
   if (launch.kind != v1::CALL_KIND_INIT && !std::exchange(finding->is_explained, true)) {
     listeners_.explain(finding->call);
   }
 }
 
-void Ledger::AddLoadedFiles(const std::vector<std::string>& files) {
+void Ledger::AddLoadedFiles(const std::set<std::string>& files) {
   for (const std::string& path : files) {
     if (compilers_.size() < kMostCompilers &&
         CompilerKindOfName(std::filesystem::path(path).filename().native()) !=

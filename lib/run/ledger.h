@@ -62,7 +62,7 @@ class Ledger {
   void AddJit(const v1::CodeSource& source, uint64_t new_ptx_bytes, uint64_t nanoseconds);
   void AddStaticRuntime(const std::string& path) { static_runtimes_.insert(path); }
   // Keeps the compilers among a process's files.
-  void AddLoadedFiles(const std::vector<std::string>& files);
+  void AddLoadedFiles(const std::set<std::string>& files);
   // Notes a reason why some of the job's calls are missing from the ledger.
   void AddGap(std::string why) { gaps_.insert(std::move(why)); }
 

@@ -14,6 +14,7 @@ namespace launchgate {
 namespace {
 
 constexpr Seconds kLongestNvmlQuery{5};
+constexpr Seconds kFactsLife{10};
 
 absl::StatusOr<worker::v1::Reply> AskNvml(const std::string& uuid) {
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<WorkerProcess> worker,
@@ -58,10 +59,13 @@ int Node::RuntimeIn(const std::string& binary) {
   return entry->second;
 }
 
-const NodeFacts& Node::Facts(const std::string& uuid) {
-  const auto [entry, is_new] = facts_.try_emplace(uuid);
-  if (is_new) entry->second = ReadNodeFacts(uuid);
-  return entry->second;
+NodeFacts Node::Facts(const std::string& uuid) {
+  auto& [facts, good_until] = facts_[uuid];
+  if (Clock::now() >= good_until) {
+    facts = ReadNodeFacts(uuid);
+    good_until = After(kFactsLife);
+  }
+  return facts;
 }
 
 }  // namespace launchgate

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "lib/base/time.h"
+
 namespace launchgate {
 
 struct NodeFacts {
@@ -18,15 +20,17 @@ struct NodeFacts {
 
 class Node {
  public:
-  // Asks NVML in a worker process, once for each `uuid`, which names the GPU whose memory to read.
-  const NodeFacts& Facts(const std::string& uuid = "");
+  // Asks NVML in a worker process, unless it was asked the same within the last few seconds. `uuid`
+  // names the GPU whose memory to read.
+  NodeFacts Facts(const std::string& uuid = "");
 
   // The major release of the CUDA runtime that a binary is or links statically, or 0 for none.
   int RuntimeIn(const std::string& binary);
 
  private:
   std::map<std::string, int> runtimes_;
-  std::map<std::string, NodeFacts> facts_;
+  // With the time until which they are used.
+  std::map<std::string, std::pair<NodeFacts, Clock::time_point>> facts_;
 };
 
 }  // namespace launchgate

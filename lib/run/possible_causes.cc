@@ -64,6 +64,8 @@ void AddPossibleCauses(Ledger& ledger, const ProcessSetup& setup, v1::RunReport*
     const std::string library_path(absl::NullSafeStringView(std::getenv("LD_LIBRARY_PATH")));
     diagnosis = DiagnoseMissingDriver(
         {.asked_names = {kLibcudaSoname}, .library_path = library_path}, ledger.node());
+    if (diagnosis.has_value())
+      diagnosis->set_message("if the job needs a GPU: " + diagnosis->message());
   } else if (!report->signal().empty()) {
     diagnosis = DiagnoseForeignJit(setup);
   }

@@ -5,21 +5,26 @@
 #include "absl/strings/str_split.h"
 
 namespace launchgate {
+namespace {
+
+constexpr size_t kMostFiles = 4096;
+
+}  // namespace
 
 void ProcessSetup::Update(const Message& message) {
+  const trace::Event event = message.record.event;
+  if (event == trace::Event::kFiles) {
+    for (const std::string_view path : absl::StrSplit(message.tail, '\0', absl::SkipEmpty())) {
+      if (files.size() < kMostFiles) files.emplace(path);
+    }
+    return;
+  }
   trace::SetupInfo info;
   if (message.tail.size() < sizeof info) return;
   std::memcpy(&info, message.tail.data(), sizeof info);
-  std::vector<std::string> texts =
+  const std::vector<std::string> texts =
       absl::StrSplit(std::string_view(message.tail).substr(sizeof info), '\0');
-  texts.pop_back();
   if (texts.size() < trace::kSetupTexts) return;
-  if (texts.size() > trace::kSetupTexts) {
-    files.assign(texts.begin() + trace::kSetupTexts, texts.end());
-  }
-  const trace::Event event = message.record.event;
-  if (event == trace::Event::kExit) return;
-
   library_path = texts[trace::kLibraryPath];
   preload = texts[trace::kPreload];
   visible_devices =

@@ -4,7 +4,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "lib/run/receiver.h"
 
@@ -12,7 +11,7 @@ namespace launchgate {
 
 // The texts are as the process gave them, and so may not be printable.
 struct ProcessSetup {
-  // Takes a record whose tail is a trace::SetupInfo.
+  // Takes a record of Event::kFiles, or one whose tail is a trace::SetupInfo.
   void Update(const Message& message);
 
   // The loader's name for the libcuda, and its real path. Empty if none was ever loaded.
@@ -29,8 +28,8 @@ struct ProcessSetup {
   std::string preload;
   std::optional<std::string> visible_devices;
   bool forked_after_init = false;
-  // The program, and then its libraries.
-  std::vector<std::string> files;
+  // The program and its libraries.
+  std::set<std::string> files;
 
   // The binaries that looked up cuGetProcAddress, as a runtime does, and have not called cuInit
   // since.

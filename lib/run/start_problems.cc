@@ -18,7 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 using absl::StrCat;
 
-constexpr size_t kLongestDiagnosisText = 2000;
 constexpr char kJit[] = "libnvidia-ptxjitcompiler.so.1";
 constexpr std::string_view kAskForGpus =
     "ask for a GPU (docker run --gpus, a pod's nvidia.com/gpu limit, Slurm's --gpus, apptainer "
@@ -171,7 +170,7 @@ class LoadedLibcuda {
   }
 
   const ProcessSetup& setup_;
-  const NodeFacts& node_;
+  const NodeFacts node_;
   const std::string& runtime_;
   const int runtime_release_;
   const std::optional<NodeDriver> driver_;
@@ -216,14 +215,6 @@ v1::Diagnosis DiagnoseNoDevice(CUresult error, const ProcessSetup& setup, const 
 
 }  // namespace
 
-v1::Diagnosis MakeDiagnosis(v1::Problem problem, std::string_view message, std::string_view fix) {
-  v1::Diagnosis diagnosis;
-  diagnosis.set_problem(problem);
-  diagnosis.set_message(Printable(message, kLongestDiagnosisText));
-  diagnosis.set_fix(Printable(fix, kLongestDiagnosisText));
-  return diagnosis;
-}
-
 std::optional<v1::Diagnosis> DiagnoseMissingDriver(const ProcessSetup& setup, Node& this_node) {
   std::string message = StrCat("the loader finds no ", absl::StrJoin(setup.asked_names, " or "));
   for (const std::string& name : setup.asked_names) {
@@ -233,7 +224,7 @@ std::optional<v1::Diagnosis> DiagnoseMissingDriver(const ProcessSetup& setup, No
     message = StrCat(found[0].folder, "/", fs::path(name).filename().native(),
                      " is empty, a broken link or for another processor");
   }
-  const NodeFacts& node = this_node.Facts();
+  const NodeFacts node = this_node.Facts();
   const std::vector<FoundLibrary> others = FindDriverLibrary(setup, kLibcudaSoname);
   const auto other =
       std::ranges::find_if(others, [](const FoundLibrary& each) { return !each.file.empty(); });

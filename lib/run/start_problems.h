@@ -4,13 +4,11 @@
 
 #include <optional>
 
-#include "launchgate/v1/run.pb.h"
+#include "lib/run/diagnosis.h"
 #include "lib/run/node.h"
 #include "lib/run/process_setup.h"
 
 namespace launchgate {
-
-v1::Diagnosis MakeDiagnosis(v1::Problem problem, std::string_view message, std::string_view fix);
 
 // For a process that never loaded a libcuda. Returns nullopt if one of the names that it asked for
 // can be loaded, since the process may then have loaded that libcuda and left it unused.

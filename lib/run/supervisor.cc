@@ -181,7 +181,13 @@ int JobExit::status() const {
 }
 
 int JobExit::signal() const {
-  return status() > kSignalBase && status() < kSignalBase + NSIG ? status() - kSignalBase : 0;
+  return WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : SignalOfStatus(status());
+}
+
+int SignalOfStatus(int status) {
+  // The other signals seldom end a job, so such a status is likelier the job's own.
+  const int signal = status - kSignalBase;
+  return (signal > 0 && signal <= SIGTERM) || signal == SIGXCPU ? signal : 0;
 }
 
 std::optional<JobExit> ReadJobExit(const Fd& job_ended) { return ReceiveValue<JobExit>(job_ended); }

@@ -22,6 +22,9 @@ struct MonitorLink {
   pid_t job = 0;
 };
 
+// The signal that an exit status from a shell, such as 143, stands for; or 0.
+int SignalOfStatus(int status);
+
 // What the supervisor tells the monitor of the job's end.
 struct JobExit {
   // As a shell reports it.

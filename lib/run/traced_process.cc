@@ -2,11 +2,7 @@
 
 #include <cstring>
 
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "lib/base/text.h"
-#include "lib/check/libcuda_fit.h"
-#include "lib/module/ptx.h"
 #include "lib/policy/assess/driver_versions.h"
 #include "lib/policy/assess/model.h"
 #include "lib/run/start_problems.h"
@@ -28,38 +24,10 @@ bool IsBeforeCuda13(const v1::ModuleFacts& module) {
   return cuda != 0 && cuda < 130;
 }
 
-template <size_t kSize>
-void SetText(std::string_view text, std::array<char, kSize>* field) {
-  *field = {};
-  text.copy(field->data(), kSize - 1);
-}
-
 // A process can send the others without calling a driver.
 bool ShowsCallOfDriver(Event event) {
   return event != Event::kCounters && event != Event::kOpenDriver && event != Event::kFindDriver &&
-         event != Event::kExit;
-}
-
-// Whether `call` is a likelier cause of its process's end than the failure that is `known`.
-bool Supersedes(const Call& call, const Call& known) {
-  // What fails after a fault, such as the clean-up, only follows from the fault.
-  if (known.record.event == Event::kFault) return false;
-  // A driver that has failed in one way can refuse the next call too, and give no reason.
-  const bool only_follows = call.diagnosis != nullptr &&
-                            call.diagnosis->problem() == v1::PROBLEM_OTHER &&
-                            call.record.moment.launches == known.record.moment.launches;
-  return !only_follows && call.record.moment.nanoseconds >= known.record.moment.nanoseconds;
-}
-
-std::optional<v1::Diagnosis> DiagnoseLink(CUresult error, std::string_view log) {
-  if (error == CUDA_SUCCESS || IsMissingJit(error)) return std::nullopt;
-  const std::string lines =
-      absl::StrJoin(absl::StrSplit(UpToNul(log), '\n', absl::SkipWhitespace()), "; ");
-  if (!lines.empty()) return MakeDiagnosis(v1::PROBLEM_LINK, "the linker says: " + lines, "");
-  return MakeDiagnosis(
-      v1::PROBLEM_LINK, "the linker refused its input, and left no log",
-      "check that each input is of the type given, and that every symbol is "
-      "defined once; cuLinkCreate's CU_JIT_ERROR_LOG_BUFFER gets the linker's words");
+         event != Event::kFiles;
 }
 
 }  // namespace
@@ -79,13 +47,13 @@ void TracedProcess::Take(Message message) {
     case Event::kOpenDriver:
     case Event::kFindDriver:
     case Event::kInit:
-    case Event::kExit:
-      return OnSetup(message);
+    case Event::kFiles:
+      return AddFailedStart(start_.Take(message));
     case Event::kDevice:
       return OnDevice(message);
     case Event::kContext:
       return AddCall(record, {},
-                     DiagnoseContext(record.result, record.value,
+                     DiagnoseContext(record.result, record.compute_mode,
                                      ledger_.node().Facts(gpus_[record.device].uuid)));
     case Event::kLoad:
       return OnLoad(message);
@@ -96,8 +64,9 @@ void TracedProcess::Take(Message message) {
     case Event::kLink:
       return OnLink(message);
     case Event::kInstantiate:
-    case Event::kOutOfMemory:
       return AddCall(record);
+    case Event::kOutOfMemory:
+      return record.result != CUDA_SUCCESS ? AddCall(record) : end_.ForgetLackOfMemory();
     case Event::kFault:
       return OnFault(record);
     case Event::kSetAttribute:
@@ -108,46 +77,24 @@ void TracedProcess::Take(Message message) {
   }
 }
 
+void TracedProcess::Disconnect(uint64_t newest_connection) {
+  end_.newest_connection_at_end = newest_connection;
+  end_.time = Clock::now();
+}
+
 ProcessEnd TracedProcess::Finish() {
   ReadCounters();
-  Node& node = ledger_.node();
-  if (auto too_new = DiagnoseRuntimes(setup_, node)) {
-    AddFailedStart("the CUDA runtime", "cudaErrorInsufficientDriver", *std::move(too_new));
-  } else if (setup_.is_stub && !has_called_init_) {
-    AddFailedStart("cuDriverGetVersion", kStubLibrary.name,
-                   DiagnoseInit(CUDA_ERROR_STUB_LIBRARY, setup_, node));
-  } else if (setup_.libcuda_name.empty() && !setup_.asked_names.empty() && !has_called_driver_) {
-    if (auto diagnosis = DiagnoseMissingDriver(setup_, node)) {
-      AddFailedStart("dlopen", "no libcuda", *std::move(diagnosis));
-    }
-  }
-  // A runtime that gives up has called the driver, though no call of those is recorded.
-  if (has_called_driver_ || (end_.failure.has_value() && !setup_.libcuda_name.empty())) {
+  AddFailedStart(start_.Finish(has_called_driver_));
+  ledger_.AddLoadedFiles(setup().files);
+  // A runtime that gives up has called the driver, though none of those calls is recorded.
+  if (has_called_driver_ || (end_.failure.has_value() && !setup().libcuda_name.empty())) {
     ++ledger_.totals().processes;
   }
   return std::move(end_);
 }
 
-void TracedProcess::OnSetup(const Message& message) {
-  trace::Record record = message.record;
-  setup_.Update(message);
-  ledger_.AddLoadedFiles(setup_.files);
-  if (record.event != Event::kExit) last_start_ = record.moment;
-  if (record.event != Event::kInit) return;
-  has_called_init_ = true;
-  if (record.result == CUDA_SUCCESS) return;
-  // The stub does not even name its error.
-  if (record.result == CUDA_ERROR_STUB_LIBRARY) SetText(kStubLibrary.name, &record.error);
-  AddCall(record, {}, DiagnoseInit(record.result, setup_, ledger_.node()));
-}
-
-void TracedProcess::AddFailedStart(std::string_view function, std::string_view error,
-                                   v1::Diagnosis diagnosis) {
-  trace::Record record{
-      .event = Event::kInit, .result = CUDA_ERROR_NOT_INITIALIZED, .moment = last_start_};
-  SetText(function, &record.call);
-  SetText(error, &record.error);
-  AddCall(record, {}, std::move(diagnosis));
+void TracedProcess::AddFailedStart(std::optional<FailedStart> failure) {
+  if (failure.has_value()) AddCall(failure->record, {}, std::move(failure->diagnosis));
 }
 
 void TracedProcess::OnDevice(const Message& message) {
@@ -228,11 +175,11 @@ void TracedProcess::Remember(uint64_t handle, Handle meaning) {
 
 void TracedProcess::OnLink(Message& message) {
   const trace::Record& record = message.record;
-  const std::string log = message.tail.substr(0, record.value);
-  message.tail.erase(0, record.value);
+  const std::string log = message.tail.substr(0, record.log_bytes);
+  message.tail.erase(0, record.log_bytes);
   const auto input = std::make_shared<Loaded>(ledger_.codes().Add(message));
   if (record.result == CUDA_SUCCESS) return NoteUse(record, input.get());
-  AddCall(record, {input}, DiagnoseLink(record.result, log));
+  AddCall(record, {input}, DiagnoseLink(log));
 }
 
 void TracedProcess::OnKernelCall(const Message& message) {
@@ -259,9 +206,7 @@ void TracedProcess::AddCall(const trace::Record& record, const Handle& subject,
   Call call{ledger_.FindKernel(loaded != nullptr ? loaded->code : nullptr, gpu.model, subject.name),
             record, pid_, gpu.uuid,
             record.through_runtime || (loaded != nullptr && loaded->through_runtime)};
-  if (IsMissingJit(record.result)) {
-    diagnosis = DiagnoseJit(record.result, setup_, ledger_.node());
-  }
+  if (IsMissingJit(record.result)) diagnosis = start_.Diagnose(record.result);
   if (diagnosis.has_value())
     call.diagnosis = std::make_shared<v1::Diagnosis>(*std::move(diagnosis));
   if (trace::HasShape(record.event) || record.event == Event::kSetAttribute ||
@@ -272,11 +217,7 @@ void TracedProcess::AddCall(const trace::Record& record, const Handle& subject,
   AddTo(counts, 1);
   if (record.repeats_slot != trace::kNoSlot) repeats_[record.repeats_slot] = {call, counts};
   if (record.overflow_slot != trace::kNoSlot) overflows_[record.overflow_slot] = call;
-  if (record.result != CUDA_SUCCESS) NoteFailure(std::move(call));
-}
-
-void TracedProcess::NoteFailure(Call call) {
-  if (!end_.failure.has_value() || Supersedes(call, *end_.failure)) end_.failure = std::move(call);
+  if (record.result != CUDA_SUCCESS) end_.NoteFailure(std::move(call));
 }
 
 void TracedProcess::AddOverflow(const trace::Overflow& overflow, Call call) {
@@ -311,7 +252,7 @@ void TracedProcess::NoteCountedFailure(const trace::CountedFailure& failure) {
   call.record.shape = failure.shape;
   // An overflow has the function attributes of an earlier launch, which may since have changed.
   call.record.shape.has_other_risks |= failure.is_overflow;
-  NoteFailure(std::move(call));
+  end_.NoteFailure(std::move(call));
 }
 
 void TracedProcess::ReadCounters() {
@@ -347,6 +288,9 @@ void TracedProcess::AddCounters(const trace::Counters& counters) {
   }
   if (counters.failure.is_set) NoteCountedFailure(counters.failure);
   end_.launches += counters.launches;
+  if (counters.exit.nanoseconds == 0) return;
+  end_.exit_status = counters.exit.status;
+  end_.time = TimeOf(counters.exit.nanoseconds);
 }
 
 }  // namespace launchgate

@@ -9,22 +9,22 @@
 #include "lib/run/ending.h"
 #include "lib/run/faults.h"
 #include "lib/run/ledger.h"
-#include "lib/run/process_setup.h"
+#include "lib/run/process_start.h"
 
 namespace launchgate {
 
 class TracedProcess {
  public:
   TracedProcess(Ledger& ledger, uint32_t pid, uint64_t connection)
-      : ledger_(ledger), pid_(pid), end_{.connection = connection} {}
+      : ledger_(ledger), pid_(pid), start_(ledger.node()), end_{.connection = connection} {}
 
   void Take(Message message);
   // `newest_connection` is the highest Message::connection so far.
-  void Disconnect(uint64_t newest_connection) { end_.newest_connection_at_end = newest_connection; }
+  void Disconnect(uint64_t newest_connection);
   // Call this after the last message. Adds up the counters, and any problem that no call returned.
   ProcessEnd Finish();
 
-  const ProcessSetup& setup() const { return setup_; }
+  const ProcessSetup& setup() const { return start_.setup(); }
 
  private:
   // A module or a library that the process has loaded.
@@ -55,7 +55,6 @@ class TracedProcess {
     Ledger::Counts counts;
   };
 
-  void OnSetup(const Message& message);
   void OnDevice(const Message& message);
   void OnLoad(Message& message);
   void OnUnload(uint64_t handle);
@@ -71,9 +70,7 @@ class TracedProcess {
   // `subject` is the module or kernel that the call is about.
   void AddCall(const trace::Record& record, const Handle& subject = {},
                std::optional<v1::Diagnosis> diagnosis = {});
-  // Adds a failure to start at which the process made no call that returned an error.
-  void AddFailedStart(std::string_view function, std::string_view error, v1::Diagnosis diagnosis);
-  void NoteFailure(Call call);
+  void AddFailedStart(std::optional<FailedStart> failure);
   void NoteCountedFailure(const trace::CountedFailure& failure);
   void ReadCounters();
   void AddCounters(const trace::Counters& counters);
@@ -81,11 +78,8 @@ class TracedProcess {
 
   Ledger& ledger_;
   const uint32_t pid_;
-  ProcessSetup setup_;
-  // When the process last looked for the driver or started it.
-  trace::Moment last_start_;
+  ProcessStart start_;
   bool has_called_driver_ = false;
-  bool has_called_init_ = false;
   std::map<int, Gpu> gpus_;
   absl::flat_hash_map<uint64_t, Handle> handles_;
 

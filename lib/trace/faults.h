@@ -17,8 +17,9 @@ class RunningLaunch {
   ~RunningLaunch();
 };
 
-// The call's result must be a fault. `kernel` is null for a graph.
+// For both, the call's result must be a fault.
 void RecordFault(const Call& call);
+// `kernel` is null for a graph.
 void RecordFaultAtLaunch(const Call& call, CUfunction kernel, const Shape& shape);
 
 }  // namespace launchgate::trace

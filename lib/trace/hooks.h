@@ -292,7 +292,7 @@ inline void SetNodeAttribute(Call& call,
 template <typename... Arguments>
 void Instantiate(Call& call, Real<Arguments...> real, Arguments... arguments) {
   call.result = real(arguments...);
-  if (call.result != CUDA_SUCCESS) RecordFailure(call, Event::kInstantiate);
+  if (call.result != CUDA_SUCCESS) RecordCall(call, Event::kInstantiate);
 }
 
 inline void LaunchGraph(Call& call, Real<void*, CUstream> real, void* graph, CUstream stream) {

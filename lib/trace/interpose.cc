@@ -68,7 +68,7 @@ class Wrapper<kName, kHook> {
     in_hook = true;
     Call call{kName.text, caller};
     kHook(call, real, arguments...);
-    if (call.result != CUDA_SUCCESS && IsFault(call.result)) RecordFault(call);
+    if (call.result != CUDA_SUCCESS) WatchFailure(call);
     in_hook = false;
     return call.result;
   }
@@ -199,6 +199,7 @@ bool IsWatchedExport(std::string_view name) {
 extern "C" [[gnu::visibility("default")]] void* dlsym(void* __restrict handle,
                                                       const char* __restrict name) noexcept {
   using namespace launchgate::trace;
+  if (handle != RTLD_NEXT && handle != RTLD_DEFAULT) RecordNewFiles();
   if (ShouldWrap(handle, name)) return FindWrapped(handle, name, __builtin_return_address(0));
   // A tail call, since what RTLD_NEXT and RTLD_DEFAULT find depends on the return address.
   const Dlsym next = NextDlsym();

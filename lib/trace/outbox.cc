@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 
 #include "lib/trace/clock.h"
@@ -40,7 +41,16 @@ void ResetOutboxInChild() {
   for (std::atomic<bool>& sent : outbox.device_sent) sent = false;
 }
 
+// A signal handler may call exit() while its thread holds any lock, so this function waits for
+// none.
+void NoteExit(int status, void* /*unused*/) {
+  if (pthread_mutex_trylock(&outbox.mutex) != 0) return;
+  if (Counters* counters = outbox.table.counters()) counters->exit = {Nanoseconds(), status & 0xff};
+  pthread_mutex_unlock(&outbox.mutex);
+}
+
 [[gnu::constructor]] void StartOutbox() {
+  on_exit(NoteExit, nullptr);
   outbox.channel.ReadEnvironment();
   pthread_atfork(nullptr, nullptr, ResetOutboxInChild);
 }
@@ -68,10 +78,6 @@ bool ReadyTable() {
 }  // namespace
 
 bool IsRecording() { return !outbox.channel.closed(); }
-
-bool IsOutboxIdle() {
-  return pthread_mutex_trylock(&outbox.mutex) == 0 && pthread_mutex_unlock(&outbox.mutex) == 0;
-}
 
 Record RecordOf(const Call& call, Event event, const void* handle) {
   Record record{.event = event,

@@ -45,9 +45,6 @@ class Undisturbed {
 
 // False once the monitor cannot be reached.
 bool IsRecording();
-// False if a thread is in the outbox now. That may be this thread, if a signal handler calls
-// exit().
-bool IsOutboxIdle();
 
 inline uint64_t Number(const void* handle) { return reinterpret_cast<uint64_t>(handle); }
 Record RecordOf(const Call& call, Event event, const void* handle = nullptr);

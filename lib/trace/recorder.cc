@@ -77,7 +77,7 @@ const char* DescribeKernel(CUfunction kernel, Record* record) {
 
 }  // namespace
 
-void RecordFailure(const Call& call, Event event) {
+void RecordCall(const Call& call, Event event) {
   const Undisturbed undisturbed;
   Record record = RecordOf(call, event);
   record.device = SendDevice(CurrentDevice());
@@ -90,7 +90,7 @@ void RecordNewContext(const Call& call, CUdevice device) {
   if (call.result == CUDA_SUCCESS) return;
   Record record = RecordOf(call, Event::kContext);
   record.device = described;
-  record.value = ComputeModeOf(device);
+  record.compute_mode = ComputeModeOf(device);
   Send(record);
 }
 
@@ -132,7 +132,7 @@ void RecordLink(const Call& call, const LinkInput& input, std::string_view error
   const Undisturbed undisturbed;
   if (call.result == CUDA_SUCCESS) error_log = {};
   Record record = RecordOf(call, Event::kLink);
-  record.value = static_cast<int>(error_log.size());
+  record.log_bytes = error_log.size();
   SendImage(record, input.path != nullptr ? Image(input.path) : Image(input.bytes, call.caller),
             error_log);
 }

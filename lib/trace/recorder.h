@@ -10,8 +10,8 @@
 
 namespace launchgate::trace {
 
-// Records a failed call that has no handle or shape.
-void RecordFailure(const Call& call, Event event);
+// Records a call that has no handle or shape.
+void RecordCall(const Call& call, Event event);
 
 void RecordNewContext(const Call& call, CUdevice device);
 // A context's end frees its modules with no unload call, and the driver reuses their handles.

@@ -22,15 +22,17 @@ enum class Event : uint8_t {
   kCounters,
   // The tail is a DeviceInfo.
   kDevice,
-  // For these four, the tail is a SetupInfo and then its texts. The job is about to dlopen a
+  // The tail has the paths of newly loaded files, each ended by a NUL.
+  kFiles,
+  // For these three, the tail is a SetupInfo and then its texts. The job is about to dlopen a
   // libcuda;
-  // dlsym found its first driver function, or was asked for cuGetProcAddress; cuInit returned; and
-  // the process is exiting with a failure.
+  // dlsym found its first driver function, or was asked for cuGetProcAddress; and cuInit returned,
+  // or
+  // a forked child got its first error for the lack of a cuInit.
   kOpenDriver,
   kFindDriver,
   kInit,
-  kExit,
-  // A context could not be made. `value` is the GPU's CUcomputemode.
+  // A context could not be made.
   kContext,
   // The tail is the image, except for Origin::kBinary. May come with a file's descriptor.
   kLoad,
@@ -45,9 +47,9 @@ enum class Event : uint8_t {
   // A graph's instantiation. Sent only on failure.
   kInstantiate,
   // An input of the driver's linker, or any failed call of the linker. The tail is the linker's
-  // error log, of `value` bytes, and then the input as for kLoad.
+  // error log, and then the input as for kLoad.
   kLink,
-  // A call with no hook ran out of memory.
+  // A call with no hook ran out of memory, or its function has succeeded since.
   kOutOfMemory,
   // The first call to return a fault. The counters that hold the launches before it are final.
   kFault,
@@ -173,8 +175,7 @@ struct SetupInfo {
   bool has_visible_devices = false;
 };
 
-// The texts after a SetupInfo, each ended by a NUL. If the process has loaded more files since its
-// last record, the path of every loaded file follows.
+// The texts after a SetupInfo, each ended by a NUL.
 enum SetupText : uint8_t {
   // The loader's name for the libcuda, and its real path. Both are empty if none is loaded.
   kLibcudaName,
@@ -224,9 +225,12 @@ struct Record {
   // How long a load or a look-up took.
   uint64_t nanoseconds = 0;
   uint64_t file_offset = 0;
-  // For kSetAttribute: the attribute and the value that the driver refused. See also Event.
+  // For kSetAttribute: the attribute and the value that the driver refused.
   CUfunction_attribute attribute{};
   int value = 0;
+  // For kContext: the GPU's CUcomputemode. For kLink: the size of the log in the tail.
+  int compute_mode = 0;
+  uint32_t log_bytes = 0;
   Shape shape;
   KernelState kernel;
   // The SM count of the stream's context, if a launch may have failed for lack of SMs, or else 0.
@@ -263,10 +267,18 @@ struct CountedFailure {
   Moment moment;
 };
 
+// A call of exit(). A process that a signal or _exit() ends makes none.
+struct Exit {
+  // On CLOCK_MONOTONIC, or 0 for no such call.
+  uint64_t nanoseconds = 0;
+  int status = 0;
+};
+
 // A process's counts. They are in shared memory, so the monitor gets them however the process ends.
 struct Counters {
   // Some calls were not recorded: a send failed, or a function could not be wrapped.
   bool gave_up;
+  Exit exit;
   Tally graphs;
   // Launches that only returned a fault, and have no slot.
   uint64_t faulted_launches;

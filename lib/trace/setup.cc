@@ -23,11 +23,13 @@ constinit struct {
   std::atomic<uint64_t> opens = 0;
   std::atomic<uint64_t> runtime_starts = 0;
   std::atomic<bool> found_driver = false;
+  // Whether cuInit has succeeded in this process, and whether it had in a parent before a fork.
   std::atomic<bool> initialized = false;
+  bool forked_after_init = false;
+  std::atomic<bool> sent_not_initialized = false;
   // Whether the monitor needs to hear of the next cuInit even if it succeeds.
   std::atomic<bool> init_is_news = true;
-  bool forked_after_init = false;
-  // The loader's count of loaded files, when their list was last sent.
+  // The loader's count of all the files that it has loaded, when the monitor was last told.
   std::atomic<uint64_t> files_sent = 0;
 } setup;
 
@@ -84,68 +86,86 @@ void WriteRealPath(const char* path, FILE* stream) {
   std::free(real);
 }
 
-void WriteNewFiles(FILE* stream) {
+// Sends a record whose tail is `head`, and then what write(FILE*) writes.
+template <typename Write>
+void SendTexts(const Record& record, std::string_view head, Write write) {
+  char* texts = nullptr;
+  size_t size = 0;
+  FILE* stream = open_memstream(&texts, &size);
+  if (stream == nullptr) return;
+  write(stream);
+  if (std::fclose(stream) == 0) Send(record, {head, {texts, size}});
+  std::free(texts);
+}
+
+// Calls visit(const dl_phdr_info&) for the program and each library, in the order of their loading.
+template <typename Visit>
+void ForEachFile(Visit visit) {
   dl_iterate_phdr(
-      [](dl_phdr_info* object, size_t, void* data) {
-        // The program comes first, and has no name.
-        const bool is_program = *object->dlpi_name == '\0';
-        if (is_program && setup.files_sent.exchange(object->dlpi_adds) == object->dlpi_adds)
-          return 1;
-        auto* const write = *object->dlpi_name == '/' ? WriteText : WriteRealPath;
-        write(is_program ? "/proc/self/exe" : object->dlpi_name, static_cast<FILE*>(data));
+      [](dl_phdr_info* file, size_t, void* data) {
+        (*static_cast<Visit*>(data))(*file);
         return 0;
       },
-      stream);
+      &visit);
+}
+
+void SendNewFiles() {
+  uint64_t ever_loaded = 0;
+  uint64_t left = 0;
+  ForEachFile([&](const dl_phdr_info& file) {
+    ever_loaded = file.dlpi_adds;
+    ++left;
+  });
+  const uint64_t added = ever_loaded - setup.files_sent.exchange(ever_loaded);
+  if (added == 0) return;
+  const Undisturbed undisturbed;
+  SendTexts({Event::kFiles}, {}, [&](FILE* stream) {
+    ForEachFile([&](const dl_phdr_info& file) {
+      if (left > added) {
+        --left;
+      } else if (*file.dlpi_name == '/') {
+        WriteText(file.dlpi_name, stream);
+      } else {
+        WriteRealPath(*file.dlpi_name != '\0' ? file.dlpi_name : "/proc/self/exe", stream);
+      }
+    });
+  });
 }
 
 void SendSetup(Call call, Event event, const char* asked_name = nullptr) {
   if (!IsRecording()) return;
   const Undisturbed undisturbed;
+  SendNewFiles();
   const LoadedDriver driver;
   const char* visible_devices = std::getenv("CUDA_VISIBLE_DEVICES");
   SetupInfo info{.forked_after_init = setup.forked_after_init,
                  .has_visible_devices = visible_devices != nullptr};
-  // At exit the driver may have shut down.
-  if (event != Event::kExit) {
-    info.version_result = driver.Call("cuDriverGetVersion", &info.driver_version);
-    driver.Call("cuGetErrorName", call.result, &call.error);
-  }
+  info.version_result = driver.Call("cuDriverGetVersion", &info.driver_version);
+  driver.Call("cuGetErrorName", call.result, &call.error);
   if (call.error == nullptr) call.error = "";
-
-  char* texts = nullptr;
-  size_t size = 0;
-  FILE* stream = open_memstream(&texts, &size);
-  if (stream == nullptr) return;
-  WriteText(driver.name(), stream);
-  WriteRealPath(driver.name(), stream);
-  WriteText(asked_name, stream);
-  WriteRealPath(BinaryOf(call.caller), stream);
-  for (const char* value : LoaderVariables()) WriteText(value, stream);
-  WriteText(visible_devices, stream);
-  WriteNewFiles(stream);
-  if (std::fclose(stream) == 0) {
-    Send(RecordOf(call, event),
-         {{reinterpret_cast<const char*>(&info), sizeof info}, {texts, size}});
-  }
-  std::free(texts);
+  SendTexts(RecordOf(call, event), {reinterpret_cast<const char*>(&info), sizeof info},
+            [&](FILE* stream) {
+              WriteText(driver.name(), stream);
+              WriteRealPath(driver.name(), stream);
+              WriteText(asked_name, stream);
+              WriteRealPath(BinaryOf(call.caller), stream);
+              for (const char* value : LoaderVariables()) WriteText(value, stream);
+              WriteText(visible_devices, stream);
+            });
 }
 
-// A compiler is loaded or run long after cuInit, so the list of files is sent again on a failure.
-void RecordExit(int status, void* /*unused*/) {
-  const bool is_ptxas = std::string_view(program_invocation_short_name).starts_with("ptxas");
-  if (status != 0 && (setup.initialized || is_ptxas) && IsOutboxIdle()) {
-    SendSetup({"exit"}, Event::kExit);
-  }
-}
-
-[[gnu::constructor]] void StartSetup() {
+[[gnu::constructor]] void StartSetup(int argument_count) {
   LoaderVariables();
-  on_exit(RecordExit, nullptr);
   pthread_atfork(nullptr, nullptr, [] {
-    setup.forked_after_init |= setup.initialized;
+    setup.forked_after_init |= setup.initialized.exchange(false);
+    setup.sent_not_initialized = false;
     setup.init_is_news = true;
     setup.files_sent = 0;
   });
+  // Triton and XLA run a compiler as a program. With one argument, it only prints its version.
+  if (std::string_view(program_invocation_short_name).starts_with("ptxas") && argument_count > 2) {
+    SendNewFiles();
+  }
 }
 
 }  // namespace
@@ -171,6 +191,7 @@ void RecordRuntimeStart(const void* caller) {
 }
 
 void RecordInit(const Call& call) {
+  setup.sent_not_initialized = true;
   if (setup.init_is_news.exchange(call.result != CUDA_SUCCESS) || call.result != CUDA_SUCCESS) {
     SendSetup(call, Event::kInit);
   }
@@ -179,6 +200,16 @@ void RecordInit(const Call& call) {
   // A job can fail to compile for its GPU before it has made a context.
   const Undisturbed undisturbed;
   SendDevice(CurrentDevice());
+}
+
+void RecordNotInitialized(const Call& call) {
+  if (setup.forked_after_init && !setup.sent_not_initialized.exchange(true)) {
+    SendSetup(call, Event::kInit);
+  }
+}
+
+void RecordNewFiles() {
+  if (setup.initialized && IsRecording()) SendNewFiles();
 }
 
 }  // namespace launchgate::trace

@@ -16,5 +16,11 @@ void RecordFindDriver();
 void RecordRuntimeStart(const void* caller);
 
 void RecordInit(const Call& call);
+// For any call that returned CUDA_ERROR_NOT_INITIALIZED.
+void RecordNotInitialized(const Call& call);
+
+// Tells of the files that were loaded since cuInit, such as a compiler. Call this before a dlsym,
+// which nearly always follows a dlopen, since the tracer never sees a dlopen return.
+void RecordNewFiles();
 
 }  // namespace launchgate::trace

@@ -7,6 +7,7 @@
 #include "lib/trace/faults.h"
 #include "lib/trace/hash.h"
 #include "lib/trace/recorder.h"
+#include "lib/trace/setup.h"
 #include "lib/trace/symbols.h"
 
 namespace launchgate::trace {
@@ -30,13 +31,19 @@ struct Watched {
   decltype(Record::call) name;
 };
 constinit std::array<Watched, kMostWatched> watched{};
+// The function that last ran out of memory, until it next succeeds.
+constinit std::atomic<void*> out_of_memory_in = nullptr;
 
 [[gnu::noinline]] CUresult CallWatched(const char* name, void* real, ANY_PARAMETERS) {
   const CUresult result = reinterpret_cast<AnyFunction>(real)(ANY_ARGUMENTS);
-  if (result == CUDA_SUCCESS || !IsRecording()) return result;
+  if ((result == CUDA_SUCCESS && real != out_of_memory_in) || !IsRecording()) return result;
   const Call call{.name = name, .result = result};
-  if (IsFault(result)) RecordFault(call);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) RecordFailure(call, Event::kOutOfMemory);
+  if (result == CUDA_SUCCESS || result == CUDA_ERROR_OUT_OF_MEMORY) {
+    out_of_memory_in = result == CUDA_SUCCESS ? nullptr : real;
+    RecordCall(call, Event::kOutOfMemory);
+  } else {
+    WatchFailure(call);
+  }
   return result;
 }
 
@@ -51,7 +58,16 @@ constexpr auto kWatchers = []<size_t... kSlots>(std::index_sequence<kSlots...>) 
 
 }  // namespace
 
+void WatchFailure(const Call& call) {
+  if (IsFault(call.result)) RecordFault(call);
+  if (call.result == CUDA_ERROR_NOT_INITIALIZED) RecordNotInitialized(call);
+}
+
 void* Watch(const char* name, void* real) {
+  // These say nothing of the GPU, and jobs pass them to dladdr to locate libcuda.
+  constexpr auto kUnwatched = std::to_array<std::string_view>(
+      {"cuDriverGetVersion", "cuGetErrorName", "cuGetErrorString", "cuGetExportTable"});
+  if (std::ranges::count(kUnwatched, name) != 0) return real;
   for (size_t tries = 0, slot = HashOf(real); tries < kMostWatched; ++tries, ++slot) {
     Watched& entry = watched[slot % kMostWatched];
     void* held = nullptr;

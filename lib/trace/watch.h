@@ -6,8 +6,11 @@
 
 namespace launchgate::trace {
 
+// Records what any failed call can show: a fault, or that the process was forked after cuInit.
+void WatchFailure(const Call& call);
+
 // Returns a function that calls `real` with the same arguments and watches its result. `name` is
-// copied. Returns `real` itself once there is no room for more.
+// copied. Returns `real` itself if it can report no fault, or once there is no room for more.
 void* Watch(const char* name, void* real);
 
 }  // namespace launchgate::trace

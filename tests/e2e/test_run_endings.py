@@ -83,17 +83,61 @@ def test_a_failure_is_blamed_only_if_the_job_did_not_go_on(start_job, tmp_path, 
 
 
 def test_an_earlier_steps_failure_is_not_blamed(start_job):
-    steps = [python_job(REFUSED), python_job("launch(function(K)); sys.exit(1)")]
+    steps = [python_job(f"{REFUSED}; sys.exit(1)"), python_job("launch(function(K)); sys.exit(1)")]
     job = start_job(["sh", "-c", ";".join(map(shlex.join, steps))]).wait()
     assert job.causes() == [] and NO_CAUSE in job.errors
 
 
 def test_one_ranks_failure_is_blamed_although_another_goes_on(trace):
     text = "import subprocess; k = function(K); launch(k); subprocess.run(RANK); launch(k); sys.exit(1)"
-    assert trace(text, RANK=python_job(REFUSED), status=1).causes() == ["CALL_KIND_LAUNCH"]
+    assert trace(text, RANK=python_job(f"{REFUSED}; sys.exit(1)"), status=1).causes() == [
+        "CALL_KIND_LAUNCH"
+    ]
 
 
-@pytest.mark.parametrize("end, words", [("sys.exit(3)", "status 3"), ("os.abort()", "SIGABRT")])
+def test_a_rank_that_starts_late_and_ends_well_does_not_clear_a_dead_one(start_job):
+    dead, late = map(
+        shlex.join, [python_job(f"{REFUSED}; sys.exit(1)"), python_job("launch(function(K))")]
+    )
+    assert start_job(["sh", "-c", f"{dead}; {late}; exit 1"]).wait().causes() == [
+        "CALL_KIND_LAUNCH"
+    ]
+
+
+@pytest.mark.parametrize(
+    "parent, causes", [("launch(function(K))", []), ("pass", ["CALL_KIND_LAUNCH"])]
+)
+def test_a_child_that_ended_well_is_blamed_only_if_no_other_process_used_the_gpu(
+    trace, parent, causes
+):
+    text = f"import subprocess; subprocess.run(CHILD); {parent}; sys.exit(1)"
+    assert trace(text, CHILD=python_job(REFUSED), status=1).causes() == causes
+
+
+def test_a_launcher_that_kills_its_group_does_not_hide_the_cause(start_job):
+    command = shlex.join(python_job(f"{REFUSED}; sys.exit(1)"))
+    job = start_job(["sh", "-c", f"{command} || kill 0"]).wait()
+    assert (job.status, job.causes()) == (-signal.SIGTERM, ["CALL_KIND_LAUNCH"])
+
+
+def test_a_crash_after_a_signal_that_the_job_survived_is_a_crash(start_job, tmp_path):
+    text = """
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+        os.kill(os.getppid(), signal.SIGHUP)
+        signal.sigwait([signal.SIGHUP])
+        os.abort()
+        """
+    report = start_job(python_job(text), cwd=tmp_path).wait().report
+    assert (report["ending"], report["signal"]) == ("ENDING_UNEXPLAINED", "SIGABRT")
+
+
+def test_an_error_that_only_follows_from_another_is_not_blamed(start_job):
+    command = python_job("load(K); sys.exit(1)", start="cuda.cuInit(0)")
+    job = start_job(command, env={"CUDA_VISIBLE_DEVICES": ""}).wait()
+    assert job.causes() == ["PROBLEM_HIDDEN_DEVICES"] and job.count("failed_calls") == 2
+
+
+@pytest.mark.parametrize("end, words", [("sys.exit(150)", "status 150"), ("os.abort()", "SIGABRT")])
 def test_a_failure_of_the_jobs_own_is_said_plainly(start_job, tmp_path, end, words):
     job = start_job(python_job(f"launch(function(K)); {end}"), cwd=tmp_path).wait()
     assert f"the job failed with {words}, {NO_CAUSE}" in job.errors
@@ -103,6 +147,10 @@ def test_a_failure_of_the_jobs_own_is_said_plainly(start_job, tmp_path, end, wor
 def test_an_allocation_is_explained_only_if_the_job_ends_on_it(trace):
     too_much = "cuda.cuMemAlloc_v2(None, c_void_p(1 << 50))"
     assert "CUDA refused" not in trace(f"{too_much}; launch(function(K))").errors
+    assert (
+        trace(f"{too_much}; cuda.cuMemAlloc_v2(None, c_void_p(1)); sys.exit(1)", status=1).causes()
+        == []
+    )
     job = trace(f"{REFUSED}; {too_much}; sys.exit(1)", status=1)
     assert job.causes() == ["CALL_KIND_MEMORY"] and "too little of the GPU's memory" in job.errors
 
@@ -123,7 +171,7 @@ def assert_says_what_check_says(job, compiler):
 def test_a_loaded_compiler_that_is_too_old_is_named(trace, tmp_path, failure):
     write(tmp_path, {"libnvrtc.so.11.2": gcc(banner("11.7"))})
     nvrtc = tmp_path / "libnvrtc.so.11.2"
-    text = f"ctypes.CDLL(NVRTC); {failure}; sys.exit(1)"
+    text = f"ctypes.CDLL(NVRTC).banner; {failure}; os._exit(1)"
     job = trace(text, NVRTC=nvrtc, ONLY_100=ptx(target="sm_100", version="8.7"), status=1)
     assert_says_what_check_says(job, nvrtc)
 
@@ -133,7 +181,7 @@ def test_a_ptxas_that_is_too_old_is_named(trace, tmp_path):
     ptxas.parent.mkdir(parents=True)
     source = banner("11.7") + "int main() { return 255; }"
     subprocess.run(["gcc", "-xc", "-", "-o", ptxas], input=source, text=True, check=True)
-    job = trace("sys.exit(os.system(PTXAS) != 0)", PTXAS=ptxas, status=1)
+    job = trace("sys.exit(os.system(PTXAS + ' -arch=sm_90 k.ptx') != 0)", PTXAS=ptxas, status=1)
     assert_says_what_check_says(job, ptxas)
     assert "TRITON_PTXAS_PATH" in job.errors and job.count("processes") == 1
 
@@ -141,6 +189,6 @@ def test_a_ptxas_that_is_too_old_is_named(trace, tmp_path):
 @pytest.mark.parametrize("release, status", [("11.8", 1), ("11.7", 0)])
 def test_a_compiler_is_not_named_if_it_fits_or_the_job_ends_well(trace, tmp_path, release, status):
     write(tmp_path, {"libnvrtc.so.11.2": gcc(banner(release))})
-    text = f"ctypes.CDLL(NVRTC); cuda.cuInit(0); sys.exit({status})"
+    text = f"ctypes.CDLL(NVRTC).banner; sys.exit({status})"
     job = trace(text, NVRTC=tmp_path / "libnvrtc.so.11.2", status=status)
     assert "possible_causes" not in job.report

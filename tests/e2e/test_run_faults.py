@@ -6,7 +6,7 @@ import re
 import pytest
 
 from fake_gpus import gpu
-from harness import ptx, wait_until
+from harness import check, ptx, wait_until
 from shipping import SHIPPED
 from tracing import JOBS, python_job
 
@@ -67,7 +67,8 @@ def test_a_program_that_links_the_driver_has_its_fault_seen(start_job):
 
 
 def test_the_launch_that_reports_the_fault_is_not_blamed_however_late(faulting):
-    job = faulting("launch(stray, 2, FAULTING)\nwhile launch(sine) == 0: pass\nlaunch(sine, 7)")
+    job = faulting("launch(stray, 2, ASSERTING)\nwhile launch(sine) == 0: pass\nlaunch(sine, 7)")
+    assert "a kernel failed an assert" in job.errors and "CUDA_ERROR_ASSERT" in job.errors
     assert listed(job) == [("sine", 1), ("stray", 2)] and "kernel_title" not in fault_of(job)
     assert "failed last" not in job.errors and "CUDA_LAUNCH_BLOCKING=1" in job.errors
     assert (job.count("launches"), job.count("failed_calls")) == (1002, 1)
@@ -103,6 +104,7 @@ def test_blocking_launches_name_the_one(faulting):
     fault = fault_of(job)
     assert (fault["kernel_title"], fault["launch"]["grid"]) == ("stray", [2, 1, 1])
     assert "this kernel read or wrote an illegal address" in job.errors
+    assert check(job.recording, "--profile", "h100-sxm")[0] == 0
     assert "sine" not in job.errors and "only reported" not in job.errors
 
 

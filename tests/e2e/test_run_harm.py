@@ -216,6 +216,15 @@ def test_a_child_that_is_left_running_does_not_hold_the_exit(start_job):
     assert job.wait("\n").output == "0\n"
 
 
+def test_a_job_can_locate_libcuda_by_its_version_function(trace):
+    job = trace("""
+        info = (ctypes.c_char_p * 4)()
+        ctypes.CDLL(None).dladdr(cuda.cuDriverGetVersion, info)
+        print(os.path.basename(info[0].decode()))
+        """)
+    assert job.output == "libcuda.so.1\n"
+
+
 def test_it_lives_beside_another_preloaded_library(fake_gpus):
     command = ["env", f"LD_PRELOAD={JOBS}/libother_preload.so", BIN / "launchgate", "run", "--"]
     done = subprocess.run(

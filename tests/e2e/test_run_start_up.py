@@ -4,6 +4,7 @@ The runtime and the stub are the toolkit's real ones. Every other libcuda is the
 real one's name.
 """
 
+import shlex
 import shutil
 import subprocess
 import sys
@@ -267,8 +268,14 @@ def test_a_helper_whose_gpus_are_hidden_is_not_blamed(trace):
     assert job.causes() == [] and "CUDA did not start" not in job.errors
 
 
-def test_a_child_that_was_forked_after_cuinit(trace):
-    job = trace("sys.exit(os.wait()[1] != 0 if os.fork() else cuda.cuInit(0))", status=1)
+def test_a_later_step_whose_gpus_are_hidden_is_blamed(start_job):
+    steps = f"{shlex.join(python_job('launch(function(K))'))} && CUDA_VISIBLE_DEVICES= {shlex.join(INIT)}"
+    assert start_job(["sh", "-c", steps]).wait().causes() == ["PROBLEM_HIDDEN_DEVICES"]
+
+
+@pytest.mark.parametrize("call", ["cuda.cuInit(0)", "cuda.cuMemAlloc_v2(None, c_void_p(1))"])
+def test_a_child_that_was_forked_after_cuinit(trace, call):
+    job = trace(f"sys.exit(os.wait()[1] != 0 if os.fork() else {call})", status=1)
     assert "spawn" in diagnosis(job, "FORKED")["fix"]
 
 
@@ -302,6 +309,7 @@ def test_a_context_that_is_refused(trace, fake_gpus, call, device, problem, word
 def test_a_missing_jit_library(start, node, call):
     job = start(python_job(f"{call}; sys.exit(1)"), node, fault="no_jit")
     found = diagnosis(job, "NO_JIT")
+    assert not job.recording.exists()
     assert f"libnvidia-ptxjitcompiler.so.1 that comes with libcuda {NODES}" in found["fix"]
 
 

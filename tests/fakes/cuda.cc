@@ -50,6 +50,7 @@ CUresult GetErrorName(CUresult error, const char** name) {
     error, #error    \
   }
   static const std::map<CUresult, const char*> names = {
+      NAMED(CUDA_ERROR_ASSERT),
       NAMED(CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE),
       NAMED(CUDA_ERROR_ECC_UNCORRECTABLE),
       NAMED(CUDA_ERROR_JIT_COMPILER_NOT_FOUND),

@@ -1,5 +1,7 @@
 // The driver calls that only a job and its tracer make. No kernel is run.
 
+#include <unistd.h>
+
 #include <fstream>
 #include <span>
 #include <sstream>
@@ -12,8 +14,9 @@
 namespace launchgate::fakes {
 namespace {
 
-// The kernel of a launch with this many threads in its block faults as it runs.
+// The kernel of a launch with this many threads in its block faults as it runs, or asserts.
 constexpr unsigned kFaultingBlock = 13;
+constexpr unsigned kAssertingBlock = 17;
 
 // The CUfunction of a library's kernel is the byte after its CUkernel.
 Kernel* KernelOf(CUfunction handle) {
@@ -91,13 +94,15 @@ CUresult Check(const Gpu& gpu, const CUlaunchConfig& config, const Kernel& kerne
 
 CUresult LaunchEx(const CUlaunchConfig* config, CUfunction function, void**, void**) {
   if (function == nullptr) return CUDA_ERROR_INVALID_HANDLE;
-  if (config->blockDimX == kFaultingBlock && !process.faulted.exchange(true)) {
+  const unsigned block = config->blockDimX;
+  if ((block == kFaultingBlock || block == kAssertingBlock) && process.fault == CUDA_SUCCESS) {
     const char* blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
     process.launches_until_error = blocking != nullptr && *blocking == '1' ? 0 : 1000;
+    process.fault = block == kFaultingBlock ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_ASSERT;
     Record("fault", "-");
     while (ReadMachine().fault == "slow_kernels") Pause();
   }
-  if (process.faulted && process.launches_until_error-- <= 0) return CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (process.fault != CUDA_SUCCESS && process.launches_until_error-- <= 0) return process.fault;
   return InContext([&](const Gpu& gpu) { return Check(gpu, *config, *KernelOf(function)); });
 }
 
@@ -184,6 +189,7 @@ CUresult CtxCreate(CUcontext* context, void*, unsigned, CUdevice device) {
 CUresult CtxDestroy(Process::Context* context) { return DevicePrimaryCtxReset(context->device); }
 
 CUresult MemAlloc(CUdeviceptr*, size_t bytes) {
+  if (process.initialized_by != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
   return AfterKernels([&](const Gpu& gpu) {
     return bytes <= gpu.free_memory ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
   });

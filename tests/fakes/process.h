@@ -30,8 +30,9 @@ inline std::map<std::string, void*>& Functions() {
 struct Process {
   bool initialized = false;
   pid_t initialized_by = 0;
-  // Once a kernel has faulted: how many more launches are taken before the error shows.
-  std::atomic<bool> faulted = false;
+  // The error of a kernel that has faulted, and how many more launches are taken before the error
+  // shows.
+  std::atomic<CUresult> fault = CUDA_SUCCESS;
   std::atomic<int> launches_until_error = 0;
   // The latest module, and the memory of one that a context's end has freed.
   Program* latest_module = nullptr;
@@ -71,9 +72,9 @@ CUresult InContext(Call call) {
 // For a call that waits for earlier kernels, and so returns their fault.
 template <typename Call>
 CUresult AfterKernels(Call call) {
-  if (!process.faulted) return InContext(call);
+  if (process.fault == CUDA_SUCCESS) return InContext(call);
   process.launches_until_error = 0;
-  return CUDA_ERROR_ILLEGAL_ADDRESS;
+  return process.fault;
 }
 
 // Calls a function of another file.

@@ -11,8 +11,8 @@ COOPERATIVE, CLUSTER = 2, 4
 SHARED_LIMIT = 8
 ARGUMENTS = (c_void_p * 1)()
 PER_THREAD_STREAM = 2
-# The test driver's kernels fault with this block. It then takes 1,000 launches before one fails.
-FAULTING = 13
+# The test driver's kernels fault with these blocks. It then takes 1,000 launches before one fails.
+FAULTING, ASSERTING = 13, 17
 
 
 def handle_from(function, *arguments):

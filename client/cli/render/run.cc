@@ -85,8 +85,7 @@ void AddFailureRows(const v1::RunReport& report, Table* rows) {
 
 void AddEndingRows(const v1::RunReport& report, Table* rows) {
   if (report.ending() == v1::ENDING_STOPPED) {
-    rows->push_back(
-        {"ended", StrCat("stopped by ", report.signal(), ", and not by a failure of CUDA")});
+    rows->push_back({"ended", "the job was stopped by " + report.signal()});
   } else if (report.ending() == v1::ENDING_UNEXPLAINED) {
     rows->push_back(
         {"ended",
