@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from typing import Any
 
 HEADER = ".version 8.0\n.target sm_75\n.address_size 64\n"
@@ -184,6 +185,29 @@ def handles_a_failure_and_is_stopped() -> None:
 def handles_a_failure_and_raises() -> None:
     refused_launch()
     raise FileNotFoundError("the next shard")
+
+
+def loads_data_and_raises() -> None:
+    import torch
+
+    uses_torch()
+    for batch in torch.utils.data.DataLoader(range(64), 8, num_workers=2, pin_memory=True):
+        batch.cuda().sum()
+    raise FileNotFoundError("the next shard")
+
+
+def checks_a_launch_late() -> None:
+    import torch
+    from torch.utils.cpp_extension import CUDA_HOME
+
+    source = '__global__ void Tall() {}\nextern "C" void Launch() { Tall<<<dim3(1, 70000), 1>>>(); }'
+    with tempfile.TemporaryDirectory() as folder:
+        command = [f"{CUDA_HOME}/bin/nvcc", "-arch=native", "-shared", "-Xcompiler=-fPIC"]
+        command += ["-cudart=shared", "-x", "cu", "-", "-o", f"{folder}/tall.so"]
+        subprocess.run(command, input=source, text=True, check=True)
+        values = torch.ones(8, device="cuda")
+        ctypes.CDLL(f"{folder}/tall.so").Launch()
+    values.sin()
 
 
 def resets_its_context() -> None:
