@@ -171,7 +171,7 @@ inline void SetKernelAttribute(Call& call,
 }
 
 // Launches. The driver's own work pushes the tracer out of the CPU's caches, so each function call
-// in a repeated launch is slow, and these hooks inline all that is not marked `noinline`.
+// in a repeated launch is slow. These hooks are inlined, and RecordLaunch is flattened.
 
 // Whether the kernel's arguments may explain a failure: they are missing, or packed in `extra`.
 inline bool ArgumentsMayBeWrong(const Call& call, void** arguments, void** extra = nullptr) {
@@ -180,14 +180,14 @@ inline bool ArgumentsMayBeWrong(const Call& call, void** arguments, void** extra
 
 // Hooks cuLaunchKernel, and cuLaunchCooperativeKernel, which is the one with no `extra`.
 template <typename... Extra>
-[[gnu::flatten]] void Launch(Call& call,
-                             Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                  unsigned, unsigned, CUstream, void**, Extra...>
-                                 real,
-                             CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                             unsigned block_x, unsigned block_y, unsigned block_z,
-                             unsigned shared_bytes, CUstream stream, void** arguments,
-                             Extra... extra) {
+[[gnu::always_inline]] inline void Launch(
+    Call& call,
+    Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream,
+         void**, Extra...>
+        real,
+    CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+    unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** arguments,
+    Extra... extra) {
   const RunningLaunch running;
   call.result = real(kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes,
                      stream, arguments, extra...);
@@ -214,10 +214,9 @@ inline bool Apply(CUlaunchAttributeID id, const CUlaunchAttributeValue& value, S
   return true;
 }
 
-[[gnu::flatten]] inline void LaunchEx(Call& call,
-                                      Real<const CUlaunchConfig*, CUfunction, void**, void**> real,
-                                      const CUlaunchConfig* config, CUfunction kernel,
-                                      void** arguments, void** extra) {
+[[gnu::always_inline]] inline void LaunchEx(
+    Call& call, Real<const CUlaunchConfig*, CUfunction, void**, void**> real,
+    const CUlaunchConfig* config, CUfunction kernel, void** arguments, void** extra) {
   const RunningLaunch running;
   call.result = real(config, kernel, arguments, extra);
   if (config == nullptr) return;

@@ -148,8 +148,8 @@ void RecordFailedAttribute(const Call& call, CUfunction kernel, CUfunction_attri
   Send(record, {name});
 }
 
-void RecordLaunch(const Call& call, Event event, CUfunction kernel, const Shape& shape,
-                  CUstream stream) {
+[[gnu::flatten]] void RecordLaunch(const Call& call, Event event, CUfunction kernel,
+                                   const Shape& shape, CUstream stream) {
   ++launches_of_thread;
   const KernelKey key{Number(kernel), Number(CurrentContext()), static_cast<uint32_t>(event),
                       call.result};

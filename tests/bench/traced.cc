@@ -95,7 +95,7 @@ void MeasureTraced(Figures& figures) {
     paired.push_back(times.over_direct);
   }
   figures.emplace_back("traced_over_plain", Quantile(traced, 0.5) / Quantile(plain, 0.5));
-  figures.emplace_back("traced_over_plain_paired", Quantile(paired, 0.5));
+  figures.emplace_back("traced_extra_percent", 100 * (Quantile(paired, 0.5) - 1));
   figures.emplace_back("launch_ns", Quantile(plain, 0.5));
 }
 
