@@ -141,7 +141,9 @@ bool IsWatchedExport(std::string_view name) {
 
 [[gnu::noinline]] void* FindWrapped(void* handle, const char* name, const void* caller) {
   if (std::string_view(name).starts_with("cuGetProcAddress")) RecordRuntimeStart(caller);
-  void* found = NextDlsym()(handle, name);
+  // Nsight Compute answers a dlopen of libcuda with the library that defines dlopen, by which it
+  // means its own. That library comes after the tracer.
+  void* found = NextDlsym()(IsTracer(handle) ? RTLD_NEXT : handle, name);
   if (found != nullptr && BinaryOf(found) == BinaryOf(&kFunctions)) {
     // The tracer's own export must not make it seem that there is a driver. With no driver, the
     // last search fails and sets dlerror(), as the job's own search would have.

@@ -48,7 +48,7 @@ const std::array<const char*, 2>& LoaderVariables() {
 // library loaded, so a job can still close one that does not start and open another.
 class LoadedDriver {
  public:
-  LoadedDriver() : handle_(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) {}
+  LoadedDriver() : handle_(OpenIfLoaded("libcuda.so.1")) {}
   LoadedDriver(const LoadedDriver&) = delete;
   LoadedDriver& operator=(const LoadedDriver&) = delete;
   ~LoadedDriver() {

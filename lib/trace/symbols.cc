@@ -24,7 +24,7 @@ void* FindAfterTracer(const char* name) { return Search(RTLD_NEXT, name); }
 // Searches a library that the job has already loaded.
 void* FindInLibrary(const char* library, const char* name) {
   // The handle is never closed, which keeps the function valid.
-  void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  void* handle = OpenIfLoaded(library);
   if (handle != nullptr) return Search(handle, name);
   dlerror();
   return nullptr;
@@ -78,6 +78,19 @@ bool IsWrapper(const void* function) {
 }  // namespace
 
 Dlsym LibcDlsym() { return reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34")); }
+
+void* OpenIfLoaded(const char* library) {
+  // Another preloaded library's dlopen may answer with a library of its own.
+  const auto open = reinterpret_cast<Dlopen>(dlvsym(RTLD_NEXT, "dlopen", "GLIBC_2.34"));
+  return open(library, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+bool IsTracer(const void* handle) {
+  static std::atomic<const void*> tracer;
+  // glibc's handle for a library is its link_map.
+  if (tracer == nullptr) tracer = FileOf(&tracer);
+  return handle == tracer;
+}
 
 Dlopen NextDlopen() {
   static std::atomic<Dlopen> next;

@@ -11,6 +11,10 @@ Dlsym LibcDlsym();
 Dlsym NextDlsym();
 Dlopen NextDlopen();
 
+// Returns a handle for a library that the job has already loaded, or null.
+void* OpenIfLoaded(const char* library);
+bool IsTracer(const void* handle);
+
 // Returns the function `name` of the libcuda that the job has already loaded, or null.
 void* FindInDriver(const char* name);
 

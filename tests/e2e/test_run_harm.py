@@ -6,10 +6,12 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from harness import BIN, PATIENCE, alive, children, cli, environment, process_status, wait_until
+from shipping import gcc, write
 from tracing import JOBS, python_job
 
 # It launches, says so, and launches again after a line of input.
@@ -236,6 +238,26 @@ def test_it_lives_beside_another_preloaded_library(fake_gpus):
     seen = "the other library saw a launch\n"
     assert (done.returncode, done.stdout) == (0, f"{seen}0\n{seen}1\n")
     assert "2 launches of 1 kernel; 1 call failed" in done.stderr
+
+
+def test_it_lives_beside_a_profiler_that_stands_in_for_libcuda(start_job, tmp_path):
+    # As Nsight Compute does, this library takes the file that defines dlopen for its own.
+    source = """#define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <string.h>
+        void* dlopen(const char* name, int flags) {
+          Dl_info own;
+          if (name && !strcmp(name, "libcuda.so.1") && dladdr(dlopen, &own)) name = own.dli_fname;
+          return ((void* (*)(const char*, int))dlsym(RTLD_NEXT, "dlopen"))(name, flags);
+        }
+        int cuDriverGetVersion(int* version) { return 42; }
+        int cuInit(int flags) { return 0; }
+        """
+    write(tmp_path / "libprofiler.so", gcc(source))
+    text = "import ctypes; c = ctypes.CDLL('libcuda.so.1'); print(c.cuDriverGetVersion(0), c.cuInit(0))"
+    behind = f'LD_PRELOAD="$LD_PRELOAD {tmp_path}/libprofiler.so" exec "$@"'
+    job = start_job(["sh", "-c", behind, "sh", sys.executable, "-c", text]).wait()
+    assert (job.output, job.count("processes")) == ("42 0\n", 1)
 
 
 def test_shapes_that_never_repeat_are_bounded_and_their_extremes_kept(trace):

@@ -200,7 +200,9 @@ def checks_a_launch_late() -> None:
     import torch
     from torch.utils.cpp_extension import CUDA_HOME
 
-    source = '__global__ void Tall() {}\nextern "C" void Launch() { Tall<<<dim3(1, 70000), 1>>>(); }'
+    source = (
+        '__global__ void Tall() {}\nextern "C" void Launch() { Tall<<<dim3(1, 70000), 1>>>(); }'
+    )
     with tempfile.TemporaryDirectory() as folder:
         command = [f"{CUDA_HOME}/bin/nvcc", "-arch=native", "-shared", "-Xcompiler=-fPIC"]
         command += ["-cudart=shared", "-x", "cu", "-", "-o", f"{folder}/tall.so"]
