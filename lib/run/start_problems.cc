@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/base/text.h"
 #include "lib/check/driver_need.h"
 #include "lib/check/libcuda_fit.h"
+#include "lib/run/device_problems.h"
 #include "lib/run/libcuda_search.h"
 #include "lib/workload/image/libcuda_reader.h"
 
@@ -19,10 +19,6 @@ namespace fs = std::filesystem;
 using absl::StrCat;
 
 constexpr char kJit[] = "libnvidia-ptxjitcompiler.so.1";
-constexpr std::string_view kAskForGpus =
-    "ask for a GPU (docker run --gpus, a pod's nvidia.com/gpu limit, Slurm's --gpus, apptainer "
-    "--nv), or run on a node that has one and NVIDIA's driver";
-constexpr std::string_view kSeeKernelLog = "see `nvidia-smi`, and the NVRM lines of `dmesg`";
 
 v1::Libcuda ReadLibcudaFile(const std::string& path) {
   Budget budget({});
@@ -90,11 +86,11 @@ class LoadedLibcuda {
         StrCat("the job's runtime is of CUDA ", runtime_release_, ", and ", LibcudaTitle(libcuda_),
                " is for CUDA ", VersionText(setup_.libcuda_cuda));
     if (driver_.has_value() && driver_->cuda >= needed) {
-      return With(v1::PROBLEM_RUNTIME_TOO_NEW,
-                  StrCat(message, ", although the node has ", driver_->title),
-                  HowToLoadNodesOwn(HowToGetLibcuda(node_)));
+      return Diagnose(v1::PROBLEM_RUNTIME_TOO_NEW,
+                      StrCat(message, ", although the node has ", driver_->title),
+                      HowToLoadNodesOwn(HowToGetLibcuda(node_)));
     }
-    return With(
+    return Diagnose(
         v1::PROBLEM_RUNTIME_TOO_NEW, message,
         StrCat("install the job's builds for CUDA ", setup_.libcuda_cuda / 10, ", or use ",
                DriverName(needed),
@@ -104,7 +100,7 @@ class LoadedLibcuda {
   v1::Diagnosis MissingJit() const {
     const std::vector<FoundLibrary> found = FindDriverLibrary(setup_, kJit);
     const bool is_damaged = !found.empty() && found[0].is_searched && found[0].file.empty();
-    return With(
+    return Diagnose(
         v1::PROBLEM_NO_JIT,
         StrCat("the driver cannot compile PTX: ",
                is_damaged ? StrCat(found[0].folder, "/", kJit, " is empty or damaged")
@@ -114,9 +110,13 @@ class LoadedLibcuda {
                " on the loader's path; or build the code for this GPU, so that it needs no JIT"));
   }
 
-  // Returns a diagnosis that names the process's libcuda, kernel driver and runtime.
-  v1::Diagnosis With(v1::Problem problem, std::string_view message, std::string_view fix) const {
-    v1::Diagnosis diagnosis = MakeDiagnosis(problem, message, fix);
+  v1::Diagnosis Diagnose(v1::Problem problem, std::string_view message,
+                         std::string_view fix) const {
+    return AddSetup(MakeDiagnosis(problem, message, fix));
+  }
+
+  // Adds the process's libcuda, kernel driver and runtime.
+  v1::Diagnosis AddSetup(v1::Diagnosis diagnosis) const {
     v1::DriverSetup& setup = *diagnosis.mutable_setup();
     setup.set_kernel_driver_version(node_.driver_version);
     if (runtime_release_ != 0) setup.set_runtime(Printable(runtime_));
@@ -132,8 +132,8 @@ class LoadedLibcuda {
  private:
   v1::Diagnosis OfMisfit(v1::Problem problem, const LibcudaMisfit& misfit,
                          std::string_view otherwise) const {
-    return With(problem, misfit.Message("the job loads " + LibcudaTitle(libcuda_)),
-                HowToLoadNodesOwn(otherwise));
+    return Diagnose(problem, misfit.Message("the job loads " + LibcudaTitle(libcuda_)),
+                    HowToLoadNodesOwn(otherwise));
   }
 
   // `otherwise` is the fix for a node that has no libcuda of its kernel driver's version.
@@ -177,41 +177,6 @@ class LoadedLibcuda {
   const v1::Libcuda libcuda_;
   const Words loading_;
 };
-
-v1::Diagnosis DiagnoseNoDevice(CUresult error, const ProcessSetup& setup, const NodeFacts& node,
-                               const LoadedLibcuda& loaded) {
-  const bool has_no_gpu = node.gpu_count == 0U || node.driver_version.empty();
-  if (has_no_gpu) {
-    return loaded.With(v1::PROBLEM_NO_DEVICE,
-                       node.driver_version.empty()
-                           ? "no NVIDIA kernel driver is loaded, or the job cannot reach one"
-                           : "the job has been given no GPU, or the node has none",
-                       kAskForGpus);
-  }
-  if (!setup.visible_devices.has_value()) {
-    return loaded.With(v1::PROBLEM_NO_DEVICE, "the driver finds no GPU that the job can use",
-                       StrCat("if the GPU is in MIG mode, give the job an instance; otherwise ",
-                              kAskForGpus, "; or ", kSeeKernelLog));
-  }
-  const std::string_view value = absl::StripAsciiWhitespace(*setup.visible_devices);
-  const std::string variable =
-      StrCat("CUDA_VISIBLE_DEVICES is ", value.empty() ? "empty" : StrCat("\"", value, "\""));
-  const std::string_view fix =
-      "unset CUDA_VISIBLE_DEVICES, or list in it the indices (from 0) or UUIDs that `nvidia-smi "
-      "-L` "
-      "shows in the same place";
-  if (value.empty() || value.starts_with('-')) {
-    return loaded.With(v1::PROBLEM_HIDDEN_DEVICES, variable + ", which hides every GPU", fix);
-  }
-  return loaded.With(
-      v1::PROBLEM_WRONG_DEVICES,
-      StrCat(variable,
-             error == CUDA_ERROR_INVALID_DEVICE
-                 ? ", which names a GPU twice or mixes indices with UUIDs"
-                 : ", whose first entry names no GPU",
-             node.gpu_count.has_value() ? "; the job has " + Counted(*node.gpu_count, "GPU") : ""),
-      fix);
-}
 
 }  // namespace
 
@@ -265,7 +230,7 @@ v1::Diagnosis DiagnoseInit(CUresult error, const ProcessSetup& setup, Node& node
   switch (error) {
     case CUDA_ERROR_NO_DEVICE:
     case CUDA_ERROR_INVALID_DEVICE:
-      return DiagnoseNoDevice(error, setup, node.Facts(), loaded);
+      return loaded.AddSetup(DiagnoseNoDevice(error, setup.visible_devices, node.Facts()));
     case CUDA_ERROR_STUB_LIBRARY:
       return loaded.Stub();
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
@@ -273,48 +238,15 @@ v1::Diagnosis DiagnoseInit(CUresult error, const ProcessSetup& setup, Node& node
     case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
       return loaded.CompatNotSupported();
     case CUDA_ERROR_SYSTEM_NOT_READY:
-      return loaded.With(v1::PROBLEM_OTHER, "a service that the GPUs need is not running",
-                         "on a node with NVSwitches, start the nvidia-fabricmanager of the kernel "
-                         "driver's version");
+      return loaded.Diagnose(
+          v1::PROBLEM_OTHER, "a service that the GPUs need is not running",
+          "on a node with NVSwitches, start the nvidia-fabricmanager of the kernel "
+          "driver's version");
     default:
-      return loaded.With(v1::PROBLEM_OTHER, "the driver does not start, and does not say why",
-                         StrCat("check that the job can open /dev/nvidia-uvm; ", kSeeKernelLog));
+      return loaded.Diagnose(
+          v1::PROBLEM_OTHER, "the driver does not start, and does not say why",
+          StrCat("check that the job can open /dev/nvidia-uvm; ", kSeeKernelLog));
   }
-}
-
-v1::Diagnosis DiagnoseContext(CUresult error, int compute_mode, const NodeFacts& node) {
-  constexpr std::string_view kHolders =
-      "`nvidia-smi --query-compute-apps=pid,process_name,used_memory --format=csv` lists";
-  if (error == CUDA_ERROR_OUT_OF_MEMORY) {
-    return MakeDiagnosis(
-        v1::PROBLEM_NO_MEMORY_FOR_CONTEXT,
-        StrCat("the GPU has too little free memory for a context, which takes some hundreds of MiB",
-               node.free_bytes.has_value() ? StrCat("; ", HumanBytes(*node.free_bytes), " is free")
-                                           : ""),
-        StrCat("use another GPU, or end one of the processes that ", kHolders));
-  }
-  if (error == CUDA_ERROR_DEVICE_UNAVAILABLE && compute_mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS) {
-    return MakeDiagnosis(
-        v1::PROBLEM_COMPUTE_MODE,
-        "the GPU is in exclusive-process mode, and another process has a context on it",
-        StrCat("give each process a GPU of its own, share the GPU through MPS, or "
-               "wait for the process that ",
-               kHolders));
-  }
-  if (compute_mode == CU_COMPUTEMODE_PROHIBITED) {
-    return MakeDiagnosis(
-        v1::PROBLEM_COMPUTE_MODE, "the GPU's compute mode prohibits all contexts",
-        "use another GPU, or have the node's operator run `nvidia-smi -c DEFAULT`");
-  }
-  if (error == CUDA_ERROR_INVALID_DEVICE) {
-    return MakeDiagnosis(v1::PROBLEM_WRONG_DEVICES, "the process has no GPU with this index",
-                         "count the visible GPUs from 0, whatever CUDA_VISIBLE_DEVICES calls them");
-  }
-  if (error == CUDA_ERROR_NOT_INITIALIZED) {
-    return MakeDiagnosis(v1::PROBLEM_OTHER, "CUDA has not started in this process",
-                         "call cuInit first, in a process that was not forked after such a call");
-  }
-  return MakeDiagnosis(v1::PROBLEM_OTHER, "the driver makes no context on this GPU", kSeeKernelLog);
 }
 
 std::optional<v1::Diagnosis> DiagnoseForeignJit(const ProcessSetup& setup) {

@@ -1,4 +1,4 @@
-// Says why a process could not start CUDA, make a context or use the JIT. docs/run.md has the
+// Says why a process could not start CUDA or use the JIT. docs/run.md has the
 // rules.
 #pragma once
 
@@ -20,8 +20,6 @@ std::optional<v1::Diagnosis> DiagnoseRuntimes(const ProcessSetup& setup, Node& n
 
 // For an error of cuInit.
 v1::Diagnosis DiagnoseInit(CUresult error, const ProcessSetup& setup, Node& node);
-
-v1::Diagnosis DiagnoseContext(CUresult error, int compute_mode, const NodeFacts& node);
 
 // Whether the error says that the driver has no PTX compiler to use.
 bool IsMissingJit(CUresult error);

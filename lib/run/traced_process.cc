@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/policy/assess/driver_versions.h"
 #include "lib/policy/assess/model.h"
+#include "lib/run/device_problems.h"
 #include "lib/run/start_problems.h"
 
 namespace launchgate {

@@ -252,6 +252,10 @@ def test_hidden_devices(start, node, value, problem, words):
     )
 
 
+def test_hidden_devices_are_told_without_nvml(start, node):
+    diagnosis(start(INIT, node, fault="no_nvml", CUDA_VISIBLE_DEVICES=""), "HIDDEN_DEVICES")
+
+
 def test_a_job_that_was_given_no_gpu(start_job, tmp_path):
     job = start_job(INIT, machine=FakeGpus(tmp_path)).wait()
     assert "--gpus" in diagnosis(job, "NO_DEVICE")["fix"]
@@ -263,13 +267,19 @@ def test_a_job_that_falls_back_on_the_processor_is_told_why(start, node):
 
 
 def test_a_helper_whose_gpus_are_hidden_is_not_blamed(trace):
-    text = "import subprocess; launch(function(K)); os.environ['CUDA_VISIBLE_DEVICES'] = ''; subprocess.run(HELPER); sys.exit(1)"
+    text = """
+        import subprocess
+        launch(function(K))
+        subprocess.run(HELPER, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+        sys.exit(1)
+        """
     job = trace(text, HELPER=INIT, status=1)
     assert job.causes() == [] and "CUDA did not start" not in job.errors
 
 
 def test_a_later_step_whose_gpus_are_hidden_is_blamed(start_job):
-    steps = f"{shlex.join(python_job('launch(function(K))'))} && CUDA_VISIBLE_DEVICES= {shlex.join(INIT)}"
+    first = shlex.join(python_job("launch(function(K))"))
+    steps = f"{first} && CUDA_VISIBLE_DEVICES= {shlex.join(INIT)}"
     assert start_job(["sh", "-c", steps]).wait().causes() == ["PROBLEM_HIDDEN_DEVICES"]
 
 
