@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <span>
 
 namespace launchgate::trace {
@@ -111,7 +112,7 @@ Image::Image(const void* address, const void* caller, CUresult result) {
 
 Image::Image(std::string_view image, const void* caller) {
   if (image.size() < kLargestImage) bytes = image;
-  Locate(image.data(), caller);
+  Locate(std::to_address(image.begin()), caller);
 }
 
 void Image::Locate(const char* start, const void* caller) {

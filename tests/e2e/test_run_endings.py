@@ -28,7 +28,12 @@ def is_admitted_on_its_own_gpu(job):
 @pytest.mark.parametrize("good_launches", [0, 5])
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 def test_a_job_that_is_stopped_did_not_end_on_a_failure(start_job, number, good_launches):
-    text = f"{REFUSED}; [launch(kernel) for _ in range({good_launches})]; print(os.getpid(), flush=True); input()"
+    text = f"""
+        {REFUSED}
+        [launch(kernel) for _ in range({good_launches})]
+        print(os.getpid(), flush=True)
+        input()
+        """
     job = start_job(python_job(text))
     os.kill(int(job.read_line()), number)
     assert (job.wait().report["ending"], job.report["signal"]) == ("ENDING_STOPPED", number.name)
@@ -89,7 +94,13 @@ def test_an_earlier_steps_failure_is_not_blamed(start_job):
 
 
 def test_one_ranks_failure_is_blamed_although_another_goes_on(trace):
-    text = "import subprocess; k = function(K); launch(k); subprocess.run(RANK); launch(k); sys.exit(1)"
+    text = """
+        import subprocess
+        launch(kernel := function(K))
+        subprocess.run(RANK)
+        launch(kernel)
+        sys.exit(1)
+        """
     assert trace(text, RANK=python_job(f"{REFUSED}; sys.exit(1)"), status=1).causes() == [
         "CALL_KIND_LAUNCH"
     ]

@@ -158,7 +158,7 @@ def test_a_hardware_error_blames_no_kernel(trace, fake_gpus):
 
 def test_the_daemon_logs_a_fault_whole(faulting, start_daemon):
     daemon = start_daemon("--profile", "h100-sxm")
-    text = "wordy = function(WORDY, NAME)\n[launch(wordy, n, FAULTING) for n in range(1, 50)]; cuda.cuCtxSynchronize()"
+    text = "k = function(WORDY, NAME); [launch(k, n, FAULTING) for n in range(1, 50)]; load(K)"
     faulting(text, "--server", daemon.address, WORDY=ptx("k" * 2000), NAME="k" * 2000)
     (line,) = wait_until(lambda: re.findall(r"a job's call failed: (.*)", daemon.log))
     assert json.loads(line)["diagnosis"]["launched_before"][0]["launch"]["grid"] == [49, 1, 1]

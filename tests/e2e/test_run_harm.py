@@ -254,7 +254,8 @@ def test_it_lives_beside_a_profiler_that_stands_in_for_libcuda(start_job, tmp_pa
         int cuInit(int flags) { return 0; }
         """
     write(tmp_path / "libprofiler.so", gcc(source))
-    text = "import ctypes; c = ctypes.CDLL('libcuda.so.1'); print(c.cuDriverGetVersion(0), c.cuInit(0))"
+    text = "import ctypes; c = ctypes.CDLL('libcuda.so.1')\n"
+    text += "print(c.cuDriverGetVersion(0), c.cuInit(0))"
     behind = f'LD_PRELOAD="$LD_PRELOAD {tmp_path}/libprofiler.so" exec "$@"'
     job = start_job(["sh", "-c", behind, "sh", sys.executable, "-c", text]).wait()
     assert (job.output, job.count("processes")) == ("42 0\n", 1)

@@ -185,7 +185,7 @@ std::string RunSummaryText(const v1::RunReport& report, bool verbose) {
   AddRows("to tune", tuning, InefficiencyRow, &rows);
   if (verbose || report.disagreed() != 0) rows.push_back({"verdicts", AgreementText(report)});
   // The explanation of a job that failed to start needs nothing before it.
-  const std::string explanations = ExplanationsText(report);
+  std::string explanations = ExplanationsText(report);
   if (rows.empty() && report.launches() + report.graph_nodes() == 0 &&
       report.ending() == v1::ENDING_EXPLAINED)
     return explanations;
