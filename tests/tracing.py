@@ -35,6 +35,8 @@ class Job:
     def __init__(self, folder, command, flags=(), env=None, **options):
         self.report_file, self.recording = folder / "report.json", folder / "recording.json"
         files = ["--report", self.report_file, "--save", self.recording]
+        # A shell starts the tests with SIGINT ignored if they run in the background.
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         self.process = subprocess.Popen(
             [BIN / "launchgate", "run", *files, *flags, "--", *command],
             env=environment({"PYTHONPATH": ROOT / "tests/jobs"} | (env or {})),
