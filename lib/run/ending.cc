@@ -47,6 +47,15 @@ bool IsFollowOn(const Call& call) {
 
 bool IsFault(const Call& call) { return call.record.event == trace::Event::kFault; }
 
+// Whether the job may have done without this process's use of a GPU.
+bool MayBeHelper(const ProcessEnd& end) {
+  const auto& diagnosis = end.failure->diagnosis;
+  const v1::Problem problem = diagnosis != nullptr ? diagnosis->problem() : v1::PROBLEM_UNSPECIFIED;
+  // Frameworks hide the GPUs from their helper processes, or fork helpers that need none.
+  return end.exit_status == 0 || problem == v1::PROBLEM_HIDDEN_DEVICES ||
+         (problem == v1::PROBLEM_FORKED && !end.exit_status.has_value());
+}
+
 }  // namespace
 
 void ProcessEnd::NoteFailure(Call call) {
@@ -79,17 +88,15 @@ void EndingJudge::Add(ProcessEnd end) {
       end.launches > end.failure->record.moment.launches + launches_to_notice) {
     return;
   }
-  if (failed_.size() == kMostFailedProcesses) failed_.pop_front();
   failed_.push_back(std::move(end));
+  if (failed_.size() <= kMostFailedProcesses) return;
+  const auto helper = std::ranges::find_if(failed_, MayBeHelper);
+  failed_.erase(helper != failed_.end() ? helper : failed_.begin());
 }
 
 bool EndingJudge::JobWentOnAfter(const ProcessEnd& end) const {
-  const v1::Problem problem = end.failure->diagnosis != nullptr ? end.failure->diagnosis->problem()
-                                                                : v1::PROBLEM_UNSPECIFIED;
-  // Frameworks hide the GPUs from their helper processes, or fork helpers that need none.
-  const bool may_be_helper = end.exit_status == 0 || problem == v1::PROBLEM_HIDDEN_DEVICES ||
-                             (problem == v1::PROBLEM_FORKED && !end.exit_status.has_value());
-  return (may_be_helper && last_launcher_end_ > TimeOf(end.failure->record.moment.nanoseconds)) ||
+  return (MayBeHelper(end) &&
+          last_launcher_end_ > TimeOf(end.failure->record.moment.nanoseconds)) ||
          newest_failed_launcher_ > end.newest_connection_at_end;
 }
 

@@ -44,7 +44,7 @@ class EndingJudge {
  private:
   bool JobWentOnAfter(const ProcessEnd& end) const;
 
-  // The processes with a failure that ended last.
+  // The processes with a failure that ended last. Helpers make room first.
   std::deque<ProcessEnd> failed_;
   // Of the processes that launched anything: when the last one ended, and the connection of the
   // youngest that did not exit with 0.

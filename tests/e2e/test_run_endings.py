@@ -9,7 +9,7 @@ import pytest
 
 from harness import check, ptx
 from shipping import gcc, write
-from tracing import python_job
+from tracing import JOBS, python_job
 
 REFUSED = "kernel = function(K); launch(kernel, (1, 70000))"
 # As the runtime loads its code.
@@ -123,6 +123,12 @@ def test_a_child_that_ended_well_is_blamed_only_if_no_other_process_used_the_gpu
 ):
     text = f"import subprocess; subprocess.run(CHILD); {parent}; sys.exit(1)"
     assert trace(text, CHILD=python_job(REFUSED), status=1).causes() == causes
+
+
+def test_many_helpers_do_not_push_the_cause_out(start_job):
+    rank = shlex.join(python_job(f"{REFUSED}; sys.exit(1)"))
+    helpers = f"for i in $(seq 20); do CUDA_VISIBLE_DEVICES= {JOBS}/linked_job; done"
+    assert "CALL_KIND_LAUNCH" in start_job(["sh", "-c", f"{rank}; {helpers}"]).wait().causes()
 
 
 def test_a_launcher_that_kills_its_group_does_not_hide_the_cause(start_job):
