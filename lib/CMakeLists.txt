@@ -90,5 +90,6 @@ target_link_options(launchgate_trace PRIVATE -nostdlib++ -static-libgcc -fno-san
                     LINKER:--no-undefined LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/trace/runtime.map)
 set_target_properties(launchgate_trace PROPERTIES
-  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+  UNITY_BUILD ${LAUNCHGATE_UNITY} UNITY_BUILD_BATCH_SIZE 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/launchgate)
