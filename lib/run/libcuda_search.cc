@@ -45,10 +45,6 @@ bool Lists(const Folders& folders, const fs::path& folder) {
   return std::ranges::count(folders, Plain(folder), Plain) != 0;
 }
 
-std::string NameOf(const std::string& binary) {
-  return binary.empty() ? "the job" : Printable(fs::path(binary).filename().native());
-}
-
 }  // namespace
 
 Words WhyLibcudaWasLoaded(const ProcessSetup& setup) {
@@ -72,8 +68,8 @@ Words WhyLibcudaWasLoaded(const ProcessSetup& setup) {
   for (const std::string& binary : setup.files) {
     if (!Lists(RunPathOf(binary), folder)) continue;
     return {absl::StrCat("the rpath of ", Printable(binary), " puts ", kThisLibcuda, " first"),
-            absl::StrCat("link ", NameOf(binary), " without ", Printable(folder.native()),
-                         " in its rpath")};
+            absl::StrCat("link ", Printable(fs::path(binary).filename().native()), " without ",
+                         Printable(folder.native()), " in its rpath")};
   }
   for (const ConfiguredFolder& configured : ConfiguredFolders()) {
     if (Plain(configured.folder) != Plain(folder)) continue;

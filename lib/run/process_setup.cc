@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "absl/strings/str_split.h"
+#include "lib/base/text.h"
+#include "lib/cuda/driver.h"
 
 namespace launchgate {
 namespace {
@@ -34,7 +36,7 @@ void ProcessSetup::Update(const Message& message) {
     libcuda_name = texts[trace::kLibcudaName];
     libcuda_file = texts[trace::kLibcudaFile];
     is_stub = info.version_result == CUDA_ERROR_STUB_LIBRARY;
-    libcuda_cuda = info.driver_version / 1000 * 10 + info.driver_version % 1000 / 10;
+    libcuda_cuda = ParseVersion(CudaVersionText(info.driver_version));
   }
   const std::string& caller = texts[trace::kCallerFile];
   if (event == trace::Event::kOpenDriver) {
