@@ -190,6 +190,8 @@ absl::Status RequestModules::CompileMisses() {
     while (compile->wait_for(kCancelCheckInterval) != std::future_status::ready) {
       ABSL_RETURN_IF_ERROR(caller_.CheckCancelled());
     }
+    // The daemon could not start a worker, which says nothing of the module.
+    if (IsOverloaded(compile->get()->facts.status())) return compile->get()->facts.status();
     facts_[oldest] = compile->get();
     pending.pop_front();
   }

@@ -1,5 +1,7 @@
 #include "lib/api/errors.h"
 
+#include <cerrno>
+
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -36,6 +38,27 @@ absl::Status WithLimit(absl::Status status, v1::Limit limit, uint64_t value, v1:
 absl::Status OverloadedError(std::string_view why, v1::Limit limit, uint64_t value) {
   return WithLimit(absl::UnavailableError(absl::StrCat(why, "; try again")), limit, value,
                    v1::REMEDY_RETRY_LATER);
+}
+
+absl::Status MemoryFullError(uint64_t budget_bytes) {
+  constexpr v1::Limit kLimit = v1::LIMIT_CALL_MEMORY_BYTES;
+  return OverloadedError(absl::StrCat("the daemon has no memory for the request now, within its ",
+                                      HumanBytes(budget_bytes), " (", FlagOf(kLimit), ")"),
+                         kLimit, budget_bytes);
+}
+
+absl::Status StoppingError() { return OverloadedError("the daemon is stopping"); }
+
+bool IsOverloaded(const absl::Status& status) {
+  const std::optional<v1::ErrorDetails> details = DetailsOf(status);
+  return details.has_value() && details->remedy() == v1::REMEDY_RETRY_LATER;
+}
+
+absl::Status StartError(int error, std::string_view what) {
+  const absl::Status status = absl::ErrnoToStatus(error, what);
+  const bool shortage = error == EMFILE || error == ENFILE || error == EAGAIN || error == ENOMEM;
+  return shortage ? OverloadedError(status.message())
+                  : absl::FailedPreconditionError(status.message());
 }
 
 absl::Status MissingModulesError(const std::set<std::string_view>& digests) {
@@ -75,6 +98,10 @@ std::string_view FlagOf(v1::Limit limit) {
       return "--max-waiting-requests";
     case v1::LIMIT_WORKER_MEMORY_BYTES:
       return "--worker-memory-bytes";
+    case v1::LIMIT_CALL_MEMORY_BYTES:
+      return "--max-call-memory-bytes";
+    case v1::LIMIT_UPLOAD_TIMEOUT:
+      return "--upload-timeout-seconds";
     default:
       return "";
   }

@@ -22,6 +22,19 @@ absl::Status WithLimit(absl::Status status, v1::Limit limit, uint64_t value,
 absl::Status OverloadedError(std::string_view why, v1::Limit limit = v1::LIMIT_UNSPECIFIED,
                              uint64_t value = 0);
 
+// The same, where the daemon's memory for calls is all in use.
+absl::Status MemoryFullError(uint64_t budget_bytes);
+
+// The same, from a daemon that has had SIGTERM.
+absl::Status StoppingError();
+
+// Whether an error is one of those three.
+bool IsOverloaded(const absl::Status& status);
+
+// The errno of a worker or a compiler that did not start. A lack of descriptors, processes or
+// memory may pass, and so is overload. Any other error is FAILED_PRECONDITION.
+absl::Status StartError(int error, std::string_view what);
+
 // NOT_FOUND, for modules whose bytes the caller has to send.
 absl::Status MissingModulesError(const std::set<std::string_view>& digests);
 

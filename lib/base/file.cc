@@ -70,6 +70,10 @@ absl::StatusOr<size_t> ReadInto(int fd, uint64_t offset, std::span<char> buffer)
   return done;
 }
 
+uint64_t ResidentBytes(pid_t pid) {
+  return ReadNumber(absl::StrCat("/proc/", pid, "/statm"), 1) * getpagesize();
+}
+
 absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size) {
   std::string bytes(size, '\0');
   ABSL_ASSIGN_OR_RETURN(const size_t done, ReadInto(fd, offset, bytes));

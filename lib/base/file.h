@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/socket.h>
+#include <sys/types.h>
 
 #include <cstdint>
 #include <filesystem>
@@ -54,6 +55,9 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, uint64_t
 
 // One of the numbers between spaces in a file of /proc or /sys; 0 for "max", -1 or no such file.
 uint64_t ReadNumber(const std::filesystem::path& path, size_t index = 0);
+
+// A process's resident memory; 0 if it has ended.
+uint64_t ResidentBytes(pid_t pid);
 
 // Fewer than `size` bytes come back only at the end of the file.
 absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size);

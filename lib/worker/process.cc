@@ -115,22 +115,16 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::s
                                                                     const std::string& uuid) {
   ProcessGroup group{.role = role, .uuid = uuid};
   ABSL_RETURN_IF_ERROR(CheckNoneStuckFor(group));
-  ABSL_ASSIGN_OR_RETURN(SocketPair ends, MakeSocketPair("a worker's socket"));
+  absl::StatusOr<SocketPair> ends = MakeSocketPair("a worker's socket");
+  if (!ends.ok()) return OverloadedError(ends.status().message());
   const int error = SpawnThread::Run([&] {
-    return Spawn({program, role}, ChildEnvironment(uuid), ends.far.get(), &group.leader);
+    return Spawn({program, role}, ChildEnvironment(uuid), ends->far.get(), &group.leader);
   });
-  if (error != 0) {
-    return absl::FailedPreconditionError(
-        absl::ErrnoToStatus(error, absl::StrCat("cannot start ", Printable(program))).message());
-  }
-  return std::unique_ptr<WorkerProcess>(new WorkerProcess(std::move(group), std::move(ends.near)));
+  if (error != 0) return StartError(error, absl::StrCat("cannot start ", Printable(program)));
+  return std::unique_ptr<WorkerProcess>(new WorkerProcess(std::move(group), std::move(ends->near)));
 }
 
 bool WorkerProcess::alive() const { return group_.leader != 0 && !IsReadable(socket_.get(), 0); }
-
-uint64_t WorkerProcess::ResidentBytes() const {
-  return ReadNumber(absl::StrCat("/proc/", group_.leader, "/statm"), 1) * getpagesize();
-}
 
 int WorkerProcess::Kill() {
   if (group_.leader == 0) return 0;
@@ -150,7 +144,7 @@ absl::StatusOr<worker::v1::Reply> WorkerProcess::Call(const worker::v1::Request&
       return absl::DeadlineExceededError(absl::StrCat(
           "the worker timed out after ", bounds.timeout.count(), " s (", bounds.timeout_flag, ")"));
     }
-    if (ResidentBytes() > bounds.max_resident_bytes) {
+    if (ResidentBytes(group_.leader) > bounds.max_resident_bytes) {
       return WithLimit(absl::ResourceExhaustedError(absl::StrCat(
                            "the worker took more than ", bounds.max_resident_bytes,
                            " bytes of memory (", FlagOf(v1::LIMIT_WORKER_MEMORY_BYTES), ")")),

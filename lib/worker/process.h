@@ -28,7 +28,8 @@ absl::Status ErrorOf(const worker::v1::Reply& reply);
 class WorkerProcess {
  public:
   // `role` is "compiler" or "device". With a UUID, the child sees only that GPU. Fails while an
-  // earlier worker is stuck on it.
+  // earlier worker is stuck on it, and as overloaded where this process or the node is short of
+  // descriptors, processes or memory.
   static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start(const std::string& program,
                                                               const std::string& role,
                                                               const std::string& uuid);
@@ -49,7 +50,6 @@ class WorkerProcess {
   WorkerProcess(ProcessGroup group, Fd socket)
       : group_(std::move(group)), socket_(std::move(socket)) {}
 
-  uint64_t ResidentBytes() const;
   // Kills the process group, and returns its leader's wait status.
   int Kill();
 

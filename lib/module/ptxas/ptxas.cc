@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "lib/api/errors.h"
 #include "lib/base/architectures.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
@@ -95,6 +96,7 @@ Ptxas::Result Ptxas::Compile(const PtxSource& source, CompilerLog* log) {
     const std::string first_version = version_;
     CompilerLog second_log = *log;
     Result second = CompileWith(task_.ptxas(), target_, source, &second_log);
+    if (IsOverloaded(second.status())) return second;
     if (second.ok() && (second->has_value() || !OtherReleaseMayCompile(second_log))) {
       *log = std::move(second_log);
       return second;

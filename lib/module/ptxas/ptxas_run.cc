@@ -12,6 +12,7 @@
 #include <csignal>
 
 #include "absl/functional/function_ref.h"
+#include "lib/api/errors.h"
 #include "lib/base/argv.h"
 #include "lib/base/file.h"
 #include "lib/base/status.h"
@@ -38,7 +39,7 @@ absl::StatusOr<int> RunChild(const PtxasRun& run, absl::FunctionRef<int()> child
       run.max_memory_bytes +
       (run.program.empty() ? ReadNumber("/proc/self/statm") * getpagesize() : 0);
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return absl::ErrnoToStatus(errno, "cannot make a pipe");
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return StartError(errno, "cannot make a pipe");
   const Fd from_child(ends[0]);
   const pid_t parent = getpid();
   const pid_t child = fork();
@@ -52,7 +53,7 @@ absl::StatusOr<int> RunChild(const PtxasRun& run, absl::FunctionRef<int()> child
   }
   const int fork_error = errno;
   close(ends[1]);
-  if (child < 0) return absl::ErrnoToStatus(fork_error, "cannot start ptxas");
+  if (child < 0) return StartError(fork_error, "cannot start ptxas");
 
   std::array<char, 65536> chunk;
   for (ssize_t got = 0;
@@ -142,8 +143,7 @@ absl::StatusOr<std::optional<std::string>> PtxasRun::Compile(
     std::string_view ptx, const std::vector<std::string>& options, CompilerLog* log) const {
   const Fd input(memfd_create("ptx", 0));
   const Fd output(memfd_create("cubin", 0));
-  if (!input.valid() || !output.valid())
-    return absl::ErrnoToStatus(errno, "cannot make a file in memory");
+  if (!input.valid() || !output.valid()) return StartError(errno, "cannot make a file in memory");
   if (!program.empty()) {
     ABSL_RETURN_IF_ERROR(WriteAll(input.get(), ptx));
   }

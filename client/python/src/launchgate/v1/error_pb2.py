@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import any_pb2 as google_dot_protobuf_dot_any__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19launchgate/v1/error.proto\x12\rlaunchgate.v1\x1a\x19google/protobuf/any.proto\"\xa6\x01\n\x0c\x45rrorDetails\x12%\n\x06remedy\x18\x01 \x01(\x0e\x32\x15.launchgate.v1.Remedy\x12#\n\x05limit\x18\x02 \x01(\x0e\x32\x14.launchgate.v1.Limit\x12\x13\n\x0blimit_value\x18\x03 \x01(\x04\x12\x17\n\x0fmissing_digests\x18\x04 \x03(\t\x12\x1c\n\x14more_digests_missing\x18\x05 \x01(\x08\"M\n\x05\x45rror\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12%\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32\x14.google.protobuf.Any*g\n\x06Remedy\x12\x16\n\x12REMEDY_UNSPECIFIED\x10\x00\x12\x16\n\x12REMEDY_RETRY_LATER\x10\x01\x12\x15\n\x11REMEDY_SEND_BYTES\x10\x02\x12\x16\n\x12REMEDY_SPLIT_BATCH\x10\x03*\x95\x02\n\x05Limit\x12\x15\n\x11LIMIT_UNSPECIFIED\x10\x00\x12\x16\n\x12LIMIT_MODULE_BYTES\x10\x01\x12\x15\n\x11LIMIT_IMAGE_BYTES\x10\x02\x12\x14\n\x10LIMIT_NAME_BYTES\x10\x03\x12\x15\n\x11LIMIT_BATCH_ITEMS\x10\x04\x12\x18\n\x14LIMIT_RESPONSE_BYTES\x10\x05\x12\x14\n\x10LIMIT_QUEUE_JOBS\x10\x06\x12\x15\n\x11LIMIT_QUEUE_BYTES\x10\x07\x12\x1a\n\x16LIMIT_WAITING_REQUESTS\x10\x08\x12\x17\n\x13LIMIT_WATCH_STREAMS\x10\t\x12\x1d\n\x19LIMIT_WORKER_MEMORY_BYTES\x10\nb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19launchgate/v1/error.proto\x12\rlaunchgate.v1\x1a\x19google/protobuf/any.proto\"\xa6\x01\n\x0c\x45rrorDetails\x12%\n\x06remedy\x18\x01 \x01(\x0e\x32\x15.launchgate.v1.Remedy\x12#\n\x05limit\x18\x02 \x01(\x0e\x32\x14.launchgate.v1.Limit\x12\x13\n\x0blimit_value\x18\x03 \x01(\x04\x12\x17\n\x0fmissing_digests\x18\x04 \x03(\t\x12\x1c\n\x14more_digests_missing\x18\x05 \x01(\x08\"M\n\x05\x45rror\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12%\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32\x14.google.protobuf.Any*g\n\x06Remedy\x12\x16\n\x12REMEDY_UNSPECIFIED\x10\x00\x12\x16\n\x12REMEDY_RETRY_LATER\x10\x01\x12\x15\n\x11REMEDY_SEND_BYTES\x10\x02\x12\x16\n\x12REMEDY_SPLIT_BATCH\x10\x03*\xcc\x02\n\x05Limit\x12\x15\n\x11LIMIT_UNSPECIFIED\x10\x00\x12\x16\n\x12LIMIT_MODULE_BYTES\x10\x01\x12\x15\n\x11LIMIT_IMAGE_BYTES\x10\x02\x12\x14\n\x10LIMIT_NAME_BYTES\x10\x03\x12\x15\n\x11LIMIT_BATCH_ITEMS\x10\x04\x12\x18\n\x14LIMIT_RESPONSE_BYTES\x10\x05\x12\x14\n\x10LIMIT_QUEUE_JOBS\x10\x06\x12\x15\n\x11LIMIT_QUEUE_BYTES\x10\x07\x12\x1a\n\x16LIMIT_WAITING_REQUESTS\x10\x08\x12\x17\n\x13LIMIT_WATCH_STREAMS\x10\t\x12\x1d\n\x19LIMIT_WORKER_MEMORY_BYTES\x10\n\x12\x1b\n\x17LIMIT_CALL_MEMORY_BYTES\x10\x0b\x12\x18\n\x14LIMIT_UPLOAD_TIMEOUT\x10\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -25,7 +25,7 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_REMEDY']._serialized_start=319
   _globals['_REMEDY']._serialized_end=422
   _globals['_LIMIT']._serialized_start=425
-  _globals['_LIMIT']._serialized_end=702
+  _globals['_LIMIT']._serialized_end=757
   _globals['_ERRORDETAILS']._serialized_start=72
   _globals['_ERRORDETAILS']._serialized_end=238
   _globals['_ERROR']._serialized_start=240

@@ -27,6 +27,8 @@ class Limit(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     LIMIT_WAITING_REQUESTS: _ClassVar[Limit]
     LIMIT_WATCH_STREAMS: _ClassVar[Limit]
     LIMIT_WORKER_MEMORY_BYTES: _ClassVar[Limit]
+    LIMIT_CALL_MEMORY_BYTES: _ClassVar[Limit]
+    LIMIT_UPLOAD_TIMEOUT: _ClassVar[Limit]
 REMEDY_UNSPECIFIED: Remedy
 REMEDY_RETRY_LATER: Remedy
 REMEDY_SEND_BYTES: Remedy
@@ -42,6 +44,8 @@ LIMIT_QUEUE_BYTES: Limit
 LIMIT_WAITING_REQUESTS: Limit
 LIMIT_WATCH_STREAMS: Limit
 LIMIT_WORKER_MEMORY_BYTES: Limit
+LIMIT_CALL_MEMORY_BYTES: Limit
+LIMIT_UPLOAD_TIMEOUT: Limit
 
 class ErrorDetails(_message.Message):
     __slots__ = ("remedy", "limit", "limit_value", "missing_digests", "more_digests_missing")
