@@ -167,18 +167,22 @@ class GrpcTransport final : public Transport {
   // Calls a method of `stub` with retries. Every call of the service may safely be made twice.
   absl::Status Retry(auto& stub, auto method, const auto& request, auto* response) {
     const Clock::time_point deadline = Deadline();
+    const uint64_t bytes = request.ByteSizeLong();
     Clock::time_point give_up = Clock::time_point::max();
     for (milliseconds pause(20);; pause = std::min(2 * pause, milliseconds(500))) {
       grpc::ClientContext context;
       SetDeadline(deadline, &context);
+      if (bytes > kSmallMessageBytes) {
+        context.AddMetadata(std::string(kRequestBytesKey), absl::StrCat(bytes));
+      }
       absl::Status status = FromGrpcStatus((stub.*method)(&context, request, response));
       // CANCELLED is retried too: a daemon that is stopping cancels the calls it has not begun.
       if (!absl::IsUnavailable(status) && !absl::IsCancelled(status)) {
-        return Explain(status, request);
+        return Explain(status, bytes);
       }
       // Wait for an overloaded daemon until the deadline, and for a missing one only as long as a
       // restart takes.
-      if (IsOverloaded(status, deadline)) {
+      if (ComesFromOverload(status, deadline)) {
         give_up = Clock::time_point::max();
       } else {
         give_up = std::min(give_up, Clock::now() + options_.reconnect_for);
@@ -195,10 +199,8 @@ class GrpcTransport final : public Transport {
     }
   }
 
-  bool IsOverloaded(const absl::Status& status, Clock::time_point deadline) {
-    if (const std::optional<v1::ErrorDetails> details = DetailsOf(status)) {
-      return details->remedy() == v1::REMEDY_RETRY_LATER;
-    }
+  bool ComesFromOverload(const absl::Status& status, Clock::time_point deadline) {
+    if (DetailsOf(status).has_value()) return IsOverloaded(status);
     // A daemon of release 0.1.0 sends no details: UNAVAILABLE from a live one means overload.
     if (!absl::IsUnavailable(status) || channel_->GetState(false) != GRPC_CHANNEL_READY) {
       return false;
@@ -213,12 +215,12 @@ class GrpcTransport final : public Transport {
   }
 
   // Rewords the errors that come from gRPC itself.
-  absl::Status Explain(const absl::Status& status, const google::protobuf::Message& request) const {
+  absl::Status Explain(const absl::Status& status, uint64_t request_bytes) const {
     if (absl::IsDeadlineExceeded(status)) {
       return absl::DeadlineExceededError(
           absl::StrCat(Printable(address_), " gave no answer by the deadline"));
     }
-    if (absl::IsResourceExhausted(status) && request.ByteSizeLong() > kRequestOverheadBytes) {
+    if (absl::IsResourceExhausted(status) && request_bytes > kRequestOverheadBytes) {
       return WithLimit(WithPrefix(absl::StrCat("the request is far over the daemon's ",
                                                FlagOf(v1::LIMIT_MODULE_BYTES)),
                                   status),

@@ -7,6 +7,11 @@
 
 namespace launchgate {
 
+// A request or an answer of up to this size is small: the daemon reads or makes it at once.
+inline constexpr uint64_t kSmallMessageBytes = 128 << 10;
+// The metadata in which a caller declares the size of a larger request.
+inline constexpr std::string_view kRequestBytesKey = "launchgate-request-bytes";
+
 // kAnyone includes a client that runs the core in its own process, on profiles.
 enum class Audience : uint8_t { kAnyone, kDaemonClients, kAdministrators };
 

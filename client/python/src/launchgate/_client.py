@@ -69,7 +69,7 @@ class Client(Settings):
 
     def _perform(self, step: Step) -> Any:
         if isinstance(step, Rpc):
-            return getattr(self._connect(), step.method)(step.request, timeout=step.timeout)
+            return step.send(self._connect())
         if not isinstance(step, Pause):
             return step.function()
         if step.reconnect:
@@ -134,7 +134,7 @@ class AsyncClient(Settings):
 
     async def _perform(self, step: Step) -> Any:
         if isinstance(step, Rpc):
-            return await getattr(self._connect(), step.method)(step.request, timeout=step.timeout)
+            return await step.send(self._connect())
         if isinstance(step, Pause):
             return await asyncio.sleep(step.seconds)
         return await asyncio.to_thread(step.function)

@@ -57,7 +57,7 @@ class InvalidRequest(RequestError):
 
 
 class Unavailable(RequestError):
-    """The daemon could not be reached, or stayed overloaded until the deadline."""
+    """The daemon could not be reached, needs a client certificate, or stayed overloaded."""
 
 
 class DeadlineExceeded(RequestError):
@@ -69,6 +69,7 @@ _KINDS = {
     grpc.StatusCode.OUT_OF_RANGE: InvalidRequest,
     grpc.StatusCode.RESOURCE_EXHAUSTED: InvalidRequest,
     grpc.StatusCode.UNAVAILABLE: Unavailable,
+    grpc.StatusCode.UNAUTHENTICATED: Unavailable,
     # A daemon that is stopping cancels what it has not begun.
     grpc.StatusCode.CANCELLED: Unavailable,
     grpc.StatusCode.DEADLINE_EXCEEDED: DeadlineExceeded,

@@ -18,6 +18,8 @@ from launchgate.v1 import error_pb2, requests_pb2
 
 # Of its own, so that a retry does not move a job's seeded sequence.
 _JITTER = random.SystemRandom()
+# A larger request declares its size, so that a full daemon makes it wait and does not refuse it.
+_SMALL_BYTES = 128 << 10
 
 
 class Request:
@@ -37,7 +39,7 @@ class Request:
                 return (yield self._rpc(method, request))
             except grpc.RpcError as failure:
                 error = _errors.from_grpc(failure)
-            if not isinstance(error, Unavailable):
+            if not isinstance(error, Unavailable) or error.code == grpc.StatusCode.UNAUTHENTICATED:
                 raise self._reworded(error)
             # Wait for an overloaded daemon until the deadline, and for a missing one only as long
             # as a restart takes.
@@ -73,7 +75,9 @@ class Request:
         seconds = self._deadline - time.monotonic()
         if seconds <= 0:
             raise self._too_late()
-        return Rpc(method, request, seconds)
+        size = request.ByteSize()
+        declared = (("launchgate-request-bytes", str(size)),) if size > _SMALL_BYTES else ()
+        return Rpc(method, request, seconds, declared)
 
     def _too_late(self) -> DeadlineExceeded:
         message = f"{self._settings.address} gave no answer by the deadline"

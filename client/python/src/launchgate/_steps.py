@@ -17,6 +17,12 @@ class Rpc:
     method: str
     request: Message
     timeout: float
+    metadata: tuple[tuple[str, str], ...]
+
+    def send(self, stub: Any) -> Any:
+        """The response, or an awaitable of it from a stub of grpc.aio."""
+        method = getattr(stub, self.method)
+        return method(self.request, timeout=self.timeout, metadata=self.metadata)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -16,7 +16,12 @@ class LaunchGateServiceStub(object):
     RESOURCE_EXHAUSTED  a message larger than gRPC lets in: do not try again
     FAILED_PRECONDITION a drain or a resume that did not succeed: the message says why
     PERMISSION_DENIED   not an administrator
+    UNAUTHENTICATED     the daemon needs a client certificate, or a tenant's name in it
+    CANCELLED           the answer was left unread while others needed its memory: try again
     Where there is a remedy or a limit was passed, the status has an ErrorDetails (error.proto).
+
+    A request of over 128 KiB should give its encoded size, before any compression, as the metadata
+    `launchgate-request-bytes`. It then waits its turn for the daemon's memory, and is sent once.
 
     A `device` is a UUID, an ordinal, a profile's name or "all". Empty means the first.
     """
@@ -103,7 +108,12 @@ class LaunchGateServiceServicer(object):
     RESOURCE_EXHAUSTED  a message larger than gRPC lets in: do not try again
     FAILED_PRECONDITION a drain or a resume that did not succeed: the message says why
     PERMISSION_DENIED   not an administrator
+    UNAUTHENTICATED     the daemon needs a client certificate, or a tenant's name in it
+    CANCELLED           the answer was left unread while others needed its memory: try again
     Where there is a remedy or a limit was passed, the status has an ErrorDetails (error.proto).
+
+    A request of over 128 KiB should give its encoded size, before any compression, as the metadata
+    `launchgate-request-bytes`. It then waits its turn for the daemon's memory, and is sent once.
 
     A `device` is a UUID, an ordinal, a profile's name or "all". Empty means the first.
     """
@@ -277,7 +287,12 @@ class LaunchGateService(object):
     RESOURCE_EXHAUSTED  a message larger than gRPC lets in: do not try again
     FAILED_PRECONDITION a drain or a resume that did not succeed: the message says why
     PERMISSION_DENIED   not an administrator
+    UNAUTHENTICATED     the daemon needs a client certificate, or a tenant's name in it
+    CANCELLED           the answer was left unread while others needed its memory: try again
     Where there is a remedy or a limit was passed, the status has an ErrorDetails (error.proto).
+
+    A request of over 128 KiB should give its encoded size, before any compression, as the metadata
+    `launchgate-request-bytes`. It then waits its turn for the daemon's memory, and is sent once.
 
     A `device` is a UUID, an ordinal, a profile's name or "all". Empty means the first.
     """
