@@ -19,16 +19,19 @@ ModuleBytes ByteStore::FindInUse(const std::string& digest) const {
   return found == in_use_.end() ? nullptr : found->second.lock();
 }
 
-ModuleBytes ByteStore::Insert(const std::string& digest, std::string_view bytes) {
+ModuleBytes ByteStore::Insert(const std::string& digest, const std::string& bytes,
+                              const std::shared_ptr<const void>& owner) {
   if (ModuleBytes kept = Find(digest)) return kept;
-  auto copy = std::make_shared<const std::string>(bytes);
+  const bool copied = owner == nullptr || bytes.size() <= cache_.max_bytes();
+  const ModuleBytes copy = copied ? std::make_shared<const std::string>(bytes) : nullptr;
+  ModuleBytes added = owner != nullptr ? ModuleBytes(owner, &bytes) : copy;
   const MutexLock lock(mutex_);
   if (ModuleBytes raced = FindInUse(digest)) return raced;
   SweepIfDue();
-  in_use_[digest] = copy;
-  cache_.Insert(digest, copy, digest.size() + bytes.size());
-  if (auto expected = expected_.extract(digest)) expected.mapped().promise.set_value(copy);
-  return copy;
+  in_use_[digest] = added;
+  if (copied) cache_.Insert(digest, copy, digest.size() + bytes.size());
+  if (auto expected = expected_.extract(digest)) expected.mapped().promise.set_value(added);
+  return added;
 }
 
 std::optional<ByteStore::Upload> ByteStore::JoinUpload(const std::string& digest,

@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 #include "lib/admission/cache.h"
@@ -33,8 +32,10 @@ class ByteStore {
   // Null on a miss.
   ModuleBytes Find(const std::string& digest) const;
 
-  // Returns the bytes even where they are too large to keep. Copies them only if they are new.
-  ModuleBytes Insert(const std::string& digest, std::string_view bytes);
+  // Returns the bytes even where they are too large to keep. With an `owner`, which the result
+  // then keeps alive, only the cache gets a copy.
+  ModuleBytes Insert(const std::string& digest, const std::string& bytes,
+                     const std::shared_ptr<const void>& owner = nullptr);
 
   // The upload that was asked for within `patience`. Where there is none, this caller is to send
   // the bytes, and later callers join its upload.

@@ -23,6 +23,8 @@ class Cache {
  public:
   explicit Cache(uint64_t max_bytes) : max_bytes_(max_bytes) {}
 
+  uint64_t max_bytes() const { return max_bytes_; }
+
   // Null on a miss.
   std::shared_ptr<const Value> Find(const Key& key) const {
     const ReaderMutexLock lock(mutex_);

@@ -15,8 +15,6 @@
 namespace launchgate {
 namespace {
 
-// A larger module is not hashed on a thread that serves warm requests.
-constexpr size_t kQuickHashBytes = 256 << 10;
 constexpr size_t kDigestLength = 64;
 // A caller that was told to send a module, and has not begun in this time, may never do so.
 constexpr Seconds kTimeToBeginUpload{2};
@@ -45,7 +43,8 @@ absl::Status RequestModules::Read(const v1::Module& module, Entry* entry) const 
       return TooLargeError("the module", bytes.size(), v1::LIMIT_MODULE_BYTES,
                            core_.options.max_module_bytes);
     }
-    if (!caller_.may_wait && (bytes.size() > kQuickHashBytes || modules_.size() > 1)) {
+    // Hashing takes too long for a thread that serves warm requests.
+    if (!caller_.may_wait && (bytes.size() > kSmallMessageBytes || modules_.size() > 1)) {
       return WouldWaitError();
     }
     entry->digest = Sha256(bytes);
@@ -82,10 +81,12 @@ absl::Status RequestModules::Want(size_t module, size_t device) {
 }
 
 absl::StatusOr<ModuleBytes> RequestModules::Bytes(size_t module) {
+  const MutexLock lock(bytes_mutex_);
   Entry& entry = modules_[module];
   if (entry.bytes == nullptr) {
-    entry.bytes = entry.sent != nullptr ? core_.bytes.Insert(entry.digest, *entry.sent)
-                                        : core_.bytes.Find(entry.digest);
+    entry.bytes = entry.sent != nullptr
+                      ? core_.bytes.Insert(entry.digest, *entry.sent, caller_.request_owner)
+                      : core_.bytes.Find(entry.digest);
   }
   if (entry.bytes == nullptr) return MissingModulesError({entry.digest});
   return entry.bytes;
@@ -120,11 +121,15 @@ absl::Status RequestModules::GetMissingBytes() {
   const Clock::time_point give_up = Clock::now() + (caller_.deadline - Clock::now()) / 2;
   for (const size_t module : lacking) {
     const ByteStore::Upload& upload = uploads.at(digest(module));
-    while (upload.bytes.wait_for(kCancelCheckInterval) != std::future_status::ready) {
+    for (std::chrono::milliseconds pause(0);
+         upload.bytes.wait_for(pause) != std::future_status::ready; pause = kCancelCheckInterval) {
       ABSL_RETURN_IF_ERROR(caller_.CheckCancelled());
       const Clock::time_point now = Clock::now();
-      if (now > give_up || now - upload.asked > UploadPatience())
+      // The upload itself may be among the requests that wait for this one's memory.
+      if (now > give_up || now - upload.asked > UploadPatience() ||
+          (caller_.is_in_the_way && caller_.is_in_the_way())) {
         return MissingModulesError(missing);
+      }
     }
     modules_[module].bytes = upload.bytes.get();
     if (modules_[module].bytes == nullptr) return MissingModulesError(missing);
@@ -135,7 +140,8 @@ absl::Status RequestModules::GetMissingBytes() {
 absl::Status RequestModules::Fetch() {
   ABSL_RETURN_IF_ERROR(GetMissingBytes());
   if (!misses_.empty() && !caller_.may_wait) return WouldWaitError();
-  core_.stats.cache_hits.Add(hits_);
+  if (!caller_.cache_hits_counted) core_.stats.cache_hits.Add(hits_);
+  if (!caller_.may_wait) caller_.cache_hits_counted = true;
   if (misses_.empty()) return absl::OkStatus();
   core_.stats.cache_misses.Add(misses_.size());
   ABSL_RETURN_IF_ERROR(CompileMisses());

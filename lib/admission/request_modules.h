@@ -14,7 +14,8 @@ namespace launchgate {
 absl::Status CheckKernelName(const Options& options, std::string_view kernel);
 
 // Fetches the facts of one request's modules, and holds them so that no eviction affects it.
-// Call Add for each module, then Want for each device that it is needed on, then Fetch.
+// Call Add for each module, then Want for each device that it is needed on, then Fetch. After
+// that, several threads may use it at once.
 class RequestModules {
  public:
   // The parts of the core that a request uses.
@@ -76,6 +77,8 @@ class RequestModules {
   const Caller& caller_;
   std::shared_ptr<const Snapshot> snapshot_;
   std::vector<Entry> modules_;
+  // Guards the entries' `bytes` once Fetch has returned.
+  Mutex bytes_mutex_;
   absl::flat_hash_map<ModuleAndDevice, SharedFacts> facts_;
   std::vector<ModuleAndDevice> misses_;
   uint64_t hits_ = 0;
