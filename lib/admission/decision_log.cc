@@ -19,7 +19,14 @@ namespace {
 
 using google::protobuf::util::TimeUtil;
 
-constexpr size_t kMostQueued = 4096;
+constexpr size_t kMostQueued = 8192;
+// So many lines of each tenant in a period are taken even when others flood the log.
+constexpr uint64_t kAssuredLines = 5;
+// The log is flooded once a period has had the full rate of so many tenants, or half of the queue
+// is in use.
+constexpr uint64_t kTenantsAtFullRate = 50;
+// In a period. Further ones share the rate of "other".
+constexpr size_t kMostTenants = 2048;
 constexpr Seconds kRatePeriod{60};
 constexpr Seconds kDropReportPeriod{1};
 constexpr Seconds kLongestFlush{1};
@@ -44,14 +51,16 @@ class DecisionLog::Writer {
 
   uint64_t Room(const std::string& tenant) {
     const MutexLock lock(mutex_);
-    return RoomLocked(tenant);
+    return RoomLocked(AccountOf(tenant));
   }
 
-  void Add(const std::string& tenant, std::vector<v1::DecisionLogLine> lines, uint64_t left_out) {
+  void Add(const std::string& name, std::vector<v1::DecisionLogLine> lines, uint64_t left_out) {
     const google::protobuf::Timestamp now = TimeUtil::GetCurrentTime();
     const MutexLock lock(mutex_);
+    const std::string tenant = AccountOf(name);
     const size_t taken = std::min(lines.size(), RoomLocked(tenant));
     taken_[tenant] += taken;
+    taken_by_all_ += taken;
     for (v1::DecisionLogLine& line : std::span(lines).first(taken)) {
       *line.mutable_time() = now;
       queue_.push_back({tenant, std::move(line)});
@@ -89,23 +98,39 @@ class DecisionLog::Writer {
   Counter dropped;
 
  private:
+  using ByTenant = std::map<std::string, uint64_t>;
   struct Queued {
     std::string tenant;
     v1::DecisionLogLine line;
   };
 
-  uint64_t RoomLocked(const std::string& tenant) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  // The name under which a tenant's lines are counted in this period.
+  std::string AccountOf(const std::string& tenant) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (Clock::now() >= period_end_) {
       period_end_ = After(kRatePeriod);
       taken_.clear();
+      taken_by_all_ = 0;
     }
-    return std::min(lines_in_period_ - taken_[tenant],
-                    kMostQueued - std::min(queue_.size(), kMostQueued));
+    return Bounded(tenant.empty() ? "none" : tenant, taken_);
+  }
+
+  static std::string Bounded(const std::string& tenant, const ByTenant& counts) {
+    return counts.size() < kMostTenants || counts.contains(tenant) ? tenant : "other";
+  }
+
+  uint64_t RoomLocked(const std::string& tenant) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const auto left = [](uint64_t most, uint64_t used) { return most - std::min(most, used); };
+    const uint64_t taken = taken_[tenant];
+    const uint64_t before_flood =
+        std::min(left(kTenantsAtFullRate * lines_in_period_, taken_by_all_),
+                 left(kMostQueued / 2, queue_.size()));
+    return std::min({left(lines_in_period_, taken), left(kMostQueued, queue_.size()),
+                     std::max(before_flood, left(kAssuredLines, taken))});
   }
 
   void Drop(const std::string& tenant, uint64_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (count == 0) return;
-    unreported_[tenant] += count;
+    unreported_[Bounded(tenant, unreported_)] += count;
     dropped.Add(count);
   }
 
@@ -123,7 +148,7 @@ class DecisionLog::Writer {
   std::optional<Queued> Next() {
     const MutexLock lock(mutex_);
     for (;;) {
-      if (Clock::now() >= next_drop_report_ && queue_.size() <= kMostQueued) QueueDropCounts();
+      if (Clock::now() >= next_drop_report_ && queue_.size() <= kMostQueued / 2) QueueDropCounts();
       if (stopping_ && queue_.empty()) QueueDropCounts();
       if (!queue_.empty()) break;
       if (stopping_) {
@@ -156,9 +181,10 @@ class DecisionLog::Writer {
   Mutex mutex_;
   CondVar changed_;
   std::deque<Queued> queue_ ABSL_GUARDED_BY(mutex_);
-  // Both by tenant: the lines of this period, and those dropped since the last count was queued.
-  std::map<std::string, uint64_t> taken_ ABSL_GUARDED_BY(mutex_);
-  std::map<std::string, uint64_t> unreported_ ABSL_GUARDED_BY(mutex_);
+  // The lines of this period, and those dropped since the last count was queued.
+  ByTenant taken_ ABSL_GUARDED_BY(mutex_);
+  ByTenant unreported_ ABSL_GUARDED_BY(mutex_);
+  uint64_t taken_by_all_ ABSL_GUARDED_BY(mutex_) = 0;
   Clock::time_point period_end_ ABSL_GUARDED_BY(mutex_);
   Clock::time_point next_drop_report_ ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;

@@ -14,7 +14,8 @@ namespace launchgate {
 // Writes lines of JSON on a thread of its own, so that no request waits for the log's reader. What
 // is over a tenant's rate, or cannot be written, is dropped and counted. Thread-safe.
 //
-// A `tenant` here is its label in the metrics, so there is a bounded number of them.
+// Each tenant has its own rate, whether or not it has a place in the metrics, and room is kept for
+// its first few lines in each minute.
 class DecisionLog {
  public:
   // Null where the log is off.

@@ -10,13 +10,8 @@ constexpr size_t kLongestText = 1024;
 
 }  // namespace
 
-Tenant& VerdictRecorder::tenant() {
-  if (tenant_ == nullptr) tenant_ = core_.tenants.Find(owner_.tenant);
-  return *tenant_;
-}
-
 uint64_t VerdictRecorder::Room() {
-  if (!room_.has_value()) room_ = core_.log->Room(tenant().label);
+  if (!room_.has_value()) room_ = core_.log->Room(owner_.tenant);
   return *room_;
 }
 
@@ -54,19 +49,29 @@ void VerdictRecorder::Tally(const google::protobuf::RepeatedPtrField<v1::Verdict
   }
 }
 
+void VerdictRecorder::Absorb(VerdictRecorder other) {
+  std::ranges::transform(decisions_, other.decisions_, decisions_.begin(), std::plus());
+  std::ranges::transform(violations_, other.violations_, violations_.begin(), std::plus());
+  noted_ += other.noted_;
+  std::ranges::move(other.lines_, std::back_inserter(lines_));
+}
+
 void VerdictRecorder::Publish() {
-  const auto add = [this](const auto& tally, auto counters) {
+  const std::shared_ptr<Tenant> tenant =
+      decisions_[v1::DECISION_REJECT] != 0 ? core_.tenants.FindRejected(owner_.tenant, Clock::now())
+                                           : core_.tenants.Find(owner_.tenant);
+  const auto add = [&](const auto& tally, auto counters) {
     for (size_t i = 0; i < tally.size(); ++i) {
       if (tally[i] == 0) continue;
       (core_.stats.*counters)[i].Add(tally[i]);
-      (tenant().*counters)[i].Add(tally[i]);
+      ((*tenant).*counters)[i].Add(tally[i]);
     }
   };
   add(decisions_, &VerdictCounts::verdicts);
   add(violations_, &VerdictCounts::violations);
   if (noted_ == 0) return;
   const uint64_t left_out = noted_ - lines_.size();
-  core_.log->Add(tenant().label, std::move(lines_), left_out);
+  core_.log->Add(owner_.tenant, std::move(lines_), left_out);
 }
 
 }  // namespace launchgate

@@ -49,19 +49,19 @@ class VerdictRecorder {
   void KeepFirst(uint64_t noted);
 
   void Tally(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts);
+  // Adds what a copy of this, made while it was new, has noted and tallied.
+  void Absorb(VerdictRecorder other);
   // Counts what was tallied, and logs what was noted.
   void Publish();
 
  private:
-  Tenant& tenant();
   uint64_t Room();
   void AddLine(const v1::Verdict& verdict, const Subject& subject);
 
   const Core core_;
   const std::string_view method_;
   const JobOwner owner_;
-  // Each is looked up when it is first needed.
-  std::shared_ptr<Tenant> tenant_;
+  // Looked up when it is first needed.
   std::optional<uint64_t> room_;
   std::array<uint64_t, v1::Decision_ARRAYSIZE> decisions_{};
   std::array<uint64_t, v1::Code_ARRAYSIZE> violations_{};

@@ -44,6 +44,31 @@ TEST(Tenants, AnIdleOneGivesUpItsPlace) {
   EXPECT_EQ(tenants.Find("late")->label, "late");
 }
 
+TEST(Tenants, ARejectedOneTakesThePlaceOfOneThatIsNot) {
+  TenantStats tenants(2);
+  const Clock::time_point start = Clock::now();
+  tenants.FindRejected("first", start);
+  tenants.Find("admitted");
+  EXPECT_EQ(tenants.FindRejected("second", start + std::chrono::minutes(1))->label, "second");
+  EXPECT_EQ(tenants.Find("admitted")->label, "other");
+  EXPECT_EQ(tenants.FindRejected("third", start + std::chrono::minutes(2))->label, "other");
+  EXPECT_EQ(tenants.FindRejected("third", start + TenantStats::kRejectKeepsPlace)->label, "third");
+  EXPECT_THAT(Labels(tenants, start),
+              ::testing::UnorderedElementsAre("none", "other", "second", "third"));
+  EXPECT_EQ(TenantStats(0).FindRejected("any", start)->label, "other");
+}
+
+TEST(DecisionLog, AFloodUnderManyNamesLeavesATenantItsFirstLines) {
+  ToJson(Parse<v1::DecisionLogLine>("time {}"));
+  const auto log =
+      DecisionLog::Open({.decision_log = "/dev/null", .decision_log_lines = 20}).value();
+  for (int i = 0; i < 100; ++i) {
+    log->Add(absl::StrCat("flood ", i), std::vector<v1::DecisionLogLine>(20), 0);
+  }
+  EXPECT_EQ(log->dropped(), 50 * (20 - 5));
+  EXPECT_EQ(log->Room("quiet"), 5);
+}
+
 TEST(DecisionLog, EveryLineIsWrittenOrCounted) {
   const std::string path = TemporaryFolder() / absl::StrCat("launchgate-decisions-", getpid());
   // Protobuf builds its descriptors under locks that TSan cannot see.

@@ -220,6 +220,27 @@ def test_a_log_that_cannot_be_opened_ends_the_daemon(start_daemon, tmp_path, nam
     assert daemon.wait_exit() == 1 and "--decision-log: cannot open" in daemon.log
 
 
+def test_of_200_tenants_the_rejected_get_places_and_lines(start_daemon):
+    daemon = start_daemon(*PROFILE)
+    for number in range(200):
+        request = admit_request(ptx())
+        request.tenant = f"careful {number}"
+        daemon.stub.Admit(request, timeout=PATIENCE)
+    reject_many(daemon, 1000, "loud")
+    reject(daemon, "quiet")
+    assert by_tenant(daemon, decision="reject") == {"loud": 1000, "quiet": 1}
+    assert len(daemon.metrics().select("launchgate_tenant_start_time_seconds")) == 50 + 2
+    assert [line["tenant"] for line in whole_log(daemon) if "decision" in line][-1] == "quiet"
+
+
+def test_tenants_with_no_place_in_the_metrics_do_not_share_a_rate(start_daemon):
+    daemon = start_daemon(*PROFILE, "--max-tenants", 0, "--decision-log-lines", 5)
+    reject_many(daemon, 1000, "loud")
+    reject(daemon, "quiet")
+    lines = [(line["tenant"], line.get("dropped")) for line in whole_log(daemon)]
+    assert lines.count(("quiet", None)) == 1 and ("loud", 995) in lines
+
+
 def test_tenants_are_bounded_and_add_up_to_the_released_series(start_daemon):
     daemon = start_daemon(*PROFILE, "--max-tenants", 2)
     for tenant in ["", "a", "other", "b", *map(str, range(30)), "a"]:
