@@ -130,7 +130,7 @@ absl::Status Admission::Admit(const v1::AdmitRequest& request, const Caller& cal
   RequestModules modules = Begin(caller);
   ABSL_ASSIGN_OR_RETURN(const auto devices,
                         FetchOne(modules, request.module(), request.device(), launch.kernel()));
-  VerdictRecorder recorder = Record("Admit", request);
+  VerdictRecorder recorder = Record("Admit", request, caller);
   Responder responder(modules, confirmer_, {.recorder = &recorder});
   for (const size_t device : devices) {
     ABSL_RETURN_IF_ERROR(responder.Admit(0, device, launch, spec, response->add_verdicts()));
@@ -152,7 +152,7 @@ absl::Status Admission::AdmitBatch(const v1::AdmitBatchRequest& request, const C
 absl::Status Admission::AdmitBatchEncoded(const v1::AdmitBatchRequest& request,
                                           const Caller& caller, EncodedMessage* response) {
   RequestModules modules = Begin(caller);
-  VerdictRecorder recorder = Record("AdmitBatch", request);
+  VerdictRecorder recorder = Record("AdmitBatch", request, caller);
   ABSL_RETURN_IF_ERROR(AnswerBatch(request, modules, confirmer_, recorder, response));
   recorder.Publish();
   return absl::OkStatus();
@@ -165,7 +165,7 @@ absl::Status Admission::Plan(const v1::PlanRequest& request, const Caller& calle
   RequestModules modules = Begin(caller);
   ABSL_ASSIGN_OR_RETURN(const auto devices,
                         FetchOne(modules, request.module(), request.device(), launch.kernel()));
-  VerdictRecorder recorder = Record("Plan", request);
+  VerdictRecorder recorder = Record("Plan", request, caller);
   Responder responder(modules, confirmer_, {.recorder = &recorder});
   for (const size_t device : devices) {
     ABSL_RETURN_IF_ERROR(responder.Plan(0, device, launch, spec, response->add_plans()));
@@ -197,7 +197,7 @@ absl::Status Admission::CheckWorkload(const v1::CheckWorkloadRequest& request, c
   for (const size_t index : indices) devices.push_back(snapshot->entries[index].device);
   ABSL_ASSIGN_OR_RETURN(*response, CheckFacts(request.workload(), request.options(), devices, {},
                                               kMostGapsInResponse));
-  VerdictRecorder recorder = Record("CheckWorkload", request);
+  VerdictRecorder recorder = Record("CheckWorkload", request, caller);
   google::protobuf::RepeatedPtrField<v1::Verdict> verdicts;
   for (int i = 0; i < response->devices_size(); ++i) {
     const v1::Verdict& verdict = *verdicts.Add() = response->devices(i).verdict();
@@ -219,7 +219,7 @@ absl::Status Admission::ReportCalls(const v1::ReportCallsRequest& request, const
   // Writing to the log can block.
   if (!caller.may_wait) return WouldWaitError();
   for (const v1::TracedCall& call : request.calls()) {
-    call_log_.Add(call, JobOwner::Of(call, options_));
+    call_log_.Add(call, JobOwner::Of(call, caller, options_));
   }
   return absl::OkStatus();
 }

@@ -47,8 +47,9 @@ class Admission {
     return {{options_, stats_, bytes_, facts_, scheduler_, registry_}, caller};
   }
   template <typename Request>
-  VerdictRecorder Record(std::string_view method, const Request& request) {
-    return {{stats_, tenants_, decision_log_.get()}, method, JobOwner::Of(request, options_)};
+  VerdictRecorder Record(std::string_view method, const Request& request, const Caller& caller) {
+    return {
+        {stats_, tenants_, decision_log_.get()}, method, JobOwner::Of(request, caller, options_)};
   }
 
   const Options options_;

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "lib/admission/caller.h"
 #include "lib/admission/options.h"
 #include "lib/base/text.h"
 
@@ -13,11 +14,12 @@ struct JobOwner {
   static constexpr size_t kLongestName = 256;
 
   template <typename Request>
-  static JobOwner Of(const Request& request, const Options& options) {
+  static JobOwner Of(const Request& request, const Caller& caller, const Options& options) {
     const auto name = [](std::string_view given, std::string_view otherwise) {
       return Abridged(given.empty() ? otherwise : given, kLongestName);
     };
-    return {name(request.tenant(), options.default_tenant),
+    const std::string& certified = caller.authenticated_tenant;
+    return {name(certified.empty() ? request.tenant() : certified, options.default_tenant),
             name(request.job(), options.default_job)};
   }
 
