@@ -43,6 +43,18 @@ absl::StatusOr<DeviceIndices> FetchOne(RequestModules& modules, const v1::Module
   return devices;
 }
 
+// What a kernel adds to an inspection, as a message and encoded.
+constexpr uint64_t kBytesPerKernel = 2048;
+
+uint64_t CountKernels(const RequestModules& modules, const DeviceIndices& devices) {
+  uint64_t count = 0;
+  for (const size_t device : devices) {
+    const FactsOrError& facts = modules.facts(0, device);
+    if (facts.ok()) count += facts->kernels_size() + facts->kernels_in_other_images_size();
+  }
+  return count;
+}
+
 }  // namespace
 
 Admission::Admission(Options options)
@@ -116,6 +128,9 @@ absl::Status Admission::Inspect(const v1::InspectRequest& request, const Caller&
   RequestModules modules = Begin(caller);
   ABSL_ASSIGN_OR_RETURN(const auto devices,
                         FetchOne(modules, request.module(), request.device(), request.kernel()));
+  if (!request.omit_kernels() && request.kernel().empty()) {
+    ABSL_RETURN_IF_ERROR(caller.ReserveAnswer(CountKernels(modules, devices) * kBytesPerKernel));
+  }
   Responder responder(modules, confirmer_, {});
   for (const size_t device : devices) {
     ABSL_RETURN_IF_ERROR(responder.Inspect(device, request, spec, response->add_inspections()));
@@ -189,8 +204,8 @@ absl::Status Admission::PrepareKernel(const v1::PrepareKernelRequest& request, c
 absl::Status Admission::CheckWorkload(const v1::CheckWorkloadRequest& request, const Caller& caller,
                                       v1::CheckWorkloadResponse* response) {
   ABSL_RETURN_IF_ERROR(CheckWorkloadSize(options_, request));
-  // A large one takes a second, in which gRPC's own thread would answer nobody.
-  if (!caller.may_wait) return WouldWaitError();
+  // Even a small workload can have a long answer, and take a second.
+  ABSL_RETURN_IF_ERROR(caller.ReserveAnswer(kLongestWorkloadAnswerBytes));
   const std::shared_ptr<const Snapshot> snapshot = registry_.snapshot();
   ABSL_ASSIGN_OR_RETURN(const DeviceIndices indices, snapshot->Select(request.device()));
   std::vector<v1::Device> devices;

@@ -8,7 +8,7 @@
 
 namespace launchgate {
 
-// Answers an AdmitBatch request with an AdmitBatchResponse. `modules` is new.
+// Answers an AdmitBatch request with an AdmitBatchResponse. `modules` and `recorder` are new.
 absl::Status AnswerBatch(const v1::AdmitBatchRequest& request, RequestModules& modules,
                          Confirmer& confirmer, VerdictRecorder& recorder, EncodedMessage* response);
 

@@ -13,8 +13,12 @@ namespace launchgate {
 class EncodedMessage {
  public:
   // Adds a field that holds a message. `more_fields` are further fields of that, in wire format.
-  void Add(int field_number, const google::protobuf::MessageLite& message,
-           std::string_view more_fields = "");
+  // Returns the field's size, or a few bytes more.
+  size_t Add(int field_number, const google::protobuf::MessageLite& message,
+             std::string_view more_fields = "");
+
+  // Adds all fields of another message, with no copy.
+  void Append(EncodedMessage more);
 
   // The wire format is these in order.
   std::vector<std::string> TakePieces();

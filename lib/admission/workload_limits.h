@@ -10,6 +10,8 @@
 namespace launchgate {
 
 inline constexpr int64_t kMostGapsInResponse = 100'000;
+// About what so many gaps take, as a message and encoded.
+inline constexpr uint64_t kLongestWorkloadAnswerBytes = 32 << 20;
 
 // OUT_OF_RANGE for a request that is too large. Every bound grows with --max-batch.
 absl::Status CheckWorkloadSize(const Options& options, const v1::CheckWorkloadRequest& request);

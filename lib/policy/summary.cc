@@ -47,9 +47,12 @@ class ShapeFields {
   std::string_view text() const { return {buffer_.data(), size_}; }
 
  private:
-  void Add(std::string_view text) { size_ += text.copy(&buffer_[size_], text.size()); }
+  // Inlined, the copy of a literal is a few moves and not a call.
+  [[gnu::always_inline]] void Add(std::string_view text) {
+    size_ += text.copy(&buffer_[size_], text.size());
+  }
 
-  void Add(std::string_view before, uint64_t number) {
+  [[gnu::always_inline]] void Add(std::string_view before, uint64_t number) {
     Add(before);
     size_ =
         std::to_chars(&buffer_[size_], std::to_address(buffer_.end()), number).ptr - buffer_.data();

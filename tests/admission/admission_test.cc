@@ -3,6 +3,7 @@
 #include "lib/admission/admission.h"
 
 #include "absl/strings/str_replace.h"
+#include "lib/api/errors.h"
 #include "lib/base/parallel.h"
 #include "lib/worker/host.h"
 #include "tests/fixtures.h"
@@ -55,6 +56,39 @@ TEST(Admission, ACallerThatMayNotWaitStartsNothing) {
   EXPECT_EQ(core->pool().jobs(), 0);
   EXPECT_EQ(Decide(*core, Request(SmallPtx())), v1::DECISION_ADMIT);
   EXPECT_TRUE(core->Admit(Request(SmallPtx()), {.may_wait = false}, &response).ok());
+}
+
+TEST(Admission, ALongBatchOnSeveralThreadsEqualsItsItemsOneByOne) {
+  const auto core = Admission::Start({.profiles = {"l4"}}).value();
+  v1::AdmitBatchRequest batch;
+  batch.set_report_item_errors(true);
+  batch.add_modules()->set_data(SmallPtx());
+  v1::AdmitBatchResponse expected;
+  for (int i = 0; i < 1001; ++i) {
+    v1::AdmitRequest request = Request(SmallPtx());
+    request.mutable_launch()->set_block(0, 1 + 2 * i);
+    // Some are found wrong while the modules are fetched, and some only as they are judged.
+    if (i % 97 == 1) request.set_device("none");
+    for (int axis = 0; i % 89 == 0 && axis < 3; ++axis) request.mutable_launch()->add_grid(1);
+    v1::BatchItem& item = *batch.add_items();
+    *item.mutable_launch() = request.launch();
+    item.set_device(request.device());
+    v1::AdmitResponse one;
+    if (const absl::Status status = core->Admit(request, {}, &one); status.ok()) {
+      *expected.add_verdicts() = one.verdicts(0);
+    } else {
+      v1::ItemError& error = *expected.add_item_errors();
+      error.set_item(i);
+      *error.mutable_error() = ToError(status);
+    }
+  }
+  const uint64_t rejects = core->stats().verdicts[v1::DECISION_REJECT].value();
+  v1::AdmitBatchResponse response;
+  ASSERT_TRUE(core->AdmitBatch(batch, {}, &response).ok());
+  EXPECT_EQ(response.item_errors_size(), 23);
+  EXPECT_TRUE(response.SerializeAsString() == expected.SerializeAsString());
+  EXPECT_EQ(core->stats().verdicts[v1::DECISION_REJECT].value(), 2 * rejects);
+  EXPECT_TRUE(IsWouldWait(core->AdmitBatch(batch, {.may_wait = false}, &response)));
 }
 
 // A core with one worker, whose compiles wait until the test opens a gate.

@@ -1,6 +1,8 @@
 // The two stores and the compile scheduler, with no child process.
 
+#include "launchgate/v1/verdict.pb.h"
 #include "lib/admission/compile_scheduler.h"
+#include "lib/admission/encoded_message.h"
 #include "lib/api/errors.h"
 #include "tests/fixtures.h"
 
@@ -35,6 +37,24 @@ TEST(ByteStore, FindsWhatIsTooLargeToKeepWhileItIsInUse) {
   EXPECT_EQ(store.Find("large"), held);
   held = nullptr;
   EXPECT_EQ(store.Find("large"), nullptr);
+}
+
+TEST(ByteStore, SharesAnOwnersBytesAndCachesOnlyACopy) {
+  ByteStore store(1000);
+  const auto large = std::make_shared<std::string>(2000, 'x');
+  const auto small = std::make_shared<std::string>("abc");
+  EXPECT_EQ(store.Insert("large", *large, large), large);
+  EXPECT_EQ(store.Insert("small", *small, small), small);
+  EXPECT_EQ(*store.Find("small"), "abc");
+  EXPECT_EQ(large.use_count() + small.use_count(), 2);
+}
+
+TEST(EncodedMessage, FieldsOfOneSizeShareTheirPieces) {
+  v1::Verdict verdict;
+  verdict.set_summary(std::string(300, 'x'));
+  EncodedMessage message;
+  for (int i = 0; i < 10000; ++i) message.Add(1, verdict);
+  EXPECT_LT(message.TakePieces().size(), 100);
 }
 
 TEST(ByteStore, TheFirstToMissSendsTheBytesAndTheRestGetThem) {

@@ -92,7 +92,7 @@ def test_the_phrases_that_released_clients_match_are_kept(start_daemon, compiler
     assert all(module["digest"] in message for module in uncached(2))
     assert not message.endswith("more")
     assert failure(stub.AdmitBatch, batch(uncached(100))).message.endswith("more")
-    too_large = batch([{"data": ptx(tag=number)} for number in range(20)])
+    too_large = batch([{"data": ptx(tag="x" * 1000)}])
     assert failure(stub.AdmitBatch, too_large).message.endswith("(--max-queue-bytes)")
     assert overload(start_daemon, compiler).message.endswith("; try again")
 
