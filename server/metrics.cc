@@ -236,13 +236,15 @@ class Collector final : public prometheus::Collectable {
   Collector(Admission& admission, const RpcStats& rpcs) : admission_(admission), rpcs_(rpcs) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
-    const auto devices = admission_.registry().snapshot()->CopyDevices();
+    const std::shared_ptr<const Snapshot> snapshot = admission_.registry().snapshot();
     Scrape scrape;
     scrape.Gauge("build_info", "The daemon's release.", 1, {{"version", LAUNCHGATE_VERSION}});
     scrape.Gauge("node_info", "The node's kinds of GPU and driver.", 1,
-                 {{"fingerprint", Fingerprint(devices)}});
-    scrape.Gauge("devices", "GPUs served.", devices.size());
-    for (const v1::Device& device : devices) DeviceMetrics(device, scrape);
+                 {{"fingerprint", snapshot->NodeFingerprint()}});
+    scrape.Gauge("devices", "GPUs served.", snapshot->entries.size());
+    scrape.Gauge("unseen_devices", "MIG instances and GPUs that NVML lists and CUDA hides.",
+                 snapshot->unseen.compute_capabilities.size());
+    for (const Snapshot::Entry& entry : snapshot->entries) DeviceMetrics(entry.device, scrape);
     CoreMetrics(admission_, scrape);
     TenantMetrics(admission_, scrape);
     RpcMetrics(rpcs_, scrape);

@@ -26,7 +26,9 @@ std::string LabelValue(std::string text) {
   return text;
 }
 
-std::string LabelLines(const google::protobuf::RepeatedPtrField<v1::Device>& devices) {
+std::string LabelLines(const Snapshot& snapshot) {
+  const auto devices = snapshot.CopyDevices();
+  const UnseenDevices& unseen = snapshot.unseen;
   using Caps = const v1::CudaDeviceCaps&;
   const auto caps =
       devices | std::views::transform([](const v1::Device& d) -> Caps { return d.caps(); });
@@ -35,7 +37,7 @@ std::string LabelLines(const google::protobuf::RepeatedPtrField<v1::Device>& dev
   };
   const auto all = [&](auto test) { return std::ranges::all_of(caps, test); };
   Caps first = devices[0].caps();
-  const bool mixed = !all([&](Caps c) { return c.name() == first.name(); });
+  const bool mixed = unseen.other_kinds || !all([&](Caps c) { return c.name() == first.name(); });
   const std::string& cuda = first.driver_cuda_version();
 
   std::string text;
@@ -43,15 +45,24 @@ std::string LabelLines(const google::protobuf::RepeatedPtrField<v1::Device>& dev
     absl::StrAppend(&text, "launchgate.io/", key, "=", value, "\n");
   };
   const auto flag = [&](std::string_view key, bool value) { label(key, value ? "true" : "false"); };
-  if (const std::string fingerprint = Fingerprint(devices); !fingerprint.empty()) {
+  if (const std::string fingerprint = snapshot.NodeFingerprint(); !fingerprint.empty()) {
     label("fingerprint", fingerprint);
   }
   flag("ready", std::ranges::all_of(devices, IsUsable));
-  label("gpu-count", devices.size());
+  label("gpu-count", devices.size() + unseen.compute_capabilities.size());
   flag("mixed", mixed);
   if (!mixed) label("product", LabelValue(first.name()));
-  label("min-compute-capability", least(CapabilityOf));
-  label("max-compute-capability", std::ranges::max(caps | std::views::transform(CapabilityOf)));
+  std::vector<int> capabilities = unseen.compute_capabilities;
+  std::ranges::transform(caps, std::back_inserter(capabilities), CapabilityOf);
+  if (const auto [oldest, newest] = std::ranges::minmax(capabilities); oldest != 0) {
+    label("min-compute-capability", oldest);
+    label("max-compute-capability", newest);
+  }
+  if (!cuda.empty() && all([&](Caps c) { return c.driver_cuda_version() == cuda; })) {
+    label("driver-cuda-version", cuda);
+  }
+  // Only CUDA tells the rest.
+  if (unseen.other_kinds) return text;
   label("min-shared-opt-in-bytes", least([](Caps c) { return c.shared_bytes_per_block_opt_in(); }));
   label("min-memory-mib", least([](Caps c) { return c.total_memory_bytes() >> 20; }));
   label("min-sm-count", least([](Caps c) { return c.sm_count(); }));
@@ -63,16 +74,13 @@ std::string LabelLines(const google::protobuf::RepeatedPtrField<v1::Device>& dev
   flag("cooperative-launch", all([](Caps c) { return c.cooperative_launch(); }));
   flag("tensor-cores", all([](Caps c) { return c.derived().tensor_cores(); }));
   flag("bf16", all([](Caps c) { return c.derived().bf16(); }));
-  if (!cuda.empty() && all([&](Caps c) { return c.driver_cuda_version() == cuda; })) {
-    label("driver-cuda-version", cuda);
-  }
   return text;
 }
 
 }  // namespace
 
 absl::Status NodeLabelFile::Refresh(const Snapshot& snapshot) {
-  std::string labels = LabelLines(snapshot.CopyDevices());
+  std::string labels = LabelLines(snapshot);
   const absl::Time now = absl::Now();
   if (labels == labels_ && now < written_ + kRefreshAfter) return absl::OkStatus();
   const std::string expiry =

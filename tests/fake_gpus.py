@@ -47,6 +47,10 @@ def old_gpu(**changes):
     return gpu(**figures | changes) | {"total_memory": 16 << 30, "free_memory": 15 << 30}
 
 
+def mig_instance(profile="1g.10gb", sms=16):
+    return gpu(name=f"NVIDIA H100 80GB HBM3 MIG {profile}", multiprocessor_count=sms)
+
+
 def future_gpu(**changes):
     """Of a capability that no toolkit knows."""
     return gpu(**{"name": "Test Future", "compute_capability_minor": 5} | changes)
@@ -79,7 +83,11 @@ class FakeGpus:
             "FAKE_GPUS": self.folder,
             "LD_LIBRARY_PATH": BUILD / "fakes",
         }
-        self.uuids = [f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, str(n))}" for n in range(len(gpus))]
+        self.uuids = [
+            ("MIG-" if " MIG " in device["name"] else "GPU-")
+            + str(uuid.uuid5(uuid.NAMESPACE_OID, str(n)))
+            for n, device in enumerate(gpus)
+        ]
         self.env["CUDA_VISIBLE_DEVICES"] = ",".join(self.uuids)
         self._gpus = [
             device | {"uuid": self.uuids[n], "pci_address": f"0000:{n + 1:02X}:00.0"}

@@ -39,6 +39,12 @@ auto GroupKeyOf(const Placement& placement) {
                     devices[0].source(), lacks_context);
 }
 
+// With no fault, only MIG instances that the daemon cannot open leave a node with no fingerprint.
+bool HasUnseenKinds(const v1::ListDevicesResponse& node) {
+  return node.fingerprint().empty() && node.devices(0).caps().mig() &&
+         std::ranges::none_of(node.devices(), &v1::Device::caps_incomplete);
+}
+
 void RaiseMemory(const Fit& from, Fit* to) {
   to->required_bytes = std::max(to->required_bytes, from.required_bytes);
   to->least_required_bytes = std::max(to->least_required_bytes.value_or(0),
@@ -77,6 +83,12 @@ void Group::SetFits(const v1::ListDevicesResponse& node, std::span<const Fit> fi
     Lower(own.occupancy, &fit.occupancy);
     RaiseMemory(own, &fit);
     RaiseMemory(own, &fit_by_kind[KindOf(devices[i])]);
+  }
+  if (HasUnseenKinds(node)) {
+    Worsen(v1::DECISION_UNKNOWN,
+           "the node has other kinds of MIG instance or GPU, which its daemon cannot open before "
+           "driver 570",
+           &fit);
   }
 }
 

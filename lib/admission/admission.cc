@@ -102,9 +102,10 @@ absl::StatusOr<std::unique_ptr<Admission>> Admission::Start(Options options) {
 
 absl::Status Admission::ListDevices(const v1::ListDevicesRequest&, const Caller&,
                                     v1::ListDevicesResponse* response) {
-  *response->mutable_devices() = registry_.snapshot()->CopyDevices();
+  const std::shared_ptr<const Snapshot> snapshot = registry_.snapshot();
+  *response->mutable_devices() = snapshot->CopyDevices();
   response->set_format_version(kProfileFormatVersion);
-  response->set_fingerprint(Fingerprint(response->devices()));
+  response->set_fingerprint(snapshot->NodeFingerprint());
   response->set_node_name(Printable(options_.node_name));
   response->set_settings_digest(SettingsDigest(options_));
   return absl::OkStatus();

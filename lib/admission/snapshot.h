@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "lib/admission/compiler_id.h"
+#include "lib/admission/unseen_devices.h"
 #include "lib/api/devices.h"
 #include "lib/base/time.h"
+#include "lib/device/caps.h"
 
 namespace launchgate {
 
@@ -34,7 +36,13 @@ struct Snapshot {
     return devices;
   }
 
+  // Empty if the devices do not stand for the whole node.
+  std::string NodeFingerprint() const {
+    return unseen.other_kinds ? "" : Fingerprint(CopyDevices());
+  }
+
   std::vector<Entry> entries;
+  UnseenDevices unseen;
 };
 
 }  // namespace launchgate

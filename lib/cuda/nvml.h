@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "launchgate/worker/v1/worker.pb.h"
 
 namespace launchgate {
 
@@ -38,5 +40,9 @@ class Nvml {
   void* device_ = nullptr;
   int (*get_memory_)(void*, Memory*) = nullptr;
 };
+
+// Every MIG instance and every other GPU; empty if no GPU is in MIG mode, or NVML does not start.
+// CUDA cannot count them: before driver 570 it shows a process one instance and nothing else.
+std::vector<worker::v1::NvmlDevice> ListMigNode();
 
 }  // namespace launchgate

@@ -178,6 +178,39 @@ def test_labels_of_a_mixed_node_hold_for_every_gpu(start_daemon, fake_gpus, tmp_
     wait_until(lambda: labels(path)["ready"] == "false", "the label to follow")
 
 
+def mig_node(start_daemon, machine, path, driver_api_version):
+    machine.set(driver_api_version=driver_api_version)
+    daemon = start_daemon("--nfd-file", path, env=machine.env)
+    return daemon, labels(path)
+
+
+def test_mig_instances_that_an_older_driver_hides_are_counted(start_daemon, fake_gpus, tmp_path):
+    daemon, found = mig_node(start_daemon, fake_gpus(*[mig_instance()] * 3), tmp_path / "l", 12040)
+    assert len(daemon.devices()) == 1 and daemon.metric("unseen_devices") == 2
+    assert {"gpu-count": "3", "mixed": "false", "min-sm-count": "16"}.items() <= found.items()
+    assert found["fingerprint"] and "1 of the node's 3" in daemon.log
+
+
+def test_no_label_is_taken_from_one_kind_of_mig_instance_for_all(start_daemon, fake_gpus, tmp_path):
+    devices = (mig_instance("3g.40gb", 60), mig_instance(), old_gpu())
+    daemon, found = mig_node(start_daemon, fake_gpus(*devices), tmp_path / "old", 12040)
+    assert found == {
+        "ready": "true",
+        "gpu-count": "3",
+        "mixed": "true",
+        "min-compute-capability": "75",
+        "max-compute-capability": "90",
+        "driver-cuda-version": "12.4",
+    }
+    assert not daemon.stub.ListDevices(pb.ListDevicesRequest()).fingerprint
+    (tmp_path / "k.ptx").write_bytes(ptx())
+    placed = cli("place", tmp_path / "k.ptx", "--grid", 1, "--block", 32, "--node", daemon.address)
+    assert placed.returncode == 3 and "other kinds of MIG instance" in placed.stdout
+    daemon, found = mig_node(start_daemon, fake_gpus(*devices), tmp_path / "new", 12080)
+    assert {"gpu-count": "3", "min-sm-count": "16"}.items() <= found.items()
+    assert found["fingerprint"] and daemon.metric("unseen_devices") == 0
+
+
 def test_the_fingerprint_follows_the_kinds_of_gpu_and_the_driver(start_daemon, fake_gpus):
     def fingerprint(*gpus, **driver):
         machine = fake_gpus(*gpus)

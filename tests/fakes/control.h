@@ -14,6 +14,8 @@
 namespace launchgate::fakes {
 
 struct Gpu {
+  bool is_mig_instance() const { return uuid.starts_with("MIG-"); }
+
   std::string uuid;
   std::string name;
   std::string pci_address;

@@ -32,6 +32,12 @@ CUresult Init(unsigned /*flags*/) {
       process.visible.push_back(gpu.uuid);
     }
   }
+  // Before driver 570, a process that may see a MIG instance sees one, and nothing else.
+  const auto instance = std::ranges::find_if(
+      process.visible, [](const std::string& uuid) { return uuid.starts_with("MIG-"); });
+  if (machine.driver_api_version < 12080 && instance != process.visible.end()) {
+    process.visible = {*instance};
+  }
   if (process.visible.empty()) return CUDA_ERROR_NO_DEVICE;
   if (!process.initialized) OpenHandle("nvidiactl");
   process.initialized = true;

@@ -88,7 +88,8 @@ std::string NodeText(const v1::ListDevicesResponse& node) {
   std::string text;
   for (const v1::Device& device : node.devices()) StrAppend(&text, DeviceBlock(device), "\n");
   if (!node.node_name().empty()) StrAppend(&text, "node ", Printable(node.node_name()), ", ");
-  if (node.fingerprint().empty()) return text + "no fingerprint: a fault hides some capabilities\n";
+  if (node.fingerprint().empty())
+    return text + "no fingerprint: a fault or the driver hides some capabilities\n";
   return StrCat(text, "fingerprint ", Printable(node.fingerprint()), "\n");
 }
 

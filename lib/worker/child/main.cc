@@ -42,6 +42,7 @@ class Worker {
       case Request::kEnumerate: {
         ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> uuids, ListGpus(driver_));
         reply->mutable_uuids()->Add(uuids.begin(), uuids.end());
+        for (const auto& device : ListMigNode()) *reply->add_nvml_devices() = device;
         return absl::OkStatus();
       }
       case Request::kProbe:
