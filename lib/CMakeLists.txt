@@ -66,6 +66,9 @@ launchgate_library(cuda SOURCES cuda/*.cc
 launchgate_library(worker SOURCES worker/*.cc
   LINKS launchgate::api absl::flat_hash_map)
 
+launchgate_library(overload SOURCES overload/*.cc
+  LINKS launchgate::worker)
+
 # Unlike the worker program, the core links neither lib/cuda nor the module parsers.
 launchgate_library(admission SOURCES admission/*.cc
   LINKS launchgate::workload_rules launchgate::worker)
