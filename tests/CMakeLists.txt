@@ -24,8 +24,8 @@ launchgate_test(launchgate_unit_test
 # The parts of lib/ that have threads, and no gRPC. TSan runs this program.
 launchgate_test(launchgate_threads_test
   SOURCES admission/admission_test.cc admission/stores_test.cc admission/tenants_test.cc
-          run/receiver_test.cc workload/scan_test.cc
-  LINKS launchgate::admission launchgate::run)
+          overload/overload_test.cc run/receiver_test.cc workload/scan_test.cc
+  LINKS launchgate::admission launchgate::overload launchgate::run)
 add_dependencies(launchgate_threads_test launchgate_fake_cuda launchgate_fake_nvml)
 launchgate_test(launchgate_client_test
   SOURCES client/batch_test.cc client/prepared_test.cc
