@@ -66,6 +66,8 @@ launchgate_library(cuda SOURCES cuda/*.cc
 launchgate_library(worker SOURCES worker/*.cc
   LINKS launchgate::api absl::flat_hash_map)
 
+launchgate_library(pem NO_PROTOBUF SOURCES pem/*.cc LINKS OpenSSL::SSL)
+
 launchgate_library(overload SOURCES overload/*.cc
   LINKS launchgate::worker)
 
