@@ -1,9 +1,7 @@
-launchgate_library(transport SOURCES transport/*.cc
-  LINKS launchgate::base absl::flat_hash_map gRPC::grpc OpenSSL::SSL)
-
 launchgate_program(launchgated SOURCES *.cc
   # Nothing calls into the services' descriptors, and reflection needs them.
-  LINKS launchgate::admission launchgate::transport $<LINK_LIBRARY:WHOLE_ARCHIVE,launchgate::rpc>
+  LINKS launchgate::admission launchgate::overload launchgate::pem
+        $<LINK_LIBRARY:WHOLE_ARCHIVE,launchgate::rpc>
         gRPC::grpc++_reflection prometheus-cpp::pull
-        CLI11::CLI11 absl::log_initialize absl::log_globals)
+        CLI11::CLI11 absl::log_initialize absl::log_globals absl::log_sink_registry)
 add_dependencies(launchgated launchgate-worker)

@@ -6,10 +6,12 @@
 #include <array>
 #include <charconv>
 #include <iostream>
+#include <map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "grpc/grpc_security_constants.h"
 #include "lib/base/address.h"
 #include "lib/base/text.h"
 #include "lib/device/caps.h"
@@ -35,9 +37,9 @@ class Flags {
     return Add(name, value, help)->check(CLI::Range(uint64_t{1}, most).description(""));
   }
 
-  void Bytes(const std::string& name, uint64_t& value, const std::string& help,
-             uint64_t most = uint64_t{1} << 46) {
-    Count(name, value, help, most)
+  CLI::Option* Bytes(const std::string& name, uint64_t& value, const std::string& help,
+                     uint64_t most = uint64_t{1} << 46) {
+    return Count(name, value, help, most)
         ->transform(CLI::AsSizeValue(true).description(""))
         ->type_name("BYTES")
         ->default_str(HumanBytes(value));
@@ -115,7 +117,7 @@ void DeclareTenants(Flags& flags, Options& core) {
               "For each tenant in a minute; the rest are only counted");
   flags
       .Add("--max-tenants", core.max_tenants,
-           "Tenants named in the metrics; the rest are \"other\"")
+           "Tenants named in the metrics, the rejected ones first; the rest are \"other\"")
       ->check(CLI::Range(0, 10000).description(""));
   flags.Add("--default-tenant", core.default_tenant, "For requests that name no tenant");
   flags.Add("--default-job", core.default_job, "For requests that name no job");
@@ -146,11 +148,12 @@ void DeclareLimits(Flags& flags, ServerOptions& o) {
   flags.Bytes("--max-queue-bytes", core.max_queue_bytes,
               "Their modules' bytes; a client gets half");
   flags.Count("--max-waiting-requests", o.max_waiting_requests,
-              "Requests that wait for a worker; a client gets half");
-  flags.Bytes("--max-upload-bytes", o.max_upload_bytes,
-              "Requests over 16 MiB that are taken in at once; the rest wait their turn");
+              "Requests that are heavy, or wait for a worker; a client gets half");
+  flags.Bytes("--max-call-memory-bytes", o.max_call_memory_bytes,
+              "The requests and answers in memory at once; the rest wait their turn");
   flags.Time("--upload-timeout-seconds", o.upload_timeout,
-             "A client that sends under 1 MiB in this time, while others wait, is dropped");
+             "For each 32 MiB of a request or an answer, while others wait for its memory");
+  flags.Count("--max-connections", o.max_connections, "On each listener");
   flags.Bytes("--cache-bytes", core.cache_bytes, "The module cache");
   flags.Time("--shutdown-seconds", o.shutdown, "How long requests in flight get after SIGTERM");
 }
@@ -162,7 +165,7 @@ std::string CheckListeners(const ServerOptions& o) {
     const std::optional<HostPort> tcp = ParseHostPort(address);
     if (!tcp.has_value())
       return absl::StrCat("--listen: ", address, " is neither unix:PATH nor HOST:PORT");
-    if (!IsLoopback(tcp->host) && o.tls_cert.empty() && !o.insecure) {
+    if (!IsLoopback(tcp->host) && o.tls.cert.empty() && !o.insecure) {
       return absl::StrCat(
           "--listen: ", address,
           " is beyond loopback, which needs TLS (--tls-cert and --tls-key) or --insecure");
@@ -183,6 +186,12 @@ std::optional<int> ParseFlags(int argc, char** argv, ServerOptions* options) {
   o.core.node_name = host.data();
   std::string contexts = "hold";
   std::string mode = "0660";
+  uint64_t upload_bytes = o.max_call_memory_bytes / 3;
+  std::string tenant_name;
+  std::map<std::string, std::string> tenant_properties = {
+      {"common-name", GRPC_X509_CN_PROPERTY_NAME},
+      {"dns", GRPC_PEER_DNS_PROPERTY_NAME},
+      {"uri", GRPC_PEER_URI_PROPERTY_NAME}};
 
   CLI::App app("Tells schedulers whether a CUDA kernel will launch on this node's GPUs.",
                "launchgated");
@@ -197,19 +206,27 @@ std::optional<int> ParseFlags(int argc, char** argv, ServerOptions* options) {
   const CLI::Option* metrics =
       flags.Add("--metrics-listen", o.metrics_listen, "HOST:PORT of /metrics, or off");
   CLI::Option* cert =
-      flags.Add("--tls-cert", o.tls_cert, "TLS on every TCP listener, with this PEM chain");
-  flags.Add("--tls-key", o.tls_key, "Its private key")->needs(cert);
+      flags.Add("--tls-cert", o.tls.cert, "TLS on every TCP listener, with this PEM chain");
+  flags.Add("--tls-key", o.tls.key, "Its private key")->needs(cert);
   cert->needs("--tls-key");
-  flags
-      .Add("--tls-client-ca", o.tls_client_ca, "Require client certificates from these authorities")
-      ->needs(cert);
-  flags.Count("--tls-reload-seconds", o.tls_reload_seconds,
+  CLI::Option* client_ca = flags
+                               .Add("--tls-client-ca", o.tls.client_ca,
+                                    "Require client certificates from these authorities")
+                               ->needs(cert);
+  flags.Count("--tls-reload-seconds", o.tls.reload_seconds,
               "How often the three files are read again");
   flags.Register("--insecure",
                  app.add_flag("--insecure", o.insecure, "Allow TCP beyond loopback without TLS"));
   DeclareDevices(flags, o, contexts);
   DeclareTenants(flags, o.core);
+  flags
+      .Add("--tenant-from-certificate", tenant_name,
+           "Over TLS, the tenant is this name in the client's certificate")
+      ->check(CLI::IsMember(tenant_properties))
+      ->needs(client_ca);
   DeclareLimits(flags, o);
+  const CLI::Option* uploads =
+      flags.Bytes("--max-upload-bytes", upload_bytes, "A third of --max-call-memory-bytes");
   try {
     app.parse(flags.Arguments(argc, argv));
   } catch (const CLI::ParseError& error) {
@@ -219,6 +236,10 @@ std::optional<int> ParseFlags(int argc, char** argv, ServerOptions* options) {
   o.core.hold_contexts = contexts == "hold";
   o.core.default_tenant = AsUtf8(o.core.default_tenant);
   o.core.default_job = AsUtf8(o.core.default_job);
+  o.tls.tenant_property = tenant_properties[tenant_name];
+  if (uploads->count() != 0 && app.count("--max-call-memory-bytes") == 0) {
+    o.max_call_memory_bytes = 3 * upload_bytes;
+  }
   o.metrics_required = metrics->count() != 0;
   std::string fault = CheckListeners(o);
   const auto [end, error] =

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lib/admission/options.h"
+#include "server/tls.h"
 
 namespace launchgate {
 
@@ -19,13 +20,11 @@ struct ServerOptions {
   // The address is the user's own, so failing to take it is an error.
   bool metrics_required = false;
   std::string nfd_file;
-  std::string tls_cert;
-  std::string tls_key;
-  std::string tls_client_ca;
-  unsigned tls_reload_seconds = 10;
+  TlsOptions tls;
   bool insecure = false;
+  uint64_t max_connections = 8192;
   uint64_t max_waiting_requests = 512;
-  uint64_t max_upload_bytes = 256 << 20;
+  uint64_t max_call_memory_bytes = 768 << 20;
   Seconds upload_timeout{10};
   Seconds shutdown{10};
 };

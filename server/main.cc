@@ -5,14 +5,13 @@
 #include <csignal>
 #include <thread>
 
-#include "absl/log/globals.h"
-#include "absl/log/initialize.h"
 #include "absl/log/log.h"
 #include "lib/base/address.h"
 #include "lib/base/fatal_errors.h"
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "server/log.h"
 #include "server/metrics.h"
 #include "server/node_labels.h"
 #include "server/rpc_server.h"
@@ -32,15 +31,18 @@ absl::Status Run(const ServerOptions& options, const sigset_t& stop_signals) {
     }
   }
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Admission> admission, Admission::Start(options.core));
-  RpcStats rpcs{.uploads = std::make_shared<UploadBudget>(options.max_upload_bytes)};
+  RpcStats rpcs;
+  OverloadManager overload(
+      {options.max_call_memory_bytes, options.core.cache_bytes, options.upload_timeout});
   absl::StatusOr<std::shared_ptr<void>> metrics = nullptr;
   if (options.metrics_listen != "off")
-    metrics = ServeMetrics(options.metrics_listen, *admission, rpcs);
+    metrics = ServeMetrics(options.metrics_listen, *admission, overload, rpcs);
   if (!metrics.ok()) {
     if (options.metrics_required) return metrics.status();
     LOG(ERROR) << metrics.status().message() << " Going on without metrics.";
   }
-  ABSL_ASSIGN_OR_RETURN(const auto server, RpcServer::Start(options, sockets, *admission, rpcs));
+  ABSL_ASSIGN_OR_RETURN(const auto server,
+                        RpcServer::Start(options, sockets, *admission, overload, rpcs));
   NodeLabelFile labels(options.nfd_file);
   const auto refresh_labels = [&] {
     return options.nfd_file.empty() ? absl::OkStatus()
@@ -51,6 +53,7 @@ absl::Status Run(const ServerOptions& options, const sigset_t& stop_signals) {
 
   const timespec tick{.tv_sec = 1};
   for (uint64_t ticks = 1; sigtimedwait(&stop_signals, nullptr, &tick) < 0; ++ticks) {
+    server->Maintain();
     admission->registry().CheckPtxas();
     admission->registry().DropStaleReadings();
     if (const absl::Status status = refresh_labels(); !status.ok()) {
@@ -93,8 +96,7 @@ int main(int argc, char** argv) {
   mallopt(M_MMAP_THRESHOLD, 128 << 10);
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
   launchgate::ExitOnFatalErrors("launchgated", 1);
-  absl::InitializeLog();
-  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+  launchgate::StartLog();
 
   const absl::Status status = launchgate::Run(options, stop_signals);
   if (!status.ok()) LOG(ERROR) << launchgate::Printable(status.message());

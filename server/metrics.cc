@@ -214,7 +214,7 @@ void TenantMetrics(Admission& admission, Scrape& scrape) {
 
 void RpcMetrics(const RpcStats& rpcs, Scrape& scrape) {
   for (size_t i = 0; i < kRpcs.size(); ++i) {
-    scrape.Durations("rpc_duration_seconds", "From a parsed request to its answer.",
+    scrape.Durations("rpc_duration_seconds", "From a request's arrival to its answer.",
                      rpcs.durations[i], {{"method", std::string(kRpcs[i].name)}});
   }
   for (size_t i = 1; i < rpcs.errors.size(); ++i) {
@@ -223,17 +223,25 @@ void RpcMetrics(const RpcStats& rpcs, Scrape& scrape) {
                  rpcs.errors[i].value(),
                  {{"code", absl::StatusCodeToString(static_cast<absl::StatusCode>(i))}});
   }
-  scrape.Total("shed_requests_total", "Cold requests refused for lack of room.", rpcs.shed.value());
-  const UploadBudget::Usage uploads = rpcs.uploads->usage();
-  scrape.Gauge("upload_bytes", "Of the large requests that are being received or answered.",
-               uploads.granted_bytes);
-  scrape.Gauge("uploads_waiting", "Large requests whose senders wait for their turn.",
-               uploads.waiting);
+  scrape.Total("shed_requests_total", "Requests refused for lack of room.", rpcs.shed.value());
+  scrape.Total("dropped_transfers_total",
+               "Requests cut off as they arrived, and answers that were not read in time.",
+               rpcs.dropped_transfers.value());
+}
+
+void MemoryMetrics(const OverloadManager& overload, Scrape& scrape) {
+  const MemoryBudget::Usage usage = overload.budget()->usage();
+  scrape.Gauge("call_memory_bytes", "Charged to the requests and answers in flight.", usage.bytes);
+  scrape.Gauge("call_memory_limit_bytes", "The budget of those.", overload.budget()->bytes());
+  scrape.Gauge("upload_bytes", "Charged to the large requests in flight.", usage.upload_bytes);
+  scrape.Gauge("uploads_waiting", "Calls that wait for their turn in the budget.",
+               usage.waiting + overload.transfers().paused());
 }
 
 class Collector final : public prometheus::Collectable {
  public:
-  Collector(Admission& admission, const RpcStats& rpcs) : admission_(admission), rpcs_(rpcs) {}
+  Collector(Admission& admission, const OverloadManager& overload, const RpcStats& rpcs)
+      : admission_(admission), overload_(overload), rpcs_(rpcs) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     const std::shared_ptr<const Snapshot> snapshot = admission_.registry().snapshot();
@@ -248,11 +256,13 @@ class Collector final : public prometheus::Collectable {
     CoreMetrics(admission_, scrape);
     TenantMetrics(admission_, scrape);
     RpcMetrics(rpcs_, scrape);
+    MemoryMetrics(overload_, scrape);
     return scrape.Take();
   }
 
  private:
   Admission& admission_;
+  const OverloadManager& overload_;
   const RpcStats& rpcs_;
 };
 
@@ -264,10 +274,11 @@ struct Endpoint {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<void>> ServeMetrics(const std::string& address, Admission& admission,
+                                                   const OverloadManager& overload,
                                                    const RpcStats& rpcs) {
   try {
-    std::shared_ptr<Endpoint> endpoint(new Endpoint{std::make_shared<Collector>(admission, rpcs),
-                                                    prometheus::Exposer(address, 2)});
+    std::shared_ptr<Endpoint> endpoint(new Endpoint{
+        std::make_shared<Collector>(admission, overload, rpcs), prometheus::Exposer(address, 2)});
     endpoint->exposer.RegisterCollectable(endpoint->collector);
     LOG(INFO) << "metrics on " << ParseHostPort(address).value_or(HostPort{}).host << ":"
               << endpoint->exposer.GetListeningPorts().front();

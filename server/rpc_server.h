@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "lib/admission/admission.h"
+#include "lib/overload/overload_manager.h"
 #include "server/flags.h"
 #include "server/rpc_stats.h"
 #include "server/socket_lock.h"
@@ -16,9 +17,12 @@ class RpcServer {
   // `sockets` has a lock for each Unix socket among the options' listeners.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(
       const ServerOptions& options, const std::vector<std::unique_ptr<SocketLock>>& sockets,
-      Admission& admission, RpcStats& stats);
+      Admission& admission, OverloadManager& overload, RpcStats& stats);
   // Takes no new request, and gives those in flight the options' time to finish.
   virtual ~RpcServer() = default;
+
+  // Reloads the TLS files, and frees the answers of stopped clients. Call it about once a second.
+  virtual void Maintain() = 0;
 };
 
 }  // namespace launchgate

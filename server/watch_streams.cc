@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/api/errors.h"
+#include "server/encode.h"
 #include "server/grpc_status.h"
 
 namespace launchgate {
@@ -11,19 +12,16 @@ namespace {
 
 constexpr size_t kMaxStreams = 4096;
 
-grpc::Status StoppingStatus() { return {grpc::UNAVAILABLE, "the daemon is stopping"}; }
-
 }  // namespace
 
-// Sends only the latest devices, so a slow client skips readings.
-class WatchStreams::Stream final : public grpc::ServerWriteReactor<v1::WatchDevicesResponse>,
-                                   public std::enable_shared_from_this<Stream> {
+// Sends only the latest value, so a slow client skips readings.
+class WatchStreams::Stream final : public WatchStream, public std::enable_shared_from_this<Stream> {
  public:
   explicit Stream(WatchStreams& owner) : owner_(owner) {}
 
-  void Send(std::shared_ptr<const v1::WatchDevicesResponse> devices) {
+  void Send(std::shared_ptr<const grpc::ByteBuffer> value) {
     mutex_.lock();
-    next_ = std::move(devices);
+    next_ = std::move(value);
     UnlockAndAdvance();
   }
 
@@ -36,7 +34,10 @@ class WatchStreams::Stream final : public grpc::ServerWriteReactor<v1::WatchDevi
   void OnWriteDone(bool ok) override {
     mutex_.lock();
     sending_ = nullptr;
-    if (!ok) ending_ = grpc::Status::CANCELLED;
+    if (!ok) {
+      next_ = nullptr;
+      ending_ = grpc::Status::CANCELLED;
+    }
     UnlockAndAdvance();
   }
 
@@ -52,14 +53,14 @@ class WatchStreams::Stream final : public grpc::ServerWriteReactor<v1::WatchDevi
   // Starts the next write or the end, if one is due. It unlocks first, since gRPC may call back.
   void UnlockAndAdvance() ABSL_UNLOCK_FUNCTION(mutex_) {
     const bool idle = !finished_ && sending_ == nullptr;
-    if (idle && ending_.has_value()) {
+    if (idle && next_ == nullptr && ending_.has_value()) {
       finished_ = true;
       const grpc::Status status = *ending_;
       mutex_.unlock();
       Finish(status);
     } else if (idle && next_ != nullptr) {
       sending_ = std::exchange(next_, nullptr);
-      const v1::WatchDevicesResponse* message = sending_.get();
+      const grpc::ByteBuffer* message = sending_.get();
       mutex_.unlock();
       StartWrite(message);
     } else {
@@ -69,19 +70,19 @@ class WatchStreams::Stream final : public grpc::ServerWriteReactor<v1::WatchDevi
 
   WatchStreams& owner_;
   Mutex mutex_;
-  std::shared_ptr<const v1::WatchDevicesResponse> sending_ ABSL_GUARDED_BY(mutex_);
-  std::shared_ptr<const v1::WatchDevicesResponse> next_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const grpc::ByteBuffer> sending_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const grpc::ByteBuffer> next_ ABSL_GUARDED_BY(mutex_);
   std::optional<grpc::Status> ending_ ABSL_GUARDED_BY(mutex_);
   bool finished_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-grpc::ServerWriteReactor<v1::WatchDevicesResponse>* WatchStreams::Open() {
+WatchStream* WatchStreams::Open() {
   const auto stream = std::make_shared<Stream>(*this);
   // gRPC defers a reactor's operations until this returns, so it cannot call back under the lock.
   const MutexLock lock(mutex_);
   streams_.insert(stream);
   if (closed_) {
-    stream->End(StoppingStatus());
+    stream->End(ToGrpcStatus(StoppingError()));
   } else if (streams_.size() > kMaxStreams) {
     stream->End(ToGrpcStatus(
         OverloadedError(absl::StrCat("the daemon has its ", kMaxStreams, " watch streams"),
@@ -92,16 +93,15 @@ grpc::ServerWriteReactor<v1::WatchDevicesResponse>* WatchStreams::Open() {
   return stream.get();
 }
 
-void WatchStreams::Publish(const Snapshot& snapshot) {
-  const auto devices = std::make_shared<v1::WatchDevicesResponse>();
-  *devices->mutable_devices() = snapshot.CopyDevices();
+void WatchStreams::Publish(const google::protobuf::MessageLite& value) {
+  const auto encoded = std::make_shared<grpc::ByteBuffer>(Encode(value));
   std::set<std::shared_ptr<Stream>> streams;
   {
     const MutexLock lock(mutex_);
-    latest_ = devices;
+    latest_ = encoded;
     streams = streams_;
   }
-  for (const auto& stream : streams) stream->Send(devices);
+  for (const auto& stream : streams) stream->Send(encoded);
 }
 
 void WatchStreams::Close() {
@@ -111,7 +111,7 @@ void WatchStreams::Close() {
     closed_ = true;
     streams = streams_;
   }
-  for (const auto& stream : streams) stream->End(StoppingStatus());
+  for (const auto& stream : streams) stream->End(ToGrpcStatus(StoppingError()));
 }
 
 }  // namespace launchgate

@@ -86,7 +86,7 @@ def test_the_tracer_needs_only_libc_and_exports_only_what_it_wraps():
         ("lib/admission/admission.cc", "lib/check/check.h", "lib/module/cubin.h"),
         ("lib/trace/recorder.cc", "lib/cuda/attributes.h", "lib/base/file.h"),
         ("server/service.cc", "lib/admission/admission.h", "lib/cuda/driver.h"),
-        ("server/transport/tls.cc", "lib/base/file.h", "lib/admission/admission.h"),
+        ("lib/overload/transfers.cc", "lib/api/errors.h", "lib/admission/admission.h"),
         ("client/fleet/place.cc", "lib/check/check.h", "client/cli/render/terminal.h"),
         ("client/c/check.cc", "lib/policy/assess/blob.h", "lib/policy/verdict.h"),
     ],
