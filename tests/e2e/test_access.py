@@ -14,6 +14,8 @@ import grpc
 import pytest
 from grpc import StatusCode
 
+import launchgate
+from bare_http2 import Connection
 from certificates import Authority
 from harness import BIN, cli, open_channel, open_files, pb, ptx, refusal, wait_until
 
@@ -133,6 +135,63 @@ def test_client_certificates(start_daemon, ours, theirs):
     assert done.returncode == 0
 
 
+def test_a_client_with_no_certificate_is_told_so_by_every_service(start_daemon, ours):
+    daemon = start_daemon(*PROFILE, *TCP, *ours.flags, "--tls-client-ca", ours.ca)
+    done = cli("devices", "--server", daemon.tcp_address, "--tls-ca", ours.ca)
+    assert done.returncode == 2 and "needs a client certificate" in done.stderr
+    channel = daemon.channel(daemon.tcp_address, grpc.ssl_channel_credentials(ours.ca.read_bytes()))
+    for path in (
+        "/launchgate.v1.LaunchGateService/Admit",
+        "/launchgate.v1.LaunchGateService/WatchDevices",
+        "/grpc.health.v1.Health/Check",
+        "/grpc.health.v1.Health/Watch",
+        "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
+    ):
+        assert refusal(channel.unary_unary(path), b"")[0] == StatusCode.UNAUTHENTICATED
+    assert "needs a client certificate" in daemon.log
+
+
+@pytest.mark.parametrize("verbosity", ["", "NONE"])
+def test_failed_handshakes_are_logged_within_a_bound(start_daemon, ours, theirs, verbosity):
+    flags = (*PROFILE, *TCP, *ours.flags, "--tls-client-ca", ours.ca)
+    daemon = start_daemon(*flags, env={"GRPC_VERBOSITY": verbosity})
+    for _ in range(40):
+        assert not answers(daemon, trusting=ours, showing=theirs)
+    assert 0 < daemon.log.count("certificate verify failed") <= 20
+
+
+def test_malformed_requests_are_logged_within_a_bound(start_daemon):
+    daemon = start_daemon(*PROFILE)
+    digest_not_utf8 = b"\x0a\x03\x12\x01\xff"
+    with Connection(daemon.socket) as connection:
+        for _ in range(40):
+            assert connection.call("Admit", digest_not_utf8).answer() is None
+    assert 0 < daemon.log.count("invalid UTF-8") <= 20
+
+
+@pytest.mark.parametrize(
+    "name, tenant",
+    [("common-name", "theirs"), ("dns", "theirs.test"), ("uri", "spiffe://t/theirs")],
+)
+def test_the_tenant_can_come_from_the_certificate(start_daemon, ours, theirs, name, tenant):
+    flags = (*ours.flags, "--tls-client-ca", theirs.ca, "--tenant-from-certificate", name)
+    daemon = start_daemon(*PROFILE, *TCP, *flags)
+    files = {"tls_ca": ours.ca, "tls_cert": theirs.cert, "tls_key": theirs.key}
+    for address in (daemon.tcp_address, daemon.address):
+        with launchgate.Client(address, tenant="claimed", job="j", **files) as client:
+            assert not client.admit(ptx(), grid=1, block=2048)
+    assert [line["tenant"] for line in daemon.decisions(2)] == [tenant, "claimed"]
+    assert daemon.metric("tenant_verdicts_total", tenant=tenant) == 1
+
+
+def test_a_certificate_without_the_tenants_name_is_refused(start_daemon, ours, tmp_path):
+    nameless = Authority(tmp_path, "nameless", other_names=False)
+    flags = (*ours.flags, "--tls-client-ca", nameless.ca, "--tenant-from-certificate", "uri")
+    daemon = start_daemon(*PROFILE, *TCP, *flags)
+    done = cli("devices", "--server", daemon.tcp_address, "--tls-ca", ours.ca, *nameless.flags)
+    assert done.returncode == 2 and "--tenant-from-certificate" in done.stderr
+
+
 def test_a_client_authority_need_not_be_a_root(start_daemon, ours, theirs):
     daemon = start_daemon(*PROFILE, *TCP, *ours.flags, "--tls-client-ca", theirs.cert)
     assert answers(daemon, trusting=ours, showing=theirs)
@@ -164,10 +223,26 @@ def test_certificates_are_reloaded_when_they_rotate(start_daemon, ours, theirs, 
     assert not answers(daemon, trusting=ours, showing=theirs)
 
 
+def test_half_of_a_rotation_leaves_the_last_good_files_in_use(start_daemon, ours, theirs):
+    daemon = start_daemon(*PROFILE, *TCP, *ours.flags, "--tls-reload-seconds", 1)
+    ours.key.write_bytes(theirs.key.read_bytes())
+    wait_until(lambda: "is not the key of the certificate" in daemon.log, "the daemon to notice")
+    assert answers(daemon, trusting=ours)
+
+
+def test_a_weak_certificate_is_refused(start_daemon, tmp_path):
+    cert, key = tmp_path / "cert", tmp_path / "key"
+    make = "openssl req -x509 -noenc -newkey rsa:512 -subj /CN=weak".split()
+    subprocess.run([*make, "-out", cert, "-keyout", key], check=True, capture_output=True)
+    daemon = start_daemon(*PROFILE, *TCP, "--tls-cert", cert, "--tls-key", key, wait=False)
+    assert daemon.wait_exit() == 1 and "too weak" in daemon.log
+
+
 def test_unusable_tls_files_stop_the_start(start_daemon, ours, theirs, tmp_path):
     for flags in (
         ("--tls-cert", ours.cert),
         ("--tls-client-ca", ours.ca),
+        (*ours.flags, "--tenant-from-certificate", "uri"),
         ("--tls-cert", ours.cert, "--tls-key", tmp_path / "absent"),
         ("--tls-cert", ours.cert, "--tls-key", theirs.key),
         (*ours.flags, "--tls-client-ca", ours.key),

@@ -6,16 +6,18 @@ import signal
 import subprocess
 
 import pytest
-from grpc import RpcError
+from grpc import RpcError, StatusCode
 
-from fake_gpus import gpu, old_gpu
-from harness import BIN, alive, pb, wait_until
+from bare_http2 import Connection
+from fake_gpus import gpu, mig_instance, old_gpu
+from harness import BIN, PATIENCE, admit_request, alive, cli, pb, ptx, refusal, wait_until
+from large_calls import ONE_AT_A_TIME, PROFILE, admit_declared, details_of, large
 
-PROFILE = ("--profile", "h100-sxm")
 
-
-def test_a_healthy_start_logs_only_its_addresses_and_that_it_is_ready(start_daemon):
-    daemon = start_daemon(*PROFILE)
+@pytest.mark.parametrize("verbosity", ["", "ERROR", "NONE"])
+def test_a_healthy_start_logs_only_its_addresses_and_that_it_is_ready(start_daemon, verbosity):
+    # Few enough connections for any machine's limit on open files.
+    daemon = start_daemon(*PROFILE, "--max-connections", 100, env={"GRPC_VERBOSITY": verbosity})
     wait_until(lambda: "] ready" in daemon.log, "the daemon to log that it is ready")
     messages = [line.partition("] ")[2] for line in daemon.log.splitlines()]
     assert messages[0].startswith("metrics on ")
@@ -42,13 +44,28 @@ def test_sigterm_finishes_the_requests_in_flight(start_daemon, compiler):
     assert not any(map(alive, workers)) and not daemon.socket.exists()
 
 
-def test_sigterm_keeps_its_deadline(start_daemon, compiler):
-    flags = ("--shutdown-seconds", 0.3, "--compile-timeout-seconds", 1000)
+def test_sigterm_lets_an_upload_finish(start_daemon):
+    daemon = start_daemon(*PROFILE, "--shutdown-seconds", 60)
+    request = admit_request(large(ptx())).SerializeToString()
+    with Connection(daemon.socket) as connection:
+        upload = connection.start("Admit", len(request)).send(request[: 1 << 20])
+        daemon.process.send_signal(signal.SIGTERM)
+        wait_until(lambda: "stopping" in daemon.log, "the daemon to start stopping")
+        assert upload.send(request[1 << 20 :], last=True).answer()
+    assert daemon.wait_exit() == 0
+
+
+def test_after_their_time_calls_are_told_that_the_daemon_is_stopping(start_daemon, compiler):
+    flags = ("--shutdown-seconds", 0.3, "--compile-timeout-seconds", 1000, *ONE_AT_A_TIME)
     daemon = start_daemon(*compiler.flags, *flags)
-    pending = daemon.admit_later(compiler.module("hang"))
+    compiling = admit_declared(daemon.admin, large(compiler.module("hang")))
     (ptxas,) = compiler.wait_for("hang")
+    unread = admit_declared(daemon.stub, large(ptx()))
+    wait_until(lambda: daemon.metric("uploads_waiting") == 1, "one to wait")
     assert daemon.stop() == 0
-    assert pending.exception() or pending.result().verdicts[0].decision == pb.DECISION_UNKNOWN
+    for call in (compiling, unread):
+        assert call.code() == StatusCode.UNAVAILABLE and "stopping" in call.details()
+        assert details_of(call).remedy == pb.REMEDY_RETRY_LATER
     wait_until(lambda: not alive(ptxas), "ptxas to end")
 
 
@@ -56,7 +73,36 @@ def test_a_watcher_does_not_hold_up_sigterm(start_daemon):
     daemon = start_daemon(*PROFILE, "--shutdown-seconds", 1000)
     stream = daemon.stub.WatchDevices(pb.WatchDevicesRequest())
     next(stream)
+    health = pb.HealthStub(daemon.channel()).Watch(pb.HealthCheckRequest(service="liveness"))
+    assert next(health).status == pb.HealthCheckResponse.SERVING
     assert daemon.stop() == 0
+    assert next(health).status == pb.HealthCheckResponse.NOT_SERVING
+
+
+def test_a_health_watch_follows_a_drain(start_daemon):
+    daemon = start_daemon(*PROFILE)
+    health, response = pb.HealthStub(daemon.channel()), pb.HealthCheckResponse
+    watch = health.Watch(pb.HealthCheckRequest(), timeout=PATIENCE)
+    assert next(watch).status == response.SERVING
+    daemon.admin.Drain(pb.DrainRequest())
+    assert next(watch).status == response.NOT_SERVING
+    daemon.admin.Resume(pb.ResumeRequest())
+    assert next(watch).status == response.SERVING
+    unknown = health.Watch(pb.HealthCheckRequest(service="none"), timeout=PATIENCE)
+    assert next(unknown).status == response.SERVICE_UNKNOWN
+    assert refusal(health.Check, pb.HealthCheckRequest(service="none"))[0] == StatusCode.NOT_FOUND
+
+
+def test_a_health_watch_learns_of_a_gpu_that_a_resume_finds(start_daemon, fake_gpus):
+    machine, response = fake_gpus(gpu(), gpu(fault="lost")), pb.HealthCheckResponse
+    daemon = start_daemon(env=machine.env)
+    request = pb.HealthCheckRequest(service=machine.uuids[1])
+    watch = pb.HealthStub(daemon.channel()).Watch(request, timeout=PATIENCE)
+    assert next(watch).status == response.SERVICE_UNKNOWN
+    daemon.admin.Drain(pb.DrainRequest())
+    machine.change(1, fault="")
+    daemon.admin.Resume(pb.ResumeRequest())
+    assert next(watch).status == response.SERVING
 
 
 def test_a_stale_socket_does_not_stop_a_restart(start_daemon):

@@ -185,6 +185,9 @@ def test_tls(connect, start_daemon, tmp_path):
     ]:
         with pytest.raises(launchgate.Unavailable):
             connect(daemon.tcp_address, reconnect_for=0, **wrong).devices()
+    # Another try would not help, so the client does not wait.
+    with pytest.raises(launchgate.Unavailable, match="^the daemon needs a client certificate"):
+        connect(daemon.tcp_address, reconnect_for=1000, tls_ca=ours.ca).devices()
 
 
 @pytest.mark.parametrize(
