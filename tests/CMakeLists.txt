@@ -28,20 +28,23 @@ launchgate_test(launchgate_threads_test
   LINKS launchgate::admission launchgate::overload launchgate::run)
 add_dependencies(launchgate_threads_test launchgate_fake_cuda launchgate_fake_nvml)
 launchgate_test(launchgate_client_test
-  SOURCES client/batch_test.cc client/prepared_test.cc
+  SOURCES client/batch_test.cc client/prepared_test.cc server/request_bytes_test.cc
+          ../server/request_bytes.cc
   LINKS launchgate::remote launchgate::check launchgate::device)
 add_dependencies(launchgate_client_test launchgated)
 launchgate_test(launchgate_workload_test
   SOURCES workload/workload_test.cc LINKS launchgate::kubernetes)
 
+set(fuzzer_parts SOURCES fuzz/main.cc ../server/request_bytes.cc
+  LINKS launchgate::workload gRPC::grpc++)
 # Only clang has libFuzzer. Other builds compile one target, so that it is kept in step and linted.
 if(LAUNCHGATE_SANITIZE STREQUAL "fuzzer")
-  foreach(target ptx compiler_log cubin fatbin scan request name image listing entry)
-    launchgate_program(fuzz_${target} SOURCES fuzz/main.cc LINKS launchgate::workload)
+  foreach(target ptx compiler_log cubin fatbin scan request name image listing entry compressed)
+    launchgate_program(fuzz_${target} ${fuzzer_parts})
     target_compile_definitions(fuzz_${target} PRIVATE FUZZ_TARGET=${target})
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
   endforeach()
 else()
-  launchgate_library(fuzz_entry SOURCES fuzz/main.cc LINKS launchgate::workload)
+  launchgate_library(fuzz_entry ${fuzzer_parts})
   target_compile_definitions(launchgate_fuzz_entry PRIVATE FUZZ_TARGET=ptx)
 endif()

@@ -1,5 +1,6 @@
 #include <cstdint>
 
+#include "tests/fuzz/server_targets.h"
 #include "tests/fuzz/targets.h"
 #include "tests/fuzz/workload_targets.h"
 
