@@ -2,7 +2,7 @@ add_subdirectory(fakes)
 add_subdirectory(jobs)
 
 launchgate_program(launchgate_bench
-  SOURCES bench/live.cc bench/main.cc bench/rig.cc bench/traced.cc bench/warm.cc
+  SOURCES bench/floor.cc bench/live.cc bench/main.cc bench/rig.cc bench/traced.cc bench/warm.cc
   HEADERS tests/c_library.h
   LINKS launchgate::client launchgate::check launchgate::cuda)
 add_dependencies(launchgate_bench launchgate launchgated)

@@ -9,6 +9,10 @@
 
 int main(int argc, char** argv) {
   namespace bench = launchgate::bench;
+  if (argc == 4 && argv[1] == std::string_view("--floor")) {
+    bench::RunFloorServer(argv[2], argv[3]);
+    return 0;
+  }
   std::set<std::string_view> flags(argv + 1, argv + argc);
   const bool live = flags.erase("--live") != 0;
   const bool growth = flags.erase("--growth") != 0;

@@ -69,13 +69,13 @@ void Daemon::Stop() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-std::unique_ptr<v1::LaunchGateService::Stub> Daemon::Connect() const {
+std::unique_ptr<v1::LaunchGateService::Stub> Connect(const std::string& address) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetMaxReceiveMessageSize(-1);
   return v1::LaunchGateService::NewStub(
-      grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), arguments));
+      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
 }
 
 double Daemon::Memory(std::string_view key) const {

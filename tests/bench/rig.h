@@ -30,6 +30,9 @@ Value Must(absl::StatusOr<Value> value) {
 
 pid_t Spawn(std::vector<std::string> arguments);
 
+// A bare stub on a connection of its own.
+std::unique_ptr<v1::LaunchGateService::Stub> Connect(const std::string& address);
+
 class Daemon {
  public:
   // The node's GPUs if `live`, otherwise the h100-sxm profile. Returns once it serves.
@@ -38,8 +41,9 @@ class Daemon {
   ~Daemon();
 
   const Client& client() const { return *client_; }
-  // A bare stub on a connection of its own.
-  std::unique_ptr<v1::LaunchGateService::Stub> Connect() const;
+  std::unique_ptr<v1::LaunchGateService::Stub> Connect() const { return bench::Connect(address_); }
+  // Removed with the daemon.
+  const std::filesystem::path& folder() const { return folder_; }
   double seconds_to_ready() const { return seconds_to_ready_; }
   // A line of /proc/PID/status, such as "VmRSS", in MiB.
   double Memory(std::string_view key) const;
@@ -52,6 +56,20 @@ class Daemon {
   pid_t pid_ = 0;
   std::unique_ptr<Client> client_;
   double seconds_to_ready_ = 0;
+};
+
+// Another process, which answers every AdmitBatch with these bytes. It is soon ready.
+class FloorServer {
+ public:
+  FloorServer(const std::filesystem::path& folder, const std::string& answer);
+  FloorServer(const FloorServer&) = delete;
+  ~FloorServer();
+
+  const std::string& address() const { return address_; }
+
+ private:
+  std::string address_;
+  pid_t pid_ = 0;
 };
 
 template <typename Work>
@@ -111,5 +129,7 @@ void RunOneShot();
 void MeasureTraced(Figures& figures);
 // Prints the nanoseconds that a launch takes in a tight loop.
 void RunLaunchLoop();
+// The process of a FloorServer.
+void RunFloorServer(const std::string& address, const std::filesystem::path& answer);
 
 }  // namespace launchgate::bench

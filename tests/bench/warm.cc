@@ -14,9 +14,9 @@ constexpr int kLaunches = 1000;
 // Sends one batch, again and again, and reads every verdict into memory as a scheduler would.
 class Batches {
  public:
-  Batches(const Daemon& daemon, const Module& module, const std::vector<v1::Launch>& launches,
-          bool brief)
-      : stub_(daemon.Connect()), block_(launches.size() * 2048) {
+  Batches(std::unique_ptr<v1::LaunchGateService::Stub> stub, const Module& module,
+          const std::vector<v1::Launch>& launches, bool brief)
+      : stub_(std::move(stub)), block_(launches.size() * 2048) {
     request_.add_modules()->set_digest(module.digest());
     request_.set_brief(brief);
     for (const v1::Launch& launch : launches) *request_.add_items()->mutable_launch() = launch;
@@ -29,6 +29,16 @@ class Batches {
     Must(stub_->AdmitBatch(&context, request_, response));
     if (response->verdicts_size() != request_.items_size())
       throw std::runtime_error("verdicts are missing");
+  }
+
+  // Waits for the server, and returns its answer's bytes.
+  std::string Answer() {
+    grpc::ClientContext context;
+    context.set_wait_for_ready(true);
+    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(30));
+    v1::AdmitBatchResponse response;
+    Must(stub_->AdmitBatch(&context, request_, &response));
+    return response.SerializeAsString();
   }
 
  private:
@@ -144,9 +154,13 @@ void MeasureWarm(bool live, Figures& figures) {
   const auto singles = [&] {
     for (int i = 0; i < kLaunches / 10; ++i) admit();
   };
-  const auto [one_by_one, brief, full] =
-      Alternate(100, singles, Batches(daemon, module, launches, true),
-                Batches(daemon, module, launches, false));
+  Batches full_batches(daemon.Connect(), module, launches, false);
+  const FloorServer ready_made(daemon.folder(), full_batches.Answer());
+  Batches floor_batches(Connect(ready_made.address()), module, launches, false);
+  floor_batches.Answer();
+  const auto [one_by_one, brief] =
+      Alternate(100, singles, Batches(daemon.Connect(), module, launches, true));
+  const auto [full, floor] = Alternate(500, full_batches, floor_batches);
   std::vector<double> rpcs;
   std::vector<double> checks;
   for (int round = 0; round < 100; ++round) {
@@ -157,6 +171,8 @@ void MeasureWarm(bool live, Figures& figures) {
                                  {"large_module_warm_over_empty", LargeModuleOverEmpty(daemon)},
                                  {"batch_over_single", 10 * one_by_one / brief},
                                  {"full_batch_over_single", 10 * one_by_one / full},
+                                 {"full_batch_over_floor", full / floor},
+                                 {"floor_us", floor * 1e6},
                                  {"rpc_over_prepared", Quantile(rpcs, 0.5) / Quantile(checks, 0.5)},
                                  {"empty_us", empty * 1e6},
                                  {"warm_us", warm * 1e6},
@@ -172,7 +188,7 @@ void MeasureGrowth(bool live, Figures& figures) {
       [&](const Daemon& daemon, int size) {
         const std::vector<v1::Launch> launches = VariedLaunches(size);
         Must(daemon.client().Admit(module, launches[0]));
-        return Batches(daemon, module, launches, false);
+        return Batches(daemon.Connect(), module, launches, false);
       },
       figures);
   // Blank space costs the compiler next to nothing, which leaves launchgate's own part.
