@@ -94,11 +94,12 @@ def admit_batch(programs: Path, launches: list[Json], *target: object) -> list[J
 class Daemon:
     """A launchgated on a socket of its own. Raises Failure, with the log, if it does not start."""
 
-    def __init__(self, programs: Path, *flags: object) -> None:
+    def __init__(self, programs: Path, *flags: object, under: Iterable[str] = ()) -> None:
+        """`under` is a command that becomes the daemon, such as prlimit."""
         self.programs = programs
         self._folder = Path(tempfile.mkdtemp(prefix="lg-", dir="/tmp"))
         self.address = f"unix:{self._folder}/s"
-        command = [str(programs / "launchgated"), "--listen", self.address]
+        command = [*under, str(programs / "launchgated"), "--listen", self.address]
         command += ["--metrics-listen", "off", *map(str, flags)]
         kept = {k: v for k, v in os.environ.items() if not k.startswith("LAUNCHGATE_")}
         started = time.monotonic()
