@@ -94,6 +94,8 @@ def test_only_the_host_folders_keep_the_daemon_from_the_restricted_pod_standard(
         ("mps.replicas=1", "mps/replicas"),
         ("mps.replicas=-2", "mps/replicas"),
         ("mps.replicas=two", "mps/replicas"),
+        ("tenants.max=-1", "tenants/max"),
+        ("tenants.fromCertificate=uri", "needs tls.requireClientCert"),
     ],
 )
 def test_bad_values_are_refused(values, complaint):
@@ -107,12 +109,26 @@ def test_bad_values_are_refused(values, complaint):
     [
         ({}, []),
         ({"mps": {"replicas": 2}}, ["--mps-replicas=2"]),
-        ({"mps": None, "gpuAccess": None}, []),  # As with an older release's --reuse-values.
+        (
+            {"mps": None, "gpuAccess": None, "tenants": None},
+            [],
+        ),  # As with an older release's --reuse-values.
     ],
 )
 def test_mps_replicas_reach_the_daemon_only_when_set(values, flags):
     (daemon,) = render(**values)["DaemonSet"]["spec"]["template"]["spec"]["containers"]
     assert [flag for flag in daemon["args"] if flag.startswith("--mps")] == flags
+
+
+def test_the_tenants_values_reach_the_daemon():
+    tenants = {"max": 200, "logLinesPerMinute": 1000000, "fromCertificate": "uri"}
+    tls = {"secretName": "s", "requireClientCert": True}
+    pod = render(tenants=tenants, tls=tls)["DaemonSet"]["spec"]["template"]["spec"]
+    (daemon,) = pod["containers"]
+    assert "--tenant-from-certificate=uri" in daemon["args"]
+    env = {each["name"]: each.get("value") for each in daemon["env"]}
+    assert env["LAUNCHGATE_MAX_TENANTS"] == "200"
+    assert env["LAUNCHGATE_DECISION_LOG_LINES"] == "1000000"
 
 
 def test_no_peers_means_no_ingress():

@@ -44,6 +44,14 @@ mps:
   # Where NVIDIA's device plugin shares each GPU by MPS, among how many pods: its own `replicas`,
   # at least 2. 0 means not set. It holds for every node of the release.
   replicas: 0
+tenants:
+  # How many get series of their own in each node's metrics. Those with rejects go first.
+  max: 50
+  # Lines of the decision log for each tenant in a minute.
+  logLinesPerMinute: 300
+  # common-name, dns or uri: over TCP, the tenant is that name in the caller's certificate. It needs
+  # tls.requireClientCert. Empty takes the caller's word.
+  fromCertificate: ""
 # More flags for launchgated, such as ["--cache-bytes=256MiB"].
 extraArgs: []
 extraEnv: []

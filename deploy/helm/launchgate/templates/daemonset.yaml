@@ -12,6 +12,9 @@
 {{- if eq $group (int .Values.socket.group) }}
 {{- fail "socket.group must differ from runAsGroup, or callers could replace the socket" }}
 {{- end }}
+{{- if and (.Values.tenants).fromCertificate (not .Values.tls.requireClientCert) }}
+{{- fail "tenants.fromCertificate needs tls.requireClientCert" }}
+{{- end }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -107,6 +110,9 @@ spec:
             {{- if .Values.tls.requireClientCert }}
             - --tls-client-ca=/run/tls/ca.crt
             {{- end }}
+            {{- with (.Values.tenants).fromCertificate }}
+            - --tenant-from-certificate={{ . }}
+            {{- end }}
             {{- if .Values.nfd.enabled }}
             - --nfd-file=/run/features.d/launchgate
             {{- end }}
@@ -124,6 +130,11 @@ spec:
             {{- end }}
             {{- if eq $access "host" }}
             - {name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64}
+            {{- end }}
+            {{- with .Values.tenants }}
+            # As variables, so that the same flags in extraArgs win.
+            - {name: LAUNCHGATE_MAX_TENANTS, value: {{ int .max | quote }}}
+            - {name: LAUNCHGATE_DECISION_LOG_LINES, value: {{ int .logLinesPerMinute | quote }}}
             {{- end }}
             - name: LAUNCHGATE_NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
