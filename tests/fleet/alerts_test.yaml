@@ -39,6 +39,31 @@ tests:
         expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         exp_samples: [{labels: '{alertname="LaunchgateWorkerStuck",instance="stuck"}', value: 1}]
 
+  - name: nodes that differ, counted by node and not by GPU
+    interval: 1m
+    input_series:
+      - {series: 'launchgate_node_info{instance="good",fingerprint="a"}', values: 1x70}
+      - series: launchgate_device_info{instance="good",gpu="0",modelName="L4",driver_version="580"}
+        values: 1x70
+      - {series: 'launchgate_node_info{instance="twin",fingerprint="a"}', values: 1x70}
+      - series: launchgate_device_info{instance="twin",gpu="0",modelName="L4",driver_version="580"}
+        values: 1x70
+      - {series: 'launchgate_node_info{instance="behind",fingerprint="b"}', values: 1x70}
+      - series: launchgate_device_info{instance="behind",gpu="0",modelName="L4",driver_version="570"}
+        values: 1x70
+      - series: launchgate_device_info{instance="behind",gpu="1",modelName="L4",driver_version="570"}
+        values: 1x70
+      - series: launchgate_device_info{instance="behind",gpu="2",modelName="L4",driver_version="570"}
+        values: 1x70
+      - {series: 'launchgate_node_info{instance="alone",fingerprint="c"}', values: 1x70}
+      - series: launchgate_device_info{instance="alone",gpu="0",modelName="T4",driver_version="535"}
+        values: 1x70
+    promql_expr_test:
+      - {eval_time: 50m, expr: 'ALERTS{alertstate="firing",alertname=~".*Differs"}', exp_samples: []}
+      - eval_time: 65m
+        expr: count by (instance) (ALERTS{alertstate="firing",alertname="LaunchgateNodeDiffers"})
+        exp_samples: [{labels: '{instance="behind"}', value: 1}]
+
   - name: devices
     interval: 1m
     input_series:

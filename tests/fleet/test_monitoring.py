@@ -80,6 +80,7 @@ def test_every_panel_has_data(start_daemon, fake_gpus, tmp_path):
     daemons = {
         "mixed": start_daemon(env=fake_gpus(gpu(), old_gpu()).env),
         "older": start_daemon(env=older.env),
+        "twin": start_daemon(env=older.env),
         "profile": start_daemon("--profile", "l4"),
     }
     with prometheus(tmp_path, daemons) as query:
@@ -100,8 +101,10 @@ def test_every_panel_has_data(start_daemon, fake_gpus, tmp_path):
                 legend = set(re.findall(r"{{(\w+)}}", target.get("legendFormat", "")))
                 assert all(legend <= labels.keys() for labels, _ in found), target
                 results.setdefault(panel["title"], found)
-    figures = {"Daemons up": 3, "GPUs": 4, "GPUs not ready": 0, "Driver versions": 2}
+    figures = {"Daemons up": 4, "GPUs": 5, "GPUs not ready": 0, "Driver versions": 2}
     assert {title: results[title][0][1] for title in figures} == figures
+    ((odd, _),) = results["Nodes that differ from their siblings"]
+    assert (odd["instance"], odd["modelName"]) == ("mixed", gpu()["name"])
     assert [labels for labels, _ in results["Top reasons for rejects"]] == [
         {"code": "CODE_GRID_DIM"}
     ]
@@ -176,7 +179,9 @@ def test_real_faults_raise_their_alerts(start_daemon, fake_gpus, tmp_path):
         "differs": fake_gpus(gpu(fault="half_occupancy")),
         "crashes": fake_gpus(),
         "drained": fake_gpus(),
+        "behind": fake_gpus(),
     }
+    machines["behind"].set(driver_version="570.86.15")
     flags = ["--contexts", "on-demand"]
     daemons = {name: start_daemon(*flags, env=each.env) for name, each in machines.items()}
     expected = {
@@ -190,6 +195,9 @@ def test_real_faults_raise_their_alerts(start_daemon, fake_gpus, tmp_path):
         ("LaunchgateLeftDrained", "drained"),
         ("LaunchgateUnknownSurge", "drained"),
         ("LaunchgateRejectSurge", "careless"),
+        ("LaunchgateNodeDiffers", "behind"),
+        # Its cluster table, and so its fingerprint, comes from the halved occupancy.
+        ("LaunchgateNodeDiffers", "differs"),
     }
     with prometheus(tmp_path, daemons) as query:
         daemons["good"].admit(ptx(), confirm=True)

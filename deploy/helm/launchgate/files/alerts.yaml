@@ -113,3 +113,26 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has a surge of unknown verdicts."
           description: Its decision log has each one's tenant, job and reason.
+
+      # Nodes with the same model of GPU are siblings. Each has one series here.
+      - record: launchgate:node_model:info
+        expr: >-
+          group by (job, instance, modelName, driver_version, fingerprint) (
+            launchgate_device_info
+            * on (job, instance) group_left (fingerprint) launchgate_node_info{fingerprint!=""}
+          )
+
+      - alert: LaunchgateNodeDiffers
+        expr: >-
+          launchgate:node_model:info and ignoring (instance) (
+            count without (instance) (launchgate:node_model:info)
+            < on (job, modelName) group_left
+            max by (job, modelName) (count without (instance) (launchgate:node_model:info))
+          )
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} differs from most nodes with the {{ $labels.modelName }}."
+          description: >-
+            It has driver {{ $labels.driver_version }} and fingerprint {{ $labels.fingerprint }}, so
+            a job that runs on them may fail there. Compare `launchgate devices` on it and on one of them.
