@@ -24,13 +24,12 @@ enum class Event : uint8_t {
   kDevice,
   // The tail has the paths of newly loaded files, each ended by a NUL.
   kFiles,
-  // For these three, the tail is a SetupInfo and then its texts. The job is about to dlopen a
-  // libcuda;
-  // dlsym found its first driver function, or was asked for cuGetProcAddress; and cuInit returned,
-  // or
-  // a forked child got its first error for the lack of a cuInit.
+  // For the next three, the tail is a SetupInfo and then its texts.
+  // The job is about to dlopen a libcuda.
   kOpenDriver,
+  // dlsym found its first driver function, or was asked for cuGetProcAddress.
   kFindDriver,
+  // cuInit returned, or a forked child got its first error for the lack of a cuInit.
   kInit,
   // A context could not be made.
   kContext,
