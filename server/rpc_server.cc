@@ -9,6 +9,7 @@
 #include "grpcpp/grpcpp.h"
 #include "lib/api/errors.h"
 #include "lib/base/address.h"
+#include "lib/base/file.h"
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"

@@ -1,6 +1,7 @@
 #include "lib/base/file.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -72,6 +73,13 @@ absl::StatusOr<size_t> ReadInto(int fd, uint64_t offset, std::span<char> buffer)
 
 uint64_t ResidentBytes(pid_t pid) {
   return ReadNumber(absl::StrCat("/proc/", pid, "/statm"), 1) * getpagesize();
+}
+
+uint64_t RaiseDescriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
+  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
 absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size) {

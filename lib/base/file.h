@@ -59,6 +59,9 @@ uint64_t ReadNumber(const std::filesystem::path& path, size_t index = 0);
 // A process's resident memory; 0 if it has ended.
 uint64_t ResidentBytes(pid_t pid);
 
+// Raises this process's limit on open files as far as it may, and returns the limit.
+uint64_t RaiseDescriptorLimit();
+
 // Fewer than `size` bytes come back only at the end of the file.
 absl::StatusOr<std::string> ReadAt(int fd, uint64_t offset, uint64_t size);
 // Fills `buffer` from `offset`, as far as the file goes. Returns how many bytes it got.

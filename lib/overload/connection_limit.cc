@@ -1,7 +1,5 @@
 #include "lib/overload/connection_limit.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 namespace launchgate {
@@ -16,13 +14,6 @@ constexpr uint64_t kScarceConnections = 2048;
 constexpr uint64_t kFewestConnections = 8;
 
 }  // namespace
-
-uint64_t RaiseDescriptorLimit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  const rlimit raised{limit.rlim_max, limit.rlim_max};
-  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
-}
 
 ConnectionLimit LimitConnections(uint64_t wanted, uint64_t descriptors, uint64_t listeners,
                                  uint64_t workers) {

@@ -16,9 +16,6 @@ struct ConnectionLimit {
   bool lowered = false;
 };
 
-// Raises this process's limit on open files as far as it may, and returns the limit.
-uint64_t RaiseDescriptorLimit();
-
 // Keeps the connections of all listeners below `descriptors`, with room left for the workers, the
 // metrics and the administrators. Where that lowers `wanted`, idle connections make way sooner.
 ConnectionLimit LimitConnections(uint64_t wanted, uint64_t descriptors, uint64_t listeners,

@@ -1,7 +1,5 @@
 #include "lib/run/monitor.h"
 
-#include <sys/resource.h>
-
 #include <csignal>
 #include <filesystem>
 #include <sstream>
@@ -9,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/run/possible_causes.h"
 #include "lib/run/traced_process.h"
@@ -20,14 +19,6 @@ namespace {
 constexpr Seconds kFirstPause{0.05};
 constexpr Seconds kLongestPause{2};
 constexpr size_t kMostUntracedPrograms = 5;
-
-// The monitor holds two descriptors for each traced process, and one for each library.
-void AllowManyDescriptors() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 class Monitor {
  public:
@@ -150,7 +141,8 @@ class Monitor {
 }  // namespace
 
 MonitorResult MonitorJob(MonitorLink& link, const MonitorOptions& options) {
-  AllowManyDescriptors();
+  // The monitor holds two descriptors for each traced process, and one for each library.
+  RaiseDescriptorLimit();
   Monitor monitor(link.job, options);
   Receiver receiver(std::move(link.listener), link.job_ended);
   monitor.Follow(receiver);
