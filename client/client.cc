@@ -43,9 +43,15 @@ absl::StatusOr<Client> Client::Connect(std::string_view address, const ClientOpt
 }
 
 Client Client::For(std::string_view tenant, std::string_view job) const {
-  Client client(transport_);
+  Client client = *this;
   client.tenant_ = AsUtf8(tenant);
   client.job_ = AsUtf8(job);
+  return client;
+}
+
+Client Client::ForPlacement() const {
+  Client client = *this;
+  client.for_placement_ = true;
   return client;
 }
 
@@ -53,6 +59,9 @@ template <typename Request>
 Request Client::Tagged(Request request) const {
   if (request.tenant().empty() && !tenant_.empty()) request.set_tenant(tenant_);
   if (request.job().empty() && !job_.empty()) request.set_job(job_);
+  if constexpr (requires { request.part_of_placement(); }) {
+    if (for_placement_) request.set_part_of_placement(true);
+  }
   return request;
 }
 
@@ -126,6 +135,10 @@ absl::Status Client::ReportCalls(const v1::ReportCallsRequest& request) const {
   v1::ReportCallsRequest tagged;
   for (const v1::TracedCall& call : request.calls()) *tagged.add_calls() = Tagged(call);
   return Call<v1::ReportCallsResponse>(*transport_, tagged).status();
+}
+
+absl::Status Client::ReportPlacement(const v1::ReportPlacementRequest& request) const {
+  return Call<v1::ReportPlacementResponse>(*transport_, Tagged(request)).status();
 }
 
 absl::StatusOr<PreparedKernel> Client::Prepare(const Module& module, std::string_view kernel,

@@ -240,6 +240,17 @@ absl::Status Admission::ReportCalls(const v1::ReportCallsRequest& request, const
   return absl::OkStatus();
 }
 
+absl::Status Admission::ReportPlacement(const v1::ReportPlacementRequest& request,
+                                        const Caller& caller, v1::ReportPlacementResponse*) {
+  if (request.decision() == v1::DECISION_UNSPECIFIED || !v1::Decision_IsValid(request.decision())) {
+    return absl::InvalidArgumentError("a placement's decision must be admit, reject or unknown");
+  }
+  VerdictRecorder recorder = Record("Place", request, caller);
+  recorder.NotePlacement(request);
+  recorder.Publish();
+  return absl::OkStatus();
+}
+
 absl::Status Admission::Drain(const v1::DrainRequest&, const Caller& caller,
                               v1::DrainResponse* response) {
   if (!caller.may_wait) return WouldWaitError();

@@ -48,8 +48,11 @@ class Admission {
   }
   template <typename Request>
   VerdictRecorder Record(std::string_view method, const Request& request, const Caller& caller) {
-    return {
-        {stats_, tenants_, decision_log_.get()}, method, JobOwner::Of(request, caller, options_)};
+    VerdictRecorder::Core core{stats_, tenants_, decision_log_.get()};
+    if constexpr (requires { request.part_of_placement(); }) {
+      core.records = !request.part_of_placement();
+    }
+    return {core, method, JobOwner::Of(request, caller, options_)};
   }
 
   const Options options_;

@@ -1,6 +1,9 @@
 #include "lib/admission/verdict_recorder.h"
 
+#include <set>
+
 #include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
 #include "lib/base/text.h"
 
 namespace launchgate {
@@ -15,12 +18,18 @@ uint64_t VerdictRecorder::Room() {
   return *room_;
 }
 
-void VerdictRecorder::AddLine(const v1::Verdict& verdict, const Subject& subject) {
+v1::DecisionLogLine& VerdictRecorder::StartLine(v1::Decision decision, std::string_view reason) {
   v1::DecisionLogLine& line = lines_.emplace_back();
   line.set_tenant(owner_.tenant);
   line.set_job(owner_.job);
   line.set_method(method_);
-  line.set_decision(verdict.decision());
+  line.set_decision(decision);
+  line.set_reason(Abridged(reason, kLongestText));
+  return line;
+}
+
+void VerdictRecorder::AddLine(const v1::Verdict& verdict, const Subject& subject) {
+  v1::DecisionLogLine& line = StartLine(verdict.decision(), verdict.reason());
   line.set_kernel(Abridged(subject.kernel, kLongestText));
   line.set_module_digest(subject.module_digest);
   const v1::Device& device = subject.device;
@@ -33,8 +42,23 @@ void VerdictRecorder::AddLine(const v1::Verdict& verdict, const Subject& subject
     }
   }
   line.set_driver_error(verdict.driver_error());
-  line.set_reason(Abridged(verdict.reason(), kLongestText));
   line.set_summary(Abridged(subject.summary, kLongestText));
+}
+
+void VerdictRecorder::NotePlacement(const v1::ReportPlacementRequest& placement) {
+  std::set<int> codes(placement.codes().begin(), placement.codes().end());
+  // A newer client may know codes that this daemon does not.
+  std::erase_if(codes, [](int code) { return code == 0 || !v1::Code_IsValid(code); });
+  ++decisions_[placement.decision()];
+  for (const int code : codes) ++violations_[code];
+  if (core_.log == nullptr || noted_++ >= Room()) return;
+  v1::DecisionLogLine& line = StartLine(placement.decision(), placement.reason());
+  line.mutable_codes()->Assign(codes.begin(), codes.end());
+  line.set_summary(
+      Abridged(absl::StrCat(placement.admitted(), " admitted, ", placement.rejected(),
+                            " rejected, ", placement.unknown(), " unknown",
+                            placement.best_node().empty() ? "" : "; best: ", placement.best_node()),
+               kLongestText));
 }
 
 void VerdictRecorder::KeepFirst(uint64_t noted) {
@@ -57,6 +81,7 @@ void VerdictRecorder::Absorb(VerdictRecorder other) {
 }
 
 void VerdictRecorder::Publish() {
+  if (!core_.records) return;
   const std::shared_ptr<Tenant> tenant =
       decisions_[v1::DECISION_REJECT] != 0 ? core_.tenants.FindRejected(owner_.tenant, Clock::now())
                                            : core_.tenants.Find(owner_.tenant);

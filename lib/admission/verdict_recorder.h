@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "launchgate/v1/device.pb.h"
+#include "launchgate/v1/requests.pb.h"
 #include "lib/admission/decision_log.h"
 #include "lib/admission/job_owner.h"
 #include "lib/admission/tenant_stats.h"
@@ -22,6 +22,8 @@ class VerdictRecorder {
     TenantStats& tenants;
     // Null where the log is off.
     DecisionLog* log;
+    // If false, nothing is logged or counted.
+    bool records = true;
   };
 
   // What a line says that a brief verdict does not.
@@ -40,9 +42,12 @@ class VerdictRecorder {
   // where the log has room.
   template <typename Describe>
   void Note(const v1::Verdict& verdict, const Describe& describe) {
-    if (verdict.decision() == v1::DECISION_ADMIT || core_.log == nullptr) return;
+    if (verdict.decision() == v1::DECISION_ADMIT || core_.log == nullptr || !core_.records) return;
     if (noted_++ < Room()) AddLine(verdict, describe());
   }
+
+  // Notes and tallies a placement, which is logged whatever its decision.
+  void NotePlacement(const v1::ReportPlacementRequest& placement);
 
   // To take back what was noted for an item of a batch that then failed.
   uint64_t noted() const { return noted_; }
@@ -56,6 +61,7 @@ class VerdictRecorder {
 
  private:
   uint64_t Room();
+  v1::DecisionLogLine& StartLine(v1::Decision decision, std::string_view reason);
   void AddLine(const v1::Verdict& verdict, const Subject& subject);
 
   const Core core_;

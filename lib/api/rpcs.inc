@@ -19,6 +19,7 @@ RPC(Resume, kAdministrators)
 RPC(CheckWorkload, kAnyone)
 RPC(ReportCalls, kDaemonClients)
 RPC(PrepareKernel, kAnyone)
+RPC(ReportPlacement, kDaemonClients)
 
 #undef ENCODED_RPC
 #undef RPC

@@ -18,7 +18,9 @@ inline uint64_t ExpectedCost(std::optional<Rpc::Id> rpc, uint64_t bytes) {
   constexpr uint64_t kTimesForModules = 2;
   // A batch of 10,000 launches is smaller, so the rest of a larger one is taken to be modules.
   constexpr uint64_t kMostLaunchBytes = 512 << 10;
-  const uint64_t fields = rpc == Rpc::kCheckWorkload || rpc == Rpc::kReportCalls ? bytes
+  const bool only_fields =
+      rpc == Rpc::kCheckWorkload || rpc == Rpc::kReportCalls || rpc == Rpc::kReportPlacement;
+  const uint64_t fields = only_fields               ? bytes
                           : rpc == Rpc::kAdmitBatch ? std::min(bytes, kMostLaunchBytes)
                                                     : 0;
   return kLeast + fields * kTimesForFields + (bytes - fields) * kTimesForModules;

@@ -69,6 +69,10 @@ class Client : public Backend {
   // A client on the same connection, whose requests name this tenant and job.
   Client For(std::string_view tenant, std::string_view job = "") const;
 
+  // A client on the same connection, whose verdicts the daemon neither logs nor counts. Follow them
+  // with one ReportPlacement.
+  Client ForPlacement() const;
+
   absl::StatusOr<v1::ListDevicesResponse> ListDevices() const;
   absl::StatusOr<v1::InspectResponse> Inspect(const Module& module,
                                               v1::InspectRequest request = {}) const override;
@@ -93,6 +97,9 @@ class Client : public Backend {
 
   // Has the daemon log and count a job's failed calls, and disagreements with the driver.
   absl::Status ReportCalls(const v1::ReportCallsRequest& request) const;
+
+  // Has the daemon log and count a placement as one decision.
+  absl::Status ReportPlacement(const v1::ReportPlacementRequest& request) const;
 
   // Fetches a kernel's facts and one device's snapshot, and keeps watching that device.
   absl::StatusOr<PreparedKernel> Prepare(const Module& module, std::string_view kernel,
@@ -121,6 +128,7 @@ class Client : public Backend {
   std::shared_ptr<Transport> transport_;
   std::string tenant_;
   std::string job_;
+  bool for_placement_ = false;
 };
 
 }  // namespace launchgate

@@ -96,18 +96,20 @@ class CheckOptions(_message.Message):
     def __init__(self, ignore: _Optional[_Iterable[str]] = ..., require: _Optional[_Iterable[str]] = ..., strict: bool = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., processor: _Optional[str] = ..., assume_idle: bool = ..., ignore_kernels: _Optional[_Iterable[str]] = ..., runtime: _Optional[_Union[_container_pb2.ContainerRuntime, str]] = ..., environment: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CheckWorkloadRequest(_message.Message):
-    __slots__ = ("workload", "device", "options", "tenant", "job")
+    __slots__ = ("workload", "device", "options", "tenant", "job", "part_of_placement")
     WORKLOAD_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
+    PART_OF_PLACEMENT_FIELD_NUMBER: _ClassVar[int]
     workload: _workload_pb2.Workload
     device: str
     options: CheckOptions
     tenant: str
     job: str
-    def __init__(self, workload: _Optional[_Union[_workload_pb2.Workload, _Mapping]] = ..., device: _Optional[str] = ..., options: _Optional[_Union[CheckOptions, _Mapping]] = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ...) -> None: ...
+    part_of_placement: bool
+    def __init__(self, workload: _Optional[_Union[_workload_pb2.Workload, _Mapping]] = ..., device: _Optional[str] = ..., options: _Optional[_Union[CheckOptions, _Mapping]] = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ..., part_of_placement: bool = ...) -> None: ...
 
 class Gap(_message.Message):
     __slots__ = ("kind", "violation", "driver_error", "kernels", "kernel_count", "kernel_titles", "missing_fact", "decision", "remedy", "targets")

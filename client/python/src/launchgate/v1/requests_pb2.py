@@ -20,7 +20,7 @@ from launchgate.v1 import plan_pb2 as launchgate_dot_v1_dot_plan__pb2
 from launchgate.v1 import verdict_pb2 as launchgate_dot_v1_dot_verdict__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1claunchgate/v1/requests.proto\x12\rlaunchgate.v1\x1a\x1alaunchgate/v1/device.proto\x1a\x19launchgate/v1/error.proto\x1a\x1alaunchgate/v1/kernel.proto\x1a\x1alaunchgate/v1/launch.proto\x1a\x18launchgate/v1/plan.proto\x1a\x1blaunchgate/v1/verdict.proto\"5\n\x06Module\x12\x0e\n\x04\x64\x61ta\x18\x01 \x01(\x0cH\x00\x12\x10\n\x06\x64igest\x18\x02 \x01(\tH\x00\x42\t\n\x07\x63ontent\"\r\n\x0bPingRequest\"\x0e\n\x0cPingResponse\"\x14\n\x12ListDevicesRequest\"\x96\x01\n\x13ListDevicesResponse\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\r\x12&\n\x07\x64\x65vices\x18\x02 \x03(\x0b\x32\x15.launchgate.v1.Device\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x11\n\tnode_name\x18\x04 \x01(\t\x12\x17\n\x0fsettings_digest\x18\x05 \x01(\t\"\"\n\x10GetDeviceRequest\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\":\n\x11GetDeviceResponse\x12%\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Device\"\x15\n\x13WatchDevicesRequest\">\n\x14WatchDevicesResponse\x12&\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x15.launchgate.v1.Device\"\x8a\x01\n\x0eInspectRequest\x12%\n\x06module\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\x0e\n\x06kernel\x18\x03 \x01(\t\x12\x14\n\x0comit_kernels\x18\x04 \x01(\x08\x12\x1b\n\x13\x64river_cuda_version\x18\x05 \x01(\t\"\x9e\x01\n\nInspection\x12%\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Device\x12*\n\x06module\x18\x02 \x01(\x0b\x32\x1a.launchgate.v1.ModuleFacts\x12\'\n\x07verdict\x18\x03 \x01(\x0b\x32\x16.launchgate.v1.Verdict\x12\x14\n\x0ckernel_count\x18\x04 \x01(\r\"A\n\x0fInspectResponse\x12.\n\x0binspections\x18\x01 \x03(\x0b\x32\x19.launchgate.v1.Inspection\"\x89\x01\n\x0c\x41\x64mitRequest\x12%\n\x06module\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12%\n\x06launch\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\x0e\n\x06tenant\x18\x04 \x01(\t\x12\x0b\n\x03job\x18\x05 \x01(\t\"9\n\rAdmitResponse\x12(\n\x08verdicts\x18\x01 \x03(\x0b\x32\x16.launchgate.v1.Verdict\"a\n\tBatchItem\x12\x0e\n\x06module\x18\x01 \x01(\r\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12%\n\x06launch\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\r\n\x05label\x18\x04 \x01(\t\"\xd1\x01\n\x11\x41\x64mitBatchRequest\x12&\n\x07modules\x18\x01 \x03(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\'\n\x05items\x18\x03 \x03(\x0b\x32\x18.launchgate.v1.BatchItem\x12\x13\n\x0b\x61ssume_idle\x18\x04 \x01(\x08\x12\r\n\x05\x62rief\x18\x05 \x01(\x08\x12\x1a\n\x12report_item_errors\x18\x06 \x01(\x08\x12\x0e\n\x06tenant\x18\x07 \x01(\t\x12\x0b\n\x03job\x18\x08 \x01(\t\">\n\tItemError\x12\x0c\n\x04item\x18\x01 \x01(\r\x12#\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x14.launchgate.v1.Error\"m\n\x12\x41\x64mitBatchResponse\x12(\n\x08verdicts\x18\x01 \x03(\x0b\x32\x16.launchgate.v1.Verdict\x12-\n\x0bitem_errors\x18\x02 \x03(\x0b\x32\x18.launchgate.v1.ItemError\"\x88\x01\n\x0bPlanRequest\x12%\n\x06module\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12%\n\x06launch\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\x0e\n\x06tenant\x18\x04 \x01(\t\x12\x0b\n\x03job\x18\x05 \x01(\t\"2\n\x0cPlanResponse\x12\"\n\x05plans\x18\x01 \x03(\x0b\x32\x13.launchgate.v1.Plan\"]\n\x14PrepareKernelRequest\x12%\n\x06module\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\x0e\n\x06kernel\x18\x03 \x01(\t\"\\\n\x15PrepareKernelResponse\x12\x0c\n\x04\x62lob\x18\x01 \x01(\x0c\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12%\n\x06\x64\x65vice\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Device\"\x0e\n\x0c\x44rainRequest\"7\n\rDrainResponse\x12&\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x15.launchgate.v1.Device\"\x0f\n\rResumeRequest\"8\n\x0eResumeResponse\x12&\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x15.launchgate.v1.Deviceb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1claunchgate/v1/requests.proto\x12\rlaunchgate.v1\x1a\x1alaunchgate/v1/device.proto\x1a\x19launchgate/v1/error.proto\x1a\x1alaunchgate/v1/kernel.proto\x1a\x1alaunchgate/v1/launch.proto\x1a\x18launchgate/v1/plan.proto\x1a\x1blaunchgate/v1/verdict.proto\"5\n\x06Module\x12\x0e\n\x04\x64\x61ta\x18\x01 \x01(\x0cH\x00\x12\x10\n\x06\x64igest\x18\x02 \x01(\tH\x00\x42\t\n\x07\x63ontent\"\r\n\x0bPingRequest\"\x0e\n\x0cPingResponse\"\x14\n\x12ListDevicesRequest\"\x96\x01\n\x13ListDevicesResponse\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\r\x12&\n\x07\x64\x65vices\x18\x02 \x03(\x0b\x32\x15.launchgate.v1.Device\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x11\n\tnode_name\x18\x04 \x01(\t\x12\x17\n\x0fsettings_digest\x18\x05 \x01(\t\"\"\n\x10GetDeviceRequest\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\":\n\x11GetDeviceResponse\x12%\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Device\"\x15\n\x13WatchDevicesRequest\">\n\x14WatchDevicesResponse\x12&\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x15.launchgate.v1.Device\"\x8a\x01\n\x0eInspectRequest\x12%\n\x06module\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\x0e\n\x06kernel\x18\x03 \x01(\t\x12\x14\n\x0comit_kernels\x18\x04 \x01(\x08\x12\x1b\n\x13\x64river_cuda_version\x18\x05 \x01(\t\"\x9e\x01\n\nInspection\x12%\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Device\x12*\n\x06module\x18\x02 \x01(\x0b\x32\x1a.launchgate.v1.ModuleFacts\x12\'\n\x07verdict\x18\x03 \x01(\x0b\x32\x16.launchgate.v1.Verdict\x12\x14\n\x0ckernel_count\x18\x04 \x01(\r\"A\n\x0fInspectResponse\x12.\n\x0binspections\x18\x01 \x03(\x0b\x32\x19.launchgate.v1.Inspection\"\xa4\x01\n\x0c\x41\x64mitRequest\x12%\n\x06module\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12%\n\x06launch\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\x0e\n\x06tenant\x18\x04 \x01(\t\x12\x0b\n\x03job\x18\x05 \x01(\t\x12\x19\n\x11part_of_placement\x18\x06 \x01(\x08\"9\n\rAdmitResponse\x12(\n\x08verdicts\x18\x01 \x03(\x0b\x32\x16.launchgate.v1.Verdict\"a\n\tBatchItem\x12\x0e\n\x06module\x18\x01 \x01(\r\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12%\n\x06launch\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\r\n\x05label\x18\x04 \x01(\t\"\xec\x01\n\x11\x41\x64mitBatchRequest\x12&\n\x07modules\x18\x01 \x03(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\'\n\x05items\x18\x03 \x03(\x0b\x32\x18.launchgate.v1.BatchItem\x12\x13\n\x0b\x61ssume_idle\x18\x04 \x01(\x08\x12\r\n\x05\x62rief\x18\x05 \x01(\x08\x12\x1a\n\x12report_item_errors\x18\x06 \x01(\x08\x12\x0e\n\x06tenant\x18\x07 \x01(\t\x12\x0b\n\x03job\x18\x08 \x01(\t\x12\x19\n\x11part_of_placement\x18\t \x01(\x08\">\n\tItemError\x12\x0c\n\x04item\x18\x01 \x01(\r\x12#\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x14.launchgate.v1.Error\"m\n\x12\x41\x64mitBatchResponse\x12(\n\x08verdicts\x18\x01 \x03(\x0b\x32\x16.launchgate.v1.Verdict\x12-\n\x0bitem_errors\x18\x02 \x03(\x0b\x32\x18.launchgate.v1.ItemError\"\xa3\x01\n\x0bPlanRequest\x12%\n\x06module\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12%\n\x06launch\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Launch\x12\x0e\n\x06tenant\x18\x04 \x01(\t\x12\x0b\n\x03job\x18\x05 \x01(\t\x12\x19\n\x11part_of_placement\x18\x06 \x01(\x08\"2\n\x0cPlanResponse\x12\"\n\x05plans\x18\x01 \x03(\x0b\x32\x13.launchgate.v1.Plan\"]\n\x14PrepareKernelRequest\x12%\n\x06module\x18\x01 \x01(\x0b\x32\x15.launchgate.v1.Module\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\x0e\n\x06kernel\x18\x03 \x01(\t\"\\\n\x15PrepareKernelResponse\x12\x0c\n\x04\x62lob\x18\x01 \x01(\x0c\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12%\n\x06\x64\x65vice\x18\x03 \x01(\x0b\x32\x15.launchgate.v1.Device\"\xdc\x01\n\x16ReportPlacementRequest\x12\x0e\n\x06tenant\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12)\n\x08\x64\x65\x63ision\x18\x03 \x01(\x0e\x32\x17.launchgate.v1.Decision\x12\"\n\x05\x63odes\x18\x04 \x03(\x0e\x32\x13.launchgate.v1.Code\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x11\n\tbest_node\x18\x06 \x01(\t\x12\x10\n\x08\x61\x64mitted\x18\x07 \x01(\r\x12\x10\n\x08rejected\x18\x08 \x01(\r\x12\x0f\n\x07unknown\x18\t \x01(\r\"\x19\n\x17ReportPlacementResponse\"\x0e\n\x0c\x44rainRequest\"7\n\rDrainResponse\x12&\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x15.launchgate.v1.Device\"\x0f\n\rResumeRequest\"8\n\x0eResumeResponse\x12&\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x15.launchgate.v1.Deviceb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,31 +52,35 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_INSPECTRESPONSE']._serialized_start=959
   _globals['_INSPECTRESPONSE']._serialized_end=1024
   _globals['_ADMITREQUEST']._serialized_start=1027
-  _globals['_ADMITREQUEST']._serialized_end=1164
-  _globals['_ADMITRESPONSE']._serialized_start=1166
-  _globals['_ADMITRESPONSE']._serialized_end=1223
-  _globals['_BATCHITEM']._serialized_start=1225
-  _globals['_BATCHITEM']._serialized_end=1322
-  _globals['_ADMITBATCHREQUEST']._serialized_start=1325
-  _globals['_ADMITBATCHREQUEST']._serialized_end=1534
-  _globals['_ITEMERROR']._serialized_start=1536
-  _globals['_ITEMERROR']._serialized_end=1598
-  _globals['_ADMITBATCHRESPONSE']._serialized_start=1600
-  _globals['_ADMITBATCHRESPONSE']._serialized_end=1709
-  _globals['_PLANREQUEST']._serialized_start=1712
-  _globals['_PLANREQUEST']._serialized_end=1848
-  _globals['_PLANRESPONSE']._serialized_start=1850
-  _globals['_PLANRESPONSE']._serialized_end=1900
-  _globals['_PREPAREKERNELREQUEST']._serialized_start=1902
-  _globals['_PREPAREKERNELREQUEST']._serialized_end=1995
-  _globals['_PREPAREKERNELRESPONSE']._serialized_start=1997
-  _globals['_PREPAREKERNELRESPONSE']._serialized_end=2089
-  _globals['_DRAINREQUEST']._serialized_start=2091
-  _globals['_DRAINREQUEST']._serialized_end=2105
-  _globals['_DRAINRESPONSE']._serialized_start=2107
-  _globals['_DRAINRESPONSE']._serialized_end=2162
-  _globals['_RESUMEREQUEST']._serialized_start=2164
-  _globals['_RESUMEREQUEST']._serialized_end=2179
-  _globals['_RESUMERESPONSE']._serialized_start=2181
-  _globals['_RESUMERESPONSE']._serialized_end=2237
+  _globals['_ADMITREQUEST']._serialized_end=1191
+  _globals['_ADMITRESPONSE']._serialized_start=1193
+  _globals['_ADMITRESPONSE']._serialized_end=1250
+  _globals['_BATCHITEM']._serialized_start=1252
+  _globals['_BATCHITEM']._serialized_end=1349
+  _globals['_ADMITBATCHREQUEST']._serialized_start=1352
+  _globals['_ADMITBATCHREQUEST']._serialized_end=1588
+  _globals['_ITEMERROR']._serialized_start=1590
+  _globals['_ITEMERROR']._serialized_end=1652
+  _globals['_ADMITBATCHRESPONSE']._serialized_start=1654
+  _globals['_ADMITBATCHRESPONSE']._serialized_end=1763
+  _globals['_PLANREQUEST']._serialized_start=1766
+  _globals['_PLANREQUEST']._serialized_end=1929
+  _globals['_PLANRESPONSE']._serialized_start=1931
+  _globals['_PLANRESPONSE']._serialized_end=1981
+  _globals['_PREPAREKERNELREQUEST']._serialized_start=1983
+  _globals['_PREPAREKERNELREQUEST']._serialized_end=2076
+  _globals['_PREPAREKERNELRESPONSE']._serialized_start=2078
+  _globals['_PREPAREKERNELRESPONSE']._serialized_end=2170
+  _globals['_REPORTPLACEMENTREQUEST']._serialized_start=2173
+  _globals['_REPORTPLACEMENTREQUEST']._serialized_end=2393
+  _globals['_REPORTPLACEMENTRESPONSE']._serialized_start=2395
+  _globals['_REPORTPLACEMENTRESPONSE']._serialized_end=2420
+  _globals['_DRAINREQUEST']._serialized_start=2422
+  _globals['_DRAINREQUEST']._serialized_end=2436
+  _globals['_DRAINRESPONSE']._serialized_start=2438
+  _globals['_DRAINRESPONSE']._serialized_end=2493
+  _globals['_RESUMEREQUEST']._serialized_start=2495
+  _globals['_RESUMEREQUEST']._serialized_end=2510
+  _globals['_RESUMERESPONSE']._serialized_start=2512
+  _globals['_RESUMERESPONSE']._serialized_end=2568
 # @@protoc_insertion_point(module_scope)

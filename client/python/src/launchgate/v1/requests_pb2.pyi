@@ -100,18 +100,20 @@ class InspectResponse(_message.Message):
     def __init__(self, inspections: _Optional[_Iterable[_Union[Inspection, _Mapping]]] = ...) -> None: ...
 
 class AdmitRequest(_message.Message):
-    __slots__ = ("module", "device", "launch", "tenant", "job")
+    __slots__ = ("module", "device", "launch", "tenant", "job", "part_of_placement")
     MODULE_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     LAUNCH_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
+    PART_OF_PLACEMENT_FIELD_NUMBER: _ClassVar[int]
     module: Module
     device: str
     launch: _launch_pb2.Launch
     tenant: str
     job: str
-    def __init__(self, module: _Optional[_Union[Module, _Mapping]] = ..., device: _Optional[str] = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ...) -> None: ...
+    part_of_placement: bool
+    def __init__(self, module: _Optional[_Union[Module, _Mapping]] = ..., device: _Optional[str] = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ..., part_of_placement: bool = ...) -> None: ...
 
 class AdmitResponse(_message.Message):
     __slots__ = ("verdicts",)
@@ -132,7 +134,7 @@ class BatchItem(_message.Message):
     def __init__(self, module: _Optional[int] = ..., device: _Optional[str] = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., label: _Optional[str] = ...) -> None: ...
 
 class AdmitBatchRequest(_message.Message):
-    __slots__ = ("modules", "device", "items", "assume_idle", "brief", "report_item_errors", "tenant", "job")
+    __slots__ = ("modules", "device", "items", "assume_idle", "brief", "report_item_errors", "tenant", "job", "part_of_placement")
     MODULES_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
@@ -141,6 +143,7 @@ class AdmitBatchRequest(_message.Message):
     REPORT_ITEM_ERRORS_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
+    PART_OF_PLACEMENT_FIELD_NUMBER: _ClassVar[int]
     modules: _containers.RepeatedCompositeFieldContainer[Module]
     device: str
     items: _containers.RepeatedCompositeFieldContainer[BatchItem]
@@ -149,7 +152,8 @@ class AdmitBatchRequest(_message.Message):
     report_item_errors: bool
     tenant: str
     job: str
-    def __init__(self, modules: _Optional[_Iterable[_Union[Module, _Mapping]]] = ..., device: _Optional[str] = ..., items: _Optional[_Iterable[_Union[BatchItem, _Mapping]]] = ..., assume_idle: bool = ..., brief: bool = ..., report_item_errors: bool = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ...) -> None: ...
+    part_of_placement: bool
+    def __init__(self, modules: _Optional[_Iterable[_Union[Module, _Mapping]]] = ..., device: _Optional[str] = ..., items: _Optional[_Iterable[_Union[BatchItem, _Mapping]]] = ..., assume_idle: bool = ..., brief: bool = ..., report_item_errors: bool = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ..., part_of_placement: bool = ...) -> None: ...
 
 class ItemError(_message.Message):
     __slots__ = ("item", "error")
@@ -168,18 +172,20 @@ class AdmitBatchResponse(_message.Message):
     def __init__(self, verdicts: _Optional[_Iterable[_Union[_verdict_pb2.Verdict, _Mapping]]] = ..., item_errors: _Optional[_Iterable[_Union[ItemError, _Mapping]]] = ...) -> None: ...
 
 class PlanRequest(_message.Message):
-    __slots__ = ("module", "device", "launch", "tenant", "job")
+    __slots__ = ("module", "device", "launch", "tenant", "job", "part_of_placement")
     MODULE_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     LAUNCH_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
+    PART_OF_PLACEMENT_FIELD_NUMBER: _ClassVar[int]
     module: Module
     device: str
     launch: _launch_pb2.Launch
     tenant: str
     job: str
-    def __init__(self, module: _Optional[_Union[Module, _Mapping]] = ..., device: _Optional[str] = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ...) -> None: ...
+    part_of_placement: bool
+    def __init__(self, module: _Optional[_Union[Module, _Mapping]] = ..., device: _Optional[str] = ..., launch: _Optional[_Union[_launch_pb2.Launch, _Mapping]] = ..., tenant: _Optional[str] = ..., job: _Optional[str] = ..., part_of_placement: bool = ...) -> None: ...
 
 class PlanResponse(_message.Message):
     __slots__ = ("plans",)
@@ -206,6 +212,32 @@ class PrepareKernelResponse(_message.Message):
     reason: str
     device: _device_pb2.Device
     def __init__(self, blob: _Optional[bytes] = ..., reason: _Optional[str] = ..., device: _Optional[_Union[_device_pb2.Device, _Mapping]] = ...) -> None: ...
+
+class ReportPlacementRequest(_message.Message):
+    __slots__ = ("tenant", "job", "decision", "codes", "reason", "best_node", "admitted", "rejected", "unknown")
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    CODES_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    BEST_NODE_FIELD_NUMBER: _ClassVar[int]
+    ADMITTED_FIELD_NUMBER: _ClassVar[int]
+    REJECTED_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    tenant: str
+    job: str
+    decision: _verdict_pb2.Decision
+    codes: _containers.RepeatedScalarFieldContainer[_verdict_pb2.Code]
+    reason: str
+    best_node: str
+    admitted: int
+    rejected: int
+    unknown: int
+    def __init__(self, tenant: _Optional[str] = ..., job: _Optional[str] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., codes: _Optional[_Iterable[_Union[_verdict_pb2.Code, str]]] = ..., reason: _Optional[str] = ..., best_node: _Optional[str] = ..., admitted: _Optional[int] = ..., rejected: _Optional[int] = ..., unknown: _Optional[int] = ...) -> None: ...
+
+class ReportPlacementResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
 
 class DrainRequest(_message.Message):
     __slots__ = ()

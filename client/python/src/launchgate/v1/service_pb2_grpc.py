@@ -87,6 +87,11 @@ class LaunchGateServiceStub(object):
                 request_serializer=launchgate_dot_v1_dot_run__pb2.ReportCallsRequest.SerializeToString,
                 response_deserializer=launchgate_dot_v1_dot_run__pb2.ReportCallsResponse.FromString,
                 )
+        self.ReportPlacement = channel.unary_unary(
+                '/launchgate.v1.LaunchGateService/ReportPlacement',
+                request_serializer=launchgate_dot_v1_dot_requests__pb2.ReportPlacementRequest.SerializeToString,
+                response_deserializer=launchgate_dot_v1_dot_requests__pb2.ReportPlacementResponse.FromString,
+                )
         self.Drain = channel.unary_unary(
                 '/launchgate.v1.LaunchGateService/Drain',
                 request_serializer=launchgate_dot_v1_dot_requests__pb2.DrainRequest.SerializeToString,
@@ -189,6 +194,13 @@ class LaunchGateServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReportPlacement(self, request, context):
+        """Logs and counts a placement as one decision. The caller tells one daemon of the fleet.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Drain(self, request, context):
         """Returns once every driver handle is closed. For administrators.
         """
@@ -260,6 +272,11 @@ def add_LaunchGateServiceServicer_to_server(servicer, server):
                     servicer.ReportCalls,
                     request_deserializer=launchgate_dot_v1_dot_run__pb2.ReportCallsRequest.FromString,
                     response_serializer=launchgate_dot_v1_dot_run__pb2.ReportCallsResponse.SerializeToString,
+            ),
+            'ReportPlacement': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportPlacement,
+                    request_deserializer=launchgate_dot_v1_dot_requests__pb2.ReportPlacementRequest.FromString,
+                    response_serializer=launchgate_dot_v1_dot_requests__pb2.ReportPlacementResponse.SerializeToString,
             ),
             'Drain': grpc.unary_unary_rpc_method_handler(
                     servicer.Drain,
@@ -481,6 +498,23 @@ class LaunchGateService(object):
         return grpc.experimental.unary_unary(request, target, '/launchgate.v1.LaunchGateService/ReportCalls',
             launchgate_dot_v1_dot_run__pb2.ReportCallsRequest.SerializeToString,
             launchgate_dot_v1_dot_run__pb2.ReportCallsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ReportPlacement(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/launchgate.v1.LaunchGateService/ReportPlacement',
+            launchgate_dot_v1_dot_requests__pb2.ReportPlacementRequest.SerializeToString,
+            launchgate_dot_v1_dot_requests__pb2.ReportPlacementResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
