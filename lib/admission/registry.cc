@@ -90,7 +90,7 @@ absl::StatusOr<Snapshot> Registry::Probe() {
       request, "",
       {options_.device_timeout, "--device-timeout-seconds", options_.worker_memory_bytes});
   ABSL_RETURN_IF_ERROR(WithPrefix("cannot open GPU ordinal 0 or any other", listed.status()));
-  probed.unseen = UnseenDevices::Of(*listed);
+  probed.unseen = FindUnseenDevices(*listed);
   LOG_IF(WARNING, !probed.unseen.compute_capabilities.empty())
       << "CUDA shows the daemon " << listed->uuids_size() << " of the node's "
       << listed->nvml_devices_size() << " MIG instances and GPUs; verdicts are for those alone";

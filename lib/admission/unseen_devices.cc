@@ -6,7 +6,7 @@
 
 namespace launchgate {
 
-UnseenDevices UnseenDevices::Of(const worker::v1::Reply& listed) {
+UnseenDevices FindUnseenDevices(const worker::v1::Reply& listed) {
   if (listed.nvml_devices_size() <= listed.uuids_size()) return {};
   std::set<std::string_view> seen_kinds;
   std::vector<const worker::v1::NvmlDevice*> others;
