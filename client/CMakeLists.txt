@@ -5,7 +5,7 @@ launchgate_library(remote
 target_include_directories(launchgate_remote
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
-# Adds the embedded core, for Client::ForProfiles.
+# Adds the embedded core, for Client::ForProfiles and Client::ForDevices.
 launchgate_library(client SOURCES embedded.cc LINKS launchgate::remote launchgate::admission)
 
 launchgate_library(place

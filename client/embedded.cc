@@ -1,16 +1,30 @@
-// Client::ForProfiles, which runs the core in this process.
+// Client::ForProfiles and Client::ForDevices, which run the core in this process.
 
+#include "absl/base/call_once.h"
 #include "client/transport.h"
 #include "lib/admission/admission.h"
 #include "lib/base/status.h"
+#include "lib/device/caps.h"
 
 namespace launchgate {
 namespace {
 
 class EmbeddedTransport final : public Transport {
  public:
-  EmbeddedTransport(std::unique_ptr<Admission> core, LocalOptions options)
-      : core_(std::move(core)), options_(std::move(options)) {}
+  EmbeddedTransport(Options settings, LocalOptions options)
+      : settings_(std::move(settings)), options_(std::move(options)) {
+    settings_.worker_program = options_.worker;
+    settings_.ptxas = options_.ptxas;
+    // The size limits are raised: they protect a daemon's other clients, and here there are none.
+    settings_.max_module_bytes = settings_.max_image_bytes = uint64_t{1} << 30;
+    settings_.max_queue_jobs = settings_.max_queue_bytes = uint64_t{1} << 46;
+  }
+
+  // Starts the core, unless an earlier call has.
+  absl::Status Start() {
+    absl::call_once(started_, [this] { core_ = Admission::Start(std::move(settings_)); });
+    return core_.status();
+  }
 
 #define RPC(name, audience)                                                            \
   absl::Status Call(const v1::name##Request& in, v1::name##Response* out) override {   \
@@ -22,8 +36,9 @@ class EmbeddedTransport final : public Transport {
 
   // A profile never changes, so its feed needs only one update.
   absl::StatusOr<std::shared_ptr<const DeviceFeed>> Watch() override {
+    ABSL_RETURN_IF_ERROR(Start());
     auto feed = std::make_shared<DeviceFeed>();
-    feed->Update(core_->registry().snapshot()->CopyDevices());
+    feed->Update((*core_)->registry().snapshot()->CopyDevices());
     return feed;
   }
 
@@ -34,7 +49,8 @@ class EmbeddedTransport final : public Transport {
 
   template <typename Request, typename Response>
   absl::Status InTime(absl::Status (Admission::*call)(const Request&, const Caller&, Response*),
-                      const Request& request, Response* response) const {
+                      const Request& request, Response* response) {
+    ABSL_RETURN_IF_ERROR(Start());
     Caller caller{.deadline = options_.deadline};
     if (options_.timeout.has_value()) {
       caller.deadline = std::min(caller.deadline, Clock::now() + *options_.timeout);
@@ -43,14 +59,16 @@ class EmbeddedTransport final : public Transport {
     // Listing a profile's devices takes no time, and `place` needs the list to report a timeout.
     absl::Status status;
     if (!std::is_same_v<Request, v1::ListDevicesRequest>) status = caller.CheckCancelled();
-    if (status.ok()) status = (*core_.*call)(request, caller, response);
+    if (status.ok()) status = (**core_.*call)(request, caller, response);
     return absl::IsCancelled(status)
                ? absl::DeadlineExceededError("the profile gave no answer by the deadline")
                : status;
   }
 
-  const std::unique_ptr<Admission> core_;
+  Options settings_;
   const LocalOptions options_;
+  absl::once_flag started_;
+  absl::StatusOr<std::unique_ptr<Admission>> core_;
 };
 
 }  // namespace
@@ -58,12 +76,21 @@ class EmbeddedTransport final : public Transport {
 absl::StatusOr<Client> Client::ForProfiles(const std::vector<std::string>& profiles,
                                            const LocalOptions& options) {
   if (profiles.empty()) return absl::InvalidArgumentError("name at least one profile");
-  Options core{.profiles = profiles, .worker_program = options.worker, .ptxas = options.ptxas};
-  // The size limits are raised: they protect a daemon's other clients, and here there are none.
-  core.max_module_bytes = core.max_image_bytes = uint64_t{1} << 30;
-  core.max_queue_jobs = core.max_queue_bytes = uint64_t{1} << 46;
-  ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Admission> admission, Admission::Start(std::move(core)));
-  return Client(std::make_shared<EmbeddedTransport>(std::move(admission), options));
+  auto transport = std::make_shared<EmbeddedTransport>(Options{.profiles = profiles}, options);
+  ABSL_RETURN_IF_ERROR(transport->Start());
+  return Client(std::move(transport));
+}
+
+absl::StatusOr<Client> Client::ForDevices(std::vector<v1::Device> devices,
+                                          const LocalOptions& options) {
+  if (devices.empty()) return absl::InvalidArgumentError("give at least one device");
+  for (size_t i = 0; i < devices.size(); ++i) {
+    if (devices[i].source() == v1::SOURCE_LIVE) devices[i].set_source(v1::SOURCE_RECORDED);
+    devices[i].mutable_caps()->set_ordinal(static_cast<int>(i));
+    ABSL_RETURN_IF_ERROR(CompleteCaps(devices[i].source(), devices[i].mutable_caps()));
+  }
+  return Client(
+      std::make_shared<EmbeddedTransport>(Options{.devices = std::move(devices)}, options));
 }
 
 }  // namespace launchgate

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "launchgate/v1/device.pb.h"
 #include "lib/base/time.h"
 
 namespace launchgate {
@@ -12,6 +13,8 @@ namespace launchgate {
 struct Options {
   // Empty for the node's own GPUs.
   std::vector<std::string> profiles;
+  // No flag: profiles that the caller has loaded, in place of `profiles`.
+  std::vector<v1::Device> devices;
   bool hold_contexts = true;
   // 0 where MPS does not share the GPUs.
   int mps_replicas = 0;

@@ -159,6 +159,7 @@ void Registry::DropStaleReadings() {
 
 absl::Status Registry::Start() {
   const MutexLock lock(control_mutex_);
+  profiles_ = options_.devices;
   if (!options_.profiles.empty()) {
     ABSL_ASSIGN_OR_RETURN(profiles_, LoadProfiles(options_.profiles));
   }

@@ -61,10 +61,15 @@ class Client : public Backend {
   static absl::StatusOr<Client> Connect(std::string_view address,
                                         const ClientOptions& options = {});
 
-  // Needs no daemon. Each profile is a built-in name, "all" or a saved file. This is the only
-  // call that launchgate::remote lacks: link launchgate::client for it.
+  // Needs no daemon. Each profile is a built-in name, "all" or a saved file. This call and
+  // the next are not in launchgate::remote: link launchgate::client for them.
   static absl::StatusOr<Client> ForProfiles(const std::vector<std::string>& profiles,
                                             const LocalOptions& options = {});
+
+  // The same for profiles that are at hand, such as a site file's. They are numbered in order. The
+  // core starts with the first call.
+  static absl::StatusOr<Client> ForDevices(std::vector<v1::Device> devices,
+                                           const LocalOptions& options = {});
 
   // A client on the same connection, whose requests name this tenant and job.
   Client For(std::string_view tenant, std::string_view job = "") const;
