@@ -58,15 +58,15 @@ class Checker {
                : need;
   }
 
-  v1::DeviceCheck OnDevice(const v1::Device& device, const LaunchSpec& spec,
-                           const VerdictsByPart& asked) {
+  // `spec` is the parsed `launch`.
+  v1::DeviceCheck OnDevice(const v1::Device& device, const v1::Launch& launch,
+                           const LaunchSpec& spec, const VerdictsByPart& asked) {
     v1::DeviceCheck check;
-    const v1::DriverVersion driver = DriverOf(device, spec);
+    const v1::DriverVersion driver = DriverOf(device, launch, spec);
     if (IsUsable(device)) {
-      check = containers_.OnDevice(device, HostProcessor(options_, device), driver,
-                                   [&](const ImageDrivers& own) {
-                                     return CheckParts(device, options_.launch(), own, asked);
-                                   });
+      check = containers_.OnDevice(
+          device, HostProcessor(options_, device), driver,
+          [&](const ImageDrivers& own) { return CheckParts(device, launch, own, asked); });
       if (asked.empty()) TryLooseCompat(device, ParseVersion(driver.cuda_version()), &check);
     } else {
       check.mutable_verdict()->set_decision(v1::DECISION_UNKNOWN);
@@ -80,7 +80,8 @@ class Checker {
   }
 
  private:
-  v1::DriverVersion DriverOf(const v1::Device& device, const LaunchSpec& spec) const {
+  static v1::DriverVersion DriverOf(const v1::Device& device, const v1::Launch& launch,
+                                    const LaunchSpec& spec) {
     v1::DriverVersion driver;
     if (spec.driver_cuda_version == 0) {
       driver.set_version(device.caps().driver_version());
@@ -88,7 +89,7 @@ class Checker {
       return driver;
     }
     driver.set_cuda_version(VersionText(spec.driver_cuda_version));
-    const std::string& given = options_.launch().driver_cuda_version();
+    const std::string& given = launch.driver_cuda_version();
     if (ParseVersion(given) != spec.driver_cuda_version) driver.set_version(Printable(given, 32));
     return driver;
   }
@@ -142,6 +143,7 @@ class Checker {
       if (gaps_left_ < 0) return check;
     }
     packages_.AddUp(CapabilityOf(device.caps()), std::move(answers), &check);
+    check.set_working_share(WorkingShare(check));
     if (std::ranges::any_of(check.parts(), &v1::PartCheck::no_evidence)) {
       check.add_notes(StrCat(
           "NVIDIA's kernels and code made at run time are no evidence, being recorded on another "
@@ -152,6 +154,27 @@ class Checker {
     }
     if (!run_time_note_.empty()) check.add_notes(run_time_note_);
     return check;
+  }
+
+  double WorkingShare(const v1::DeviceCheck& check) const {
+    double all = 0;
+    double working = 0;
+    for (const v1::PartCheck& part : check.parts()) {
+      if (!part.counts()) continue;
+      const PartIndex& index =
+          std::ranges::lower_bound(members_, part.part(), {}, [](const Member& member) {
+            return member.index.number;
+          })->index;
+      const bool is_counted = index.all_kernels_read && !index.is_nvidia && !index.kernels.empty();
+      const double kernels = is_counted ? static_cast<double>(index.kernels.size()) : 1;
+      all += kernels;
+      if (part.decision() == v1::DECISION_ADMIT) {
+        working += kernels;
+      } else if (is_counted) {
+        working += std::min<double>(kernels, part.native_kernels() + part.jit_kernels());
+      }
+    }
+    return all != 0 ? working / all : 0;
   }
 
   // Outside a container image, nothing shows whether a job loads its cuda-compat. A reject that
@@ -208,7 +231,7 @@ absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& given,
                           }));
   }
   const v1::Workload& workload = filtered.has_value() ? *filtered : given;
-  ABSL_ASSIGN_OR_RETURN(const LaunchSpec spec, ParseOpenLaunch(options.launch()));
+  ABSL_RETURN_IF_ERROR(ParseOpenLaunch(options.launch()).status());
   if (!v1::ContainerRuntime_IsValid(options.runtime())) {
     return absl::InvalidArgumentError("the container runtime is not known");
   }
@@ -236,8 +259,10 @@ absl::StatusOr<v1::CheckWorkloadResponse> CheckFacts(const v1::Workload& given,
                            gaps_left);
     }
     Checker& checker = checkers.at(platform.images());
+    const v1::Launch launch = WithStatedDriver(devices[i], options.launch());
+    ABSL_ASSIGN_OR_RETURN(const LaunchSpec spec, ParseOpenLaunch(launch));
     const v1::DeviceCheck& check = *response.add_devices() =
-        checker.OnDevice(devices[i], spec, asked_on[i]);
+        checker.OnDevice(devices[i], launch, spec, asked_on[i]);
     KeepOlder(checker.LeastNeed(devices[i], check), response.mutable_oldest_driver());
     if (gaps_left < 0) {
       return absl::OutOfRangeError(StrCat("the answer would have over ", most_gaps, " gaps"));

@@ -10,6 +10,7 @@
 
 #include "launchgate/v1/check.pb.h"
 #include "launchgate/v1/device.pb.h"
+#include "lib/device/profiles.h"
 #include "lib/policy/assess/driver_versions.h"
 
 namespace launchgate {
@@ -49,9 +50,6 @@ struct GpuBrand {
 // The brands that NVML may report for a GPU, which only the GPU's name shows.
 std::span<const GpuBrand> PossibleBrands(const v1::CudaDeviceCaps& caps);
 std::span<const GpuBrand> DataCentreBrands();
-
-// Whether a profile is only a compute capability, and could be any GPU.
-inline bool IsAnyGpu(const v1::CudaDeviceCaps& caps) { return caps.sm_count() == 0; }
 
 struct GpuHost {
   const NodeDriver& driver;

@@ -163,6 +163,11 @@ std::string PtxTarget(int compute_capability) {
   return absl::StrCat("sm_", compute_capability, compute_capability >= 90 ? "a" : "");
 }
 
+v1::Launch WithStatedDriver(const v1::Device& device, v1::Launch launch) {
+  if (launch.driver_cuda_version().empty()) launch.set_driver_cuda_version(device.stated_driver());
+  return launch;
+}
+
 std::string WhyUnusable(const v1::Device& device) {
   const bool drained = device.state() == v1::DEVICE_STATE_DRAINED;
   return absl::StrCat("the GPU is ", drained ? "" : "unhealthy: ", device.state_reason());

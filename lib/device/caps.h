@@ -5,6 +5,7 @@
 #include "absl/status/status.h"
 #include "google/protobuf/repeated_ptr_field.h"
 #include "launchgate/v1/device.pb.h"
+#include "launchgate/v1/launch.pb.h"
 
 namespace launchgate {
 
@@ -26,6 +27,9 @@ void ApplyMpsShare(int replicas, v1::Device* device);
 
 // What the driver compiles PTX for, such as "sm_90a".
 std::string PtxTarget(int compute_capability);
+
+// The launch, with the device's stated driver if the launch names none.
+v1::Launch WithStatedDriver(const v1::Device& device, v1::Launch launch);
 
 // Whether a device in this state gets verdicts.
 bool IsUsable(const v1::Device& device);

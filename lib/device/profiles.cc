@@ -96,6 +96,8 @@ bool IsAmongAll(const v1::Device& device) {
   return capability >= kOldestTarget && !ArchitectureOf(capability).tegra;
 }
 
+std::string NameOfAnyGpu(int capability) { return "compute capability " + VersionText(capability); }
+
 // For a name such as "sm_86": any GPU of that capability, with no SM count and no memory size.
 std::optional<v1::Device> BareArchitecture(std::string_view name) {
   int capability = 0;
@@ -110,7 +112,7 @@ std::optional<v1::Device> BareArchitecture(std::string_view name) {
                             ? "the architecture's limits, from CCCL's arch_traits.h"
                             : "not a known architecture: the limits of the one before it");
   v1::CudaDeviceCaps* caps = device.mutable_caps();
-  caps->set_name("compute capability " + VersionText(capability));
+  caps->set_name(NameOfAnyGpu(capability));
   caps->set_compute_major(capability / 10);
   caps->set_compute_minor(capability % 10);
   SetArchitectureLimits(caps);
@@ -173,6 +175,21 @@ std::vector<std::string> BuiltInProfileNames() {
   std::vector<std::string> names;
   for (const v1::Device& device : BuiltIn().devices()) names.push_back(device.profile());
   return names;
+}
+
+const std::vector<v1::Device>& BuiltInProfiles() {
+  static const absl::NoDestructor<std::vector<v1::Device>> kDevices([] {
+    std::vector<v1::Device> devices;
+    for (const v1::Device& device : BuiltIn().devices()) {
+      devices.push_back(AsProfile(device, device.profile()).value());
+    }
+    return devices;
+  }());
+  return *kDevices;
+}
+
+bool IsAnyGpu(const v1::CudaDeviceCaps& caps) {
+  return caps.sm_count() == 0 && caps.name() == NameOfAnyGpu(CapabilityOf(caps));
 }
 
 std::vector<v1::Device> ArchitectureProfiles() {

@@ -16,6 +16,12 @@ std::vector<std::string> BuiltInProfileNames();
 // The profile sm_XY of each architecture that is known, from the oldest on.
 std::vector<v1::Device> ArchitectureProfiles();
 
+// Every built-in model of GPU.
+const std::vector<v1::Device>& BuiltInProfiles();
+
+// Whether a profile is only a compute capability, and could be any GPU.
+bool IsAnyGpu(const v1::CudaDeviceCaps& caps);
+
 // Each name is a built-in profile, "all", a compute capability such as "sm_86", or a file that
 // `launchgate devices --json` saved (or the same in text format). The devices are validated, and
 // numbered from 0 in order.

@@ -218,7 +218,7 @@ class StartUpCheck(_message.Message):
     def __init__(self, container_image: _Optional[int] = ..., decision: _Optional[_Union[_verdict_pb2.Decision, str]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., libcuda: _Optional[str] = ...) -> None: ...
 
 class DeviceCheck(_message.Message):
-    __slots__ = ("verdict", "parts", "oldest_driver", "notes", "packages", "driver", "start_ups")
+    __slots__ = ("verdict", "parts", "oldest_driver", "notes", "packages", "driver", "start_ups", "working_share")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     PARTS_FIELD_NUMBER: _ClassVar[int]
     OLDEST_DRIVER_FIELD_NUMBER: _ClassVar[int]
@@ -226,6 +226,7 @@ class DeviceCheck(_message.Message):
     PACKAGES_FIELD_NUMBER: _ClassVar[int]
     DRIVER_FIELD_NUMBER: _ClassVar[int]
     START_UPS_FIELD_NUMBER: _ClassVar[int]
+    WORKING_SHARE_FIELD_NUMBER: _ClassVar[int]
     verdict: _verdict_pb2.Verdict
     parts: _containers.RepeatedCompositeFieldContainer[PartCheck]
     oldest_driver: DriverNeed
@@ -233,7 +234,8 @@ class DeviceCheck(_message.Message):
     packages: _containers.RepeatedCompositeFieldContainer[PackageCheck]
     driver: DriverVersion
     start_ups: _containers.RepeatedCompositeFieldContainer[StartUpCheck]
-    def __init__(self, verdict: _Optional[_Union[_verdict_pb2.Verdict, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[PartCheck, _Mapping]]] = ..., oldest_driver: _Optional[_Union[DriverNeed, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., packages: _Optional[_Iterable[_Union[PackageCheck, _Mapping]]] = ..., driver: _Optional[_Union[DriverVersion, _Mapping]] = ..., start_ups: _Optional[_Iterable[_Union[StartUpCheck, _Mapping]]] = ...) -> None: ...
+    working_share: float
+    def __init__(self, verdict: _Optional[_Union[_verdict_pb2.Verdict, _Mapping]] = ..., parts: _Optional[_Iterable[_Union[PartCheck, _Mapping]]] = ..., oldest_driver: _Optional[_Union[DriverNeed, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., packages: _Optional[_Iterable[_Union[PackageCheck, _Mapping]]] = ..., driver: _Optional[_Union[DriverVersion, _Mapping]] = ..., start_ups: _Optional[_Iterable[_Union[StartUpCheck, _Mapping]]] = ..., working_share: _Optional[float] = ...) -> None: ...
 
 class CheckWorkloadResponse(_message.Message):
     __slots__ = ("decision", "devices", "oldest_driver")

@@ -166,7 +166,7 @@ class CudaDeviceCaps(_message.Message):
     def __init__(self, name: _Optional[str] = ..., ordinal: _Optional[int] = ..., uuid: _Optional[str] = ..., pci_address: _Optional[str] = ..., compute_major: _Optional[int] = ..., compute_minor: _Optional[int] = ..., total_memory_bytes: _Optional[int] = ..., driver_version: _Optional[str] = ..., driver_cuda_version: _Optional[str] = ..., compute_mode: _Optional[_Union[ComputeMode, str]] = ..., mig: bool = ..., mps: bool = ..., max_threads_per_block: _Optional[int] = ..., max_threads_per_sm: _Optional[int] = ..., max_block: _Optional[_Iterable[int]] = ..., max_grid: _Optional[_Iterable[int]] = ..., max_blocks_per_sm: _Optional[int] = ..., warp_size: _Optional[int] = ..., sm_count: _Optional[int] = ..., shared_bytes_per_block: _Optional[int] = ..., shared_bytes_per_block_opt_in: _Optional[int] = ..., reserved_shared_bytes_per_block: _Optional[int] = ..., shared_bytes_per_sm: _Optional[int] = ..., registers_per_block: _Optional[int] = ..., registers_per_sm: _Optional[int] = ..., registers_per_thread: _Optional[int] = ..., cooperative_launch: bool = ..., cluster_launch: bool = ..., cluster_table: _Optional[_Iterable[_Union[ClusterOccupancy, _Mapping]]] = ..., concurrent_kernels: bool = ..., copy_engines: _Optional[int] = ..., l2_bytes: _Optional[int] = ..., memory_clock_khz: _Optional[int] = ..., memory_bus_bits: _Optional[int] = ..., derived: _Optional[_Union[DerivedCaps, _Mapping]] = ..., mps_replicas: _Optional[int] = ...) -> None: ...
 
 class Device(_message.Message):
-    __slots__ = ("caps", "source", "profile", "provenance", "state", "state_reason", "context_held", "free_memory_bytes", "free_memory_unix_ms", "generation", "processor", "caps_incomplete")
+    __slots__ = ("caps", "source", "profile", "provenance", "state", "state_reason", "context_held", "free_memory_bytes", "free_memory_unix_ms", "generation", "processor", "caps_incomplete", "stated_driver")
     CAPS_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
@@ -179,6 +179,7 @@ class Device(_message.Message):
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     PROCESSOR_FIELD_NUMBER: _ClassVar[int]
     CAPS_INCOMPLETE_FIELD_NUMBER: _ClassVar[int]
+    STATED_DRIVER_FIELD_NUMBER: _ClassVar[int]
     caps: CudaDeviceCaps
     source: Source
     profile: str
@@ -191,4 +192,5 @@ class Device(_message.Message):
     generation: int
     processor: str
     caps_incomplete: bool
-    def __init__(self, caps: _Optional[_Union[CudaDeviceCaps, _Mapping]] = ..., source: _Optional[_Union[Source, str]] = ..., profile: _Optional[str] = ..., provenance: _Optional[str] = ..., state: _Optional[_Union[DeviceState, str]] = ..., state_reason: _Optional[str] = ..., context_held: bool = ..., free_memory_bytes: _Optional[int] = ..., free_memory_unix_ms: _Optional[int] = ..., generation: _Optional[int] = ..., processor: _Optional[str] = ..., caps_incomplete: bool = ...) -> None: ...
+    stated_driver: str
+    def __init__(self, caps: _Optional[_Union[CudaDeviceCaps, _Mapping]] = ..., source: _Optional[_Union[Source, str]] = ..., profile: _Optional[str] = ..., provenance: _Optional[str] = ..., state: _Optional[_Union[DeviceState, str]] = ..., state_reason: _Optional[str] = ..., context_held: bool = ..., free_memory_bytes: _Optional[int] = ..., free_memory_unix_ms: _Optional[int] = ..., generation: _Optional[int] = ..., processor: _Optional[str] = ..., caps_incomplete: bool = ..., stated_driver: _Optional[str] = ...) -> None: ...
