@@ -188,6 +188,15 @@ const std::vector<v1::Device>& BuiltInProfiles() {
   return *kDevices;
 }
 
+std::optional<v1::Device> BuiltInProfile(std::string_view name) {
+  const auto model = std::ranges::find(BuiltInProfiles(), name, &v1::Device::profile);
+  if (model != BuiltInProfiles().end()) return *model;
+  const std::optional<v1::Device> bare = BareArchitecture(name);
+  if (!bare.has_value()) return std::nullopt;
+  absl::StatusOr<v1::Device> device = AsProfile(*bare, name);
+  return device.ok() ? std::optional(*std::move(device)) : std::nullopt;
+}
+
 bool IsAnyGpu(const v1::CudaDeviceCaps& caps) {
   return caps.sm_count() == 0 && caps.name() == NameOfAnyGpu(CapabilityOf(caps));
 }

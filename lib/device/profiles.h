@@ -1,6 +1,7 @@
 // Device snapshots in files, and those built in.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ std::vector<v1::Device> ArchitectureProfiles();
 
 // Every built-in model of GPU.
 const std::vector<v1::Device>& BuiltInProfiles();
+
+// A built-in model by its profile's name, or a compute capability such as "sm_86". No file is read.
+std::optional<v1::Device> BuiltInProfile(std::string_view name);
 
 // Whether a profile is only a compute capability, and could be any GPU.
 bool IsAnyGpu(const v1::CudaDeviceCaps& caps);
