@@ -146,7 +146,7 @@ std::string FindProgram(std::string_view name, const std::filesystem::path& firs
                         std::string_view last_folder) {
   std::vector<std::string> folders =
       absl::StrSplit(absl::NullSafeStringView(std::getenv("PATH")), ':', absl::SkipEmpty());
-  folders.insert(folders.begin(), first_folder.string());
+  if (!first_folder.empty()) folders.insert(folders.begin(), first_folder.string());
   if (!last_folder.empty()) folders.emplace_back(last_folder);
   for (const std::string& folder : folders) {
     const std::filesystem::path path = std::filesystem::path(folder) / name;

@@ -87,7 +87,7 @@ std::filesystem::path ProgramFolder();
 // Where an installation has the programs and libraries that only launchgate runs.
 inline std::filesystem::path HelperFolder() { return ProgramFolder() / "../libexec/launchgate"; }
 
-// Looks in `first_folder`, on PATH, and in `last_folder` if there is one. Empty if not found.
+// Looks in `first_folder`, on PATH, and in `last_folder`; either may be empty. Empty if not found.
 std::string FindProgram(std::string_view name, const std::filesystem::path& first_folder,
                         std::string_view last_folder = "");
 
