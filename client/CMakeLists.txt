@@ -9,7 +9,8 @@ target_include_directories(launchgate_remote
 launchgate_library(client SOURCES embedded.cc LINKS launchgate::remote launchgate::admission)
 
 launchgate_library(place
-  SOURCES fleet/discovery.cc fleet/group.cc fleet/jobs.cc fleet/place.cc
+  SOURCES fleet/daemons.cc fleet/discovery.cc fleet/group.cc fleet/jobs.cc fleet/kinds.cc
+          fleet/place.cc
   LINKS launchgate::client launchgate::workload)
 
 launchgate_library(kubernetes

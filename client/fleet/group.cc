@@ -26,7 +26,7 @@ Group::GpuKind KindOf(const v1::Device& device) {
 // A node with no fingerprint is like no other.
 std::pair<std::string, std::string> NodeKindOf(const Placement& placement) {
   const v1::ListDevicesResponse& node = placement.node;
-  return {node.fingerprint().empty() ? placement.address : node.fingerprint(),
+  return {node.fingerprint().empty() ? StrCat("#", placement.kind) : node.fingerprint(),
           node.devices(0).processor()};
 }
 
@@ -42,6 +42,7 @@ auto GroupKeyOf(const Placement& placement) {
 // With no fault, only MIG instances that the daemon cannot open leave a node with no fingerprint.
 bool HasUnseenKinds(const v1::ListDevicesResponse& node) {
   return node.fingerprint().empty() && node.devices(0).caps().mig() &&
+         node.devices(0).source() == v1::SOURCE_LIVE &&
          std::ranges::none_of(node.devices(), &v1::Device::caps_incomplete);
 }
 
@@ -77,9 +78,7 @@ void Group::SetFits(const v1::ListDevicesResponse& node, std::span<const Fit> fi
       devices, [&](const v1::Device& device) { return KindOf(device) != KindOf(devices[0]); });
   for (int i = 0; i < devices.size(); ++i) {
     const Fit& own = fits[i];
-    Worsen(own.decision, mixed ? StrCat(devices[i].caps().name(), ": ", own.reason) : own.reason,
-           &fit);
-    if (fit.warning.empty()) fit.warning = own.warning;
+    WorsenBy(own, mixed ? StrCat(devices[i].caps().name(), ": ") : "", &fit);
     Lower(own.occupancy, &fit.occupancy);
     RaiseMemory(own, &fit);
     RaiseMemory(own, &fit_by_kind[KindOf(devices[i])]);
@@ -110,8 +109,7 @@ void Group::Decide(Placement* member) const {
                   member);
   }
   if (!status.ok()) return Worsen(v1::DECISION_UNKNOWN, status.message(), member);
-  Worsen(fit.decision, fit.reason, member);
-  member->warning = fit.warning;
+  WorsenBy(fit, "", member);
   member->kind_decision = fit.decision;
   member->fingerprint_fits = fit.decision == v1::DECISION_ADMIT;
   if (member->fingerprint_fits) member->occupancy = fit.occupancy;

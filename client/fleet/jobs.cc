@@ -1,13 +1,42 @@
 // The jobs that can be placed, and how their verdicts add up to a Fit.
 
+#include "absl/strings/str_replace.h"
 #include "client/fleet/worst.h"
 #include "launchgate/place.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
+#include "lib/device/caps.h"
 #include "lib/policy/warnings.h"
 #include "lib/workload/evaluate_facts.h"
 
 namespace launchgate {
+namespace {
+
+// The fix for the gap that bears most on one device's verdict.
+std::string FixOfReport(const v1::CheckReport& report, uint32_t device) {
+  for (const v1::Finding& finding : report.findings()) {
+    if (finding.decision() != v1::DECISION_ADMIT && !finding.fix().empty() &&
+        std::ranges::count(finding.devices(), device) != 0) {
+      return absl::StrReplaceAll(finding.fix(), {{"\n", "; "}});
+    }
+  }
+  return "";
+}
+
+// The rules for facts take a device's stated driver by themselves. A launch has to name it, since a
+// device's figures cannot say that a branch may support a later CUDA release.
+Workload WithDriverOf(const v1::Device& device, Workload workload) {
+  v1::Workload& description = workload.description;
+  for (v1::BatchItem& item : *description.mutable_launches()) {
+    *item.mutable_launch() = WithStatedDriver(device, item.launch());
+  }
+  if (description.has_open_launch()) {
+    *description.mutable_open_launch() = WithStatedDriver(device, description.open_launch());
+  }
+  return workload;
+}
+
+}  // namespace
 
 void Fit::Add(const v1::Verdict& verdict, std::string_view what, double sm_share) {
   const v1::Residency& memory = verdict.residency();
@@ -26,12 +55,14 @@ void Fit::Add(const v1::Verdict& verdict, std::string_view what, double sm_share
   }
   const v1::Decision own = DecisionWhenIdle(verdict);
   if (Severity(own) <= Severity(decision)) return;
-  std::string why = verdict.reason();
+  Worsen(own, verdict.reason(), this);
   for (const v1::Violation& violation : verdict.violations()) {
     if (violation.scope() == v1::SCOPE_NOW) continue;
-    absl::StrAppend(&why, why.empty() ? "" : "; ", violation.message());
+    absl::StrAppend(&reason, reason.empty() ? "" : "; ", violation.message());
+    if (fix.empty()) fix = violation.fix();
+    if (std::ranges::count(codes, violation.code()) == 0) codes.push_back(violation.code());
   }
-  Worsen(own, about(why), this);
+  reason = about(reason);
 }
 
 Job LaunchJob(Module module, v1::Launch launch) {
@@ -64,18 +95,29 @@ Job WorkloadJob(Workload workload) {
           own_sms != 0 && own_sms < all_sms ? own_sms / all_sms : 1);
     };
     const EvaluateOptions options{.assume_idle = true, .on_launch = add_launch};
-    ABSL_ASSIGN_OR_RETURN(const v1::Report report,
-                          workload.holds_only_facts()
-                              ? EvaluateFacts(&client, nullptr, devices, workload, options)
-                              : Evaluate(client, devices, workload, options));
+    std::optional<Workload> stated;
+    if (!workload.holds_only_facts() && !node.devices(0).stated_driver().empty()) {
+      stated = WithDriverOf(node.devices(0), workload);
+    }
+    ABSL_ASSIGN_OR_RETURN(
+        const v1::Report report,
+        workload.holds_only_facts()
+            ? EvaluateFacts(&client, nullptr, devices, workload, options)
+            : Evaluate(client, devices, stated.has_value() ? *stated : workload, options));
     for (int i = 0; i < report.check().devices_size(); ++i) {
+      const v1::DeviceCheck& check = report.check().devices(i);
       Fit whole;
-      whole.Add(report.check().devices(i).verdict(), "");
+      whole.Add(check.verdict(), "");
+      if (whole.decision != v1::DECISION_ADMIT) whole.fix = FixOfReport(report.check(), i);
       // The whole workload's verdict decides. A launch with the same decision keeps its reason.
       if (workload.holds_only_facts()) fits[i] = whole;
-      if (fits[i].decision == whole.decision) continue;
-      fits[i].decision = whole.decision;
-      fits[i].reason = whole.reason;
+      if (fits[i].decision != whole.decision) {
+        fits[i].decision = whole.decision;
+        fits[i].reason = whole.reason;
+        fits[i].fix = whole.fix;
+        fits[i].codes = whole.codes;
+      }
+      if (check.has_working_share()) fits[i].working_share = check.working_share();
     }
     return fits;
   };

@@ -4,10 +4,11 @@
 #include <tuple>
 
 #include "client/fleet/group.h"
+#include "client/fleet/kinds.h"
+#include "client/fleet/worst.h"
 #include "lib/base/parallel.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
-#include "lib/check/roles.h"
 #include "lib/device/caps.h"
 
 namespace launchgate {
@@ -15,8 +16,6 @@ namespace {
 
 using absl::StrCat;
 
-// Listing devices takes a daemon no work, so one that needs longer is of no use to a scheduler.
-constexpr std::chrono::milliseconds kLongestListing = std::chrono::seconds(5);
 constexpr size_t kAttemptsPerGroup = 3;
 // Each may start compilers, for a pool, and holds a job's verdicts.
 constexpr size_t kGroupsAtOnce = 16;
@@ -24,7 +23,10 @@ constexpr size_t kGroupsAtOnce = 16;
 // A daemon of release 0.1.0 gives no details, and so does not tell a wrong job from a large one.
 bool SaysJobIsWrong(const Group& group, bool another_judged_it) {
   if (!absl::IsInvalidArgument(group.status)) return false;
-  if (group.members.front()->node.settings_digest().empty()) return !another_judged_it;
+  const Placement& member = *group.members.front();
+  if (member.source == KindSource::kDaemon && member.node.settings_digest().empty()) {
+    return !another_judged_it;
+  }
   return DetailsOf(group.status).value_or(v1::ErrorDetails()).limit() == v1::LIMIT_UNSPECIFIED;
 }
 
@@ -32,32 +34,6 @@ class Placer {
  public:
   Placer(const Job& job, const PlaceOptions& options)
       : job_(job), options_(options), deadline_(Clock::now() + options.timeout) {}
-
-  absl::Status ListPool(Placement* pool) const {
-    ABSL_ASSIGN_OR_RETURN(const Client client, Open(*pool, deadline_));
-    ABSL_ASSIGN_OR_RETURN(pool->node, client.ListDevices());
-    if (!pool->node.fingerprint().empty()) return absl::OkStatus();
-    return absl::InvalidArgumentError(
-        StrCat("the profile ", pool->address,
-               " was saved while a fault hid some capabilities, and so has no fingerprint to "
-               "select nodes by; save it again"));
-  }
-
-  // Half of the time is kept for the job itself. A node that does not answer is no error.
-  absl::Status ListNode(Placement* node) const {
-    const Clock::time_point until =
-        std::min(deadline_ - options_.timeout / 2, Clock::now() + kLongestListing);
-    ABSL_ASSIGN_OR_RETURN(const Client client, Open(*node, until));
-    absl::StatusOr<v1::ListDevicesResponse> listed = client.ListDevices();
-    if (!listed.ok()) {
-      node->reason = listed.status().message();
-    } else if (listed->devices().empty()) {
-      node->reason = "the daemon lists no GPU";
-    } else {
-      node->node = *std::move(listed);
-    }
-    return absl::OkStatus();
-  }
 
   void RunJob(Group* group) const {
     std::vector<const Placement*> candidates;
@@ -85,21 +61,20 @@ class Placer {
 
  private:
   absl::StatusOr<Client> Open(const Placement& target, Clock::time_point until) const {
-    if (target.is_pool) {
+    if (target.source != KindSource::kDaemon) {
       LocalOptions local = options_.local;
       local.deadline = until;
-      return Client::ForProfiles({target.address}, local);
+      const auto& devices = target.node.devices();
+      return Client::ForDevices({devices.begin(), devices.end()}, local);
     }
     ClientOptions options = options_.client;
     options.timeout = options_.timeout;
-    options.deadline = until;
-    options.reconnect_for = {};
-    return Client::Connect(target.address, options);
+    return ConnectOnce(target.address, options, until);
   }
 
   absl::Status RunJobOn(const Placement& target, Clock::time_point until, Group* group) const {
     ABSL_ASSIGN_OR_RETURN(const Client client, Open(target, until));
-    ABSL_ASSIGN_OR_RETURN(const std::vector<Fit> fits, job_(client, target.node));
+    ABSL_ASSIGN_OR_RETURN(const std::vector<Fit> fits, job_(client.ForPlacement(), target.node));
     if (std::cmp_not_equal(fits.size(), target.node.devices_size())) {
       return absl::AbortedError("its devices changed meanwhile");
     }
@@ -112,37 +87,84 @@ class Placer {
   const Clock::time_point deadline_;
 };
 
-auto Rank(const Placement& p) {
-  return std::tuple(Severity(p.decision), !p.warning.empty(), p.is_pool, -p.occupancy.value_or(0),
-                    UINT64_MAX - p.free_memory_bytes.value_or(0));
+void ApplyDoubt(const std::string& doubt, Placement* placement) {
+  if (doubt.empty() || placement->kind_decision != v1::DECISION_ADMIT) return;
+  Worsen(v1::DECISION_UNKNOWN, doubt, placement);
+  placement->kind_decision = v1::DECISION_UNKNOWN;
+  placement->fingerprint_fits = false;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Placement>> Place(const Job& job, const PlaceOptions& options) {
-  const Placer placer(job, options);
-  std::vector<Placement> placements;
-  placements.reserve(options.nodes.size() + options.pools.size());
-  for (const std::string& node : options.nodes) placements.push_back({.address = node});
-  for (const std::string& pool : options.pools) {
-    placements.push_back({.address = pool, .is_pool = true});
-    ABSL_RETURN_IF_ERROR(placer.ListPool(&placements.back()));
-  }
-  std::vector<absl::Status> listed(options.nodes.size());
-  ParallelFor(listed.size(), options.parallelism,
-              [&](size_t i) { listed[i] = placer.ListNode(&placements[i]); });
-  for (const absl::Status& status : listed) ABSL_RETURN_IF_ERROR(status);
+std::string NodeName(const Placement& placement) {
+  if (placement.is_pool) return placement.address;
+  const std::string& name =
+      placement.nodes.empty() ? placement.node.node_name() : placement.nodes.front()->name;
+  return name.empty() ? placement.address : name;
+}
 
+std::vector<Placement> Unjudged(const Inventory& inventory) {
+  std::vector<Placement> placements;
+  placements.reserve(inventory.kinds.size());
+  for (const NodeKind& kind : inventory.kinds) {
+    placements.push_back(
+        {.address = kind.name,
+         .is_pool = kind.source == KindSource::kPool || kind.source == KindSource::kSiteFile,
+         .node = kind.gpus,
+         .reason = kind.gpus.devices().empty() ? kind.doubt : "",
+         .kind = placements.size(),
+         .source = kind.source,
+         .nodes = kind.nodes});
+  }
+  return placements;
+}
+
+void Rank(std::span<Placement> placements) {
+  std::ranges::sort(placements, std::less(), [](const Placement& p) {
+    const double share = p.decision == v1::DECISION_UNKNOWN ? p.working_share.value_or(0) : 0;
+    return std::tuple(Severity(p.decision), -share, !p.warning.empty(), p.is_pool,
+                      -p.occupancy.value_or(0), UINT64_MAX - p.free_memory_bytes.value_or(0),
+                      p.kind);
+  });
+}
+
+absl::StatusOr<std::vector<Placement>> Place(const Job& job, const Inventory& inventory,
+                                             const PlaceOptions& options) {
+  const Placer placer(job, options);
+  std::vector<Placement> placements = Unjudged(inventory);
   std::vector<Group> groups = MakeGroups(placements);
   ParallelFor(groups.size(), std::min(options.parallelism, kGroupsAtOnce),
               [&](size_t i) { placer.RunJob(&groups[i]); });
   const bool judged = std::ranges::any_of(groups, &absl::Status::ok, &Group::status);
   for (const Group& group : groups) {
     if (SaysJobIsWrong(group, judged)) return group.status;
-    for (Placement* member : group.members) group.Decide(member);
+    for (Placement* member : group.members) {
+      group.Decide(member);
+      ApplyDoubt(inventory.kinds[member->kind].doubt, member);
+    }
   }
   ShareAmongFingerprints(placements);
-  std::ranges::stable_sort(placements, std::less(), Rank);
+  Rank(placements);
+  return placements;
+}
+
+v1::DecisionCounts CountNodes(std::span<const Placement> placements) {
+  v1::DecisionCounts counts;
+  for (const Placement& placement : placements) {
+    for (size_t i = 0; i < std::max<size_t>(placement.nodes.size(), 1); ++i) {
+      CountDecision(placement.decision, &counts);
+    }
+  }
+  return counts;
+}
+
+absl::StatusOr<std::vector<Placement>> Place(const Job& job, const PlaceOptions& options) {
+  const Clock::time_point start = Clock::now();
+  ABSL_ASSIGN_OR_RETURN(const Inventory inventory, ListFleet(options));
+  PlaceOptions rest = options;
+  rest.timeout -= std::chrono::floor<std::chrono::milliseconds>(Clock::now() - start);
+  ABSL_ASSIGN_OR_RETURN(std::vector<Placement> placements, Place(job, inventory, rest));
+  LogPlacement(placements, inventory, options.client);
   return placements;
 }
 

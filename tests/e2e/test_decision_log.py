@@ -128,7 +128,7 @@ def test_each_command_names_its_tenant_and_job(start_daemon, tmp_path):
         ("Plan", "variable", "j"),
         ("AdmitBatch", "pod", "b"),
         ("CheckWorkload", "c", "own"),
-        ("AdmitBatch", "p", "own"),
+        ("Place", "p", "own"),
     ]
     assert "libfrom_80.so: no code for sm_75" in lines[4]["summary"]
     assert "rmsnorm" in lines[4]["kernel"]

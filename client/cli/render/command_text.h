@@ -26,9 +26,6 @@ std::string InspectionText(std::string_view path, const v1::Inspection& inspecti
 // The targets and kernels of each part of a workload that holds only facts.
 std::string PartsText(const v1::Report& report);
 
-// A node's name as its daemon gave it, or else its address. Not yet printable.
-std::string NodeName(const Placement& placement);
-
 // "8 x NVIDIA L4"
 std::string GpusText(const Placement& placement);
 

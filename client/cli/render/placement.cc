@@ -10,11 +10,6 @@ namespace launchgate::cli {
 using absl::StrAppend;
 using absl::StrCat;
 
-std::string NodeName(const Placement& placement) {
-  const std::string& name = placement.node.node_name();
-  return placement.is_pool || name.empty() ? placement.address : name;
-}
-
 std::string GpusText(const Placement& placement) {
   std::map<std::string, size_t> counts;
   bool published = false;

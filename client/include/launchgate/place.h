@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "launchgate/client.h"
 #include "launchgate/evaluate.h"
+#include "launchgate/inventory.h"
 
 namespace launchgate {
 
@@ -32,6 +34,11 @@ struct Fit {
   std::string warning;
   // As `required_bytes`, if local memory is reserved only for a launch's share of the SMs.
   std::optional<uint64_t> least_required_bytes;
+  // With `reason`: what to change, if that is known, and the codes of the violations.
+  std::string fix;
+  std::vector<v1::Code> codes;
+  // How much of the job is known to work, from 0 to 1. Absent for launches that were listed.
+  std::optional<double> working_share;
 };
 
 // Asks one node, and gives a Fit for each of its devices, in order. Called from many threads, once
@@ -78,8 +85,9 @@ struct Placement {
   // Its kind of node takes the job, but it is busy, drained or unhealthy.
   bool RefusesForNow() const { return fingerprint_fits && decision != v1::DECISION_ADMIT; }
 
-  // One of PlaceOptions' nodes or pools.
+  // The name of its NodeKind, such as one of PlaceOptions' nodes or pools.
   std::string address;
+  // A pool's profile, or a site file's kind.
   bool is_pool = false;
   // Empty where the node did not answer.
   v1::ListDevicesResponse node;
@@ -95,12 +103,41 @@ struct Placement {
   std::string warning;
   // The decision for an idle node of its kind; unspecified where none of them judged the job.
   v1::Decision kind_decision = v1::DECISION_UNSPECIFIED;
+  // As in Fit.
+  std::string fix;
+  std::vector<v1::Code> codes;
+  std::optional<double> working_share;
+  // The position of its NodeKind in the inventory, and that kind's source and nodes.
+  size_t kind = 0;
+  KindSource source = KindSource::kDaemon;
+  FleetNodes nodes;
 };
 
-// Every node and pool, best first: those that take the job, then the unknown, then those that
-// refuse; among equals, those with no warning, then nodes before pools, then by occupancy, then by
-// free memory. A node that is slow or down, or whose limits the job passes, is unknown. It is an
-// error if the job or a pool's profile is wrong.
+// The first node's name, or else the address. A pool goes by its address.
+std::string NodeName(const Placement& placement);
+
+// Asks the options' daemons for their devices, in at most half of the timeout, and reads the pools'
+// profiles. A node that is slow or down is no error. Free memory and the GPUs' states are as of
+// now.
+absl::StatusOr<Inventory> ListFleet(const PlaceOptions& options);
+
+// Every kind of node, best first: those that take the job, then the unknown by how much of the job
+// works there, then those that refuse; among equals, those with no warning, then nodes before
+// pools, then by occupancy, then by free memory. A node that is slow or down, or whose limits the
+// job passes, is unknown. It is an error if the job is wrong. The options' nodes and pools are not
+// used, and nothing is logged.
+absl::StatusOr<std::vector<Placement>> Place(const Job& job, const Inventory& inventory,
+                                             const PlaceOptions& options = {});
+
+// Each placement counts once for each of its nodes, and a pool once.
+v1::DecisionCounts CountNodes(std::span<const Placement> placements);
+
+// Has one of the inventory's daemons log and count ranked placements as one decision, with the
+// tenant and the job of `options`. It does nothing if no daemon answers.
+void LogPlacement(std::span<const Placement> placements, const Inventory& inventory,
+                  const ClientOptions& options);
+
+// ListFleet, Place and LogPlacement, within the one timeout.
 absl::StatusOr<std::vector<Placement>> Place(const Job& job, const PlaceOptions& options);
 
 }  // namespace launchgate
