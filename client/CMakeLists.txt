@@ -13,9 +13,11 @@ launchgate_library(place
           fleet/place.cc
   LINKS launchgate::client launchgate::workload)
 
+launchgate_library(site SOURCES fleet/site/*.cc LINKS launchgate::place yaml-cpp::yaml-cpp)
+
 launchgate_library(kubernetes
-  SOURCES fleet/dra.cc fleet/manifest.cc fleet/node_terms.cc fleet/yaml.cc
-  LINKS launchgate::place yaml-cpp::yaml-cpp)
+  SOURCES fleet/dra.cc fleet/manifest.cc fleet/node_terms.cc
+  LINKS launchgate::site)
 
 add_subdirectory(c)
 add_subdirectory(cli)

@@ -78,8 +78,8 @@ install(FILES deploy/systemd/launchgate.sysusers DESTINATION lib/sysusers.d RENA
 install(FILES LICENSE NOTICE DESTINATION share/doc/launchgate COMPONENT runtime)
 install(DIRECTORY deploy/licenses DESTINATION share/doc/launchgate COMPONENT runtime)
 
-foreach(name IN ITEMS kubernetes place client remote rpc admission worker workload workload_rules
-                      device module policy assess api base messages)
+foreach(name IN ITEMS kubernetes site place client remote rpc admission worker workload
+                      workload_rules device module policy assess api base messages)
   install(TARGETS launchgate_${name} EXPORT launchgate ARCHIVE DESTINATION lib COMPONENT dev
           INCLUDES DESTINATION include)
 endforeach()

@@ -17,7 +17,7 @@ find_dependency(absl CONFIG)
 find_dependency(Protobuf CONFIG)
 find_dependency(gRPC CONFIG)
 find_dependency(OpenSSL)
-# Only launchgate::kubernetes needs it.
+# Only launchgate::site and launchgate::kubernetes need it.
 find_package(yaml-cpp CONFIG QUIET)
 include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/launchgateTargets.cmake)

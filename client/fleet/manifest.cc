@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/fleet/node_terms.h"
-#include "client/fleet/yaml.h"
+#include "client/fleet/site/yaml.h"
 
 namespace launchgate {
 namespace {

@@ -1,4 +1,4 @@
-#include "client/fleet/yaml.h"
+#include "client/fleet/site/yaml.h"
 
 #include <stdexcept>
 #include <utility>
@@ -93,6 +93,10 @@ std::vector<Node> ReadYaml(const std::string& text) {
     if (!document.IsNull()) documents.push_back(expander.Copy(document));
   }
   return documents;
+}
+
+Node YamlMember(const Node& map, const char* key) {
+  return map.IsMap() && map[key].IsDefined() ? map[key] : Node();
 }
 
 std::string WriteYaml(const Node& document) {
