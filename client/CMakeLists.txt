@@ -8,16 +8,12 @@ target_include_directories(launchgate_remote
 # Adds the embedded core, for Client::ForProfiles and Client::ForDevices.
 launchgate_library(client SOURCES embedded.cc LINKS launchgate::remote launchgate::admission)
 
-launchgate_library(place
-  SOURCES fleet/daemons.cc fleet/discovery.cc fleet/group.cc fleet/jobs.cc fleet/kinds.cc
-          fleet/place.cc
-  LINKS launchgate::client launchgate::workload)
+launchgate_library(place SOURCES fleet/*.cc LINKS launchgate::client launchgate::workload)
 
 launchgate_library(site SOURCES fleet/site/*.cc LINKS launchgate::place yaml-cpp::yaml-cpp)
 
-launchgate_library(kubernetes
-  SOURCES fleet/dra.cc fleet/manifest.cc fleet/node_terms.cc
-  LINKS launchgate::site)
+launchgate_library(kubernetes SOURCES fleet/kubernetes/*.cc
+  LINKS launchgate::site $<BUILD_LOCAL_INTERFACE:nlohmann_json::nlohmann_json>)
 
 add_subdirectory(c)
 add_subdirectory(cli)

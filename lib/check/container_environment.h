@@ -12,6 +12,11 @@ inline constexpr std::string_view kDisableRequire = "NVIDIA_DISABLE_REQUIRE";
 inline constexpr std::string_view kCudaVersionVariable = "CUDA_VERSION";
 inline constexpr std::string_view kLibraryPathVariable = "LD_LIBRARY_PATH";
 
+inline bool BearsOnStartUp(std::string_view name) {
+  return name.starts_with(kRequirePrefix) || name == kDisableRequire ||
+         name == kCudaVersionVariable || name == kLibraryPathVariable;
+}
+
 // The variables of a container that bear on its start-up.
 class ContainerEnvironment {
  public:
@@ -20,9 +25,9 @@ class ContainerEnvironment {
   // Takes NAME=VALUE, and passes over any other variable. A later value replaces an earlier one.
   void Set(std::string_view variable) {
     const std::string_view name = variable.substr(0, variable.find('='));
-    const bool bears = name.starts_with(kRequirePrefix) || name == kDisableRequire ||
-                       name == kCudaVersionVariable || name == kLibraryPathVariable;
-    if (bears && name != variable) variables_[std::string(name)] = variable.substr(name.size() + 1);
+    if (BearsOnStartUp(name) && name != variable) {
+      variables_[std::string(name)] = variable.substr(name.size() + 1);
+    }
   }
 
   // Empty if the variable is not set.

@@ -7,6 +7,7 @@ import pytest
 
 from harness import check, cli, decisions, error_of
 from images import Layout, blob_path, digest_of, docker_archive, multi_platform_image, oci_image
+from placing import affinity, daemon_labels, required, selects
 from shipping import AARCH64, EVERYWHERE, FROM_80, fatbin, kernel, shared_object, tar, write
 
 AMD64 = [tar({"ops.so": EVERYWHERE})]
@@ -85,10 +86,16 @@ def test_a_saved_workload_keeps_each_platform_and_the_digests(tmp_path, arm64):
         assert "regressions" not in report and "gains" not in report
 
 
-def test_an_affinity_takes_only_the_capabilities_that_every_platform_has(tmp_path, arm64):
+def test_an_affinity_has_each_platforms_own_capabilities(tmp_path, arm64):
     path = write(tmp_path / "image", multi_platform_image(amd64=AMD64, arm64=arm64))
-    affinity = cli("place", path, "--pool", "h200,gh200", "--affinity").stdout
-    assert '"90"' in affinity and '"100"' not in affinity
+    terms = required(affinity(cli("place", path, "--pool", "h200", "--affinity")))
+    taken = {
+        (arch, capability)
+        for arch in ("amd64", "arm64", "ppc64le")
+        for capability in (90, 100)
+        if selects(terms, daemon_labels(capability, "13.0", arch))
+    }
+    assert taken == {("amd64", 90), ("amd64", 100), ("arm64", 90)}
 
 
 def test_platforms_may_share_a_layer(tmp_path):

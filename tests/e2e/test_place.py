@@ -191,7 +191,6 @@ def test_a_manifest_gains_the_affinity_and_nothing_else_changes(fleet, job):
 @pytest.mark.parametrize(
     "manifest, cause",
     [
-        ("kind: Service\nspec: {}", "no pod spec"),
         ("kind: [", "line"),
         ("spec: {containers: [], affinity: 3}", "affinity is not a mapping"),
         ("a: &a [*a]", "too deep"),

@@ -6,10 +6,8 @@ import pytest
 import yaml
 
 from harness import Daemon, cli, json_lines, wait_until
+from placing import PREFERRED, REQUIRED, affinity, selects
 from shipping import EVERYWHERE, FROM_80, SHIPPED, write, zipped
-
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 @pytest.fixture(scope="module")
@@ -23,24 +21,13 @@ def fleet(tmp_path_factory):
             daemon = running.enter_context(Daemon(*flags, "--max-module-bytes", "1KiB"))
             wait_until((folder / name).exists, "the feature file")
             lines = (folder / name).read_text().splitlines()
-            nodes[name] = f"--node={daemon.address}", dict(line.split("=") for line in lines[1:])
+            labels = dict(line.split("=") for line in lines[1:]) | {"kubernetes.io/arch": "amd64"}
+            nodes[name] = f"--node={daemon.address}", labels
         yield nodes
 
 
 def place(fleet, *arguments):
     return cli("place", *arguments, *(flag for flag, _ in fleet.values()))
-
-
-def selects(terms, labels):
-    def meets(need):
-        return (labels.get(need["key"]) in need["values"]) == (need["operator"] == "In")
-
-    return any(all(map(meets, term["matchExpressions"])) for term in terms)
-
-
-def affinity(done):
-    assert done.returncode == 0, done.stderr
-    return yaml.safe_load(done.stdout)["affinity"]["nodeAffinity"]
 
 
 def changed(labels, **values):

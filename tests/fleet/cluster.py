@@ -39,12 +39,24 @@ class Cluster:
     def add_runtime_class(self):
         self.create(resource("node.k8s.io/v1", "RuntimeClass", "nvidia", handler="nvidia"))
 
-    def add_node(self, name, labels, gpus):
+    def add_node(self, name, labels, gpus, taints=()):
         room = {"cpu": "64", "memory": "256Gi", "pods": "110", "nvidia.com/gpu": str(gpus)}
         status = {"capacity": room, "allocatable": room}
-        labels = labels | {"kubernetes.io/hostname": name}
-        self.create(resource("v1", "Node", name, labels, status=status))
+        labels = {"kubernetes.io/arch": "amd64", "kubernetes.io/hostname": name} | labels
+        self.create(resource("v1", "Node", name, labels, spec={"taints": taints}, status=status))
         self.kubectl("taint", "node", name, "node.kubernetes.io/not-ready-")
+
+    def run_job(self, manifest, name):
+        """Creates a Job with a pod for each of the nodes' GPUs. Gives the nodes that got one."""
+        self.kubectl("create", "-f", "-", input=manifest)
+        count = self.get("job", name)["spec"]["parallelism"]
+        bound = set(self.scheduled(f"job-name={name}", count)) - {None}
+        self.remove_pods()
+        return bound
+
+    def remove_pods(self):
+        self.kubectl("delete", "jobs,daemonsets,deployments,replicasets", "--all")
+        self.kubectl("delete", "pods", "--all", "--force", "--grace-period=0")
 
     def scheduled(self, selector, count, namespace="default"):
         """Waits for the scheduler's word on `count` pods. Gives their nodes, None where unbound."""
@@ -118,7 +130,8 @@ def control_plane(folder):
         start(
             "kube-controller-manager",
             *alone,
-            "--controllers=serviceaccount,daemonset,job,resourceclaim-controller",
+            "--controllers=serviceaccount,daemonset,deployment,replicaset,job,"
+            "resourceclaim-controller",
             f"--flex-volume-plugin-dir={folder}/volumes",
         )
         cluster.add_runtime_class()

@@ -1,0 +1,24 @@
+// Whether a pod may use a node, as kube-scheduler's filters decide it.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "launchgate/pod.h"
+
+namespace launchgate {
+
+// Ascending. It is "maybe" where the answer rests on what only a Node object would tell.
+enum class Match : uint8_t { kNo, kMaybe, kYes };
+
+// For a "maybe", `unchecked` gets the keys that could not be checked.
+Match MeetsTerm(const FleetNode& node, const NodeTerm& term,
+                std::set<std::string>* unchecked = nullptr);
+
+// The pod's selectors and affinity.
+Match IsSelected(const FleetNode& node, const NodeRules& rules, std::set<std::string>* unchecked);
+
+// The node's taints and resources, which change more often than its labels.
+Match HasRoom(const FleetNode& node, const NodeRules& rules, std::set<std::string>* unchecked);
+
+}  // namespace launchgate

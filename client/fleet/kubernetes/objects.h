@@ -1,0 +1,32 @@
+// Reads what placement needs of Kubernetes' objects. A member of the wrong type counts as absent.
+#pragma once
+
+#include <yaml-cpp/yaml.h>
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "launchgate/pod.h"
+
+namespace launchgate {
+
+// Every scalar becomes a string. ReadYaml has bounded the depth.
+nlohmann::json JsonOfYaml(const YAML::Node& node);
+
+// Whether a container's `limits` or `requests` ask for a GPU.
+bool AmountsAskForGpu(const nlohmann::json& amounts);
+
+// With the expressions first, and then the fields.
+NodeTerm TermOfJson(const nlohmann::json& term);
+nlohmann::json JsonOfTerm(const NodeTerm& term);
+
+// From a Pod, or from a template with `metadata` and `spec`. With `every_container`, each container
+// counts as one that gets a GPU.
+Pod PodOfJson(const nlohmann::json& pod, bool every_container = false);
+
+FleetNode NodeOfJson(const nlohmann::json& node);
+
+inline constexpr const char* kRequiredAffinity = "requiredDuringSchedulingIgnoredDuringExecution";
+inline constexpr const char* kPreferredAffinity = "preferredDuringSchedulingIgnoredDuringExecution";
+
+}  // namespace launchgate
