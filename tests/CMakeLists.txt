@@ -33,7 +33,7 @@ launchgate_test(launchgate_client_test
   LINKS launchgate::remote launchgate::check launchgate::device)
 add_dependencies(launchgate_client_test launchgated)
 launchgate_test(launchgate_workload_test
-  SOURCES workload/workload_test.cc LINKS launchgate::kubernetes)
+  SOURCES client/pod_test.cc workload/workload_test.cc LINKS launchgate::kubernetes)
 
 set(fuzzer_parts SOURCES fuzz/main.cc ../server/request_bytes.cc
   LINKS launchgate::workload gRPC::grpc++)
