@@ -190,11 +190,17 @@ void AddImageFlags(CLI::App* app, Options* options) {
   app->option_defaults()->group(usual_group);
 }
 
+void AddSiteFlag(CLI::App* app, Options* options) {
+  app->add_option("--site", options->site, "The fleet's kinds of node, each with its own driver")
+      ->option_text("FILE");
+}
+
 void AddCheckFlags(CLI::App* app, Options* options) {
   app->get_option("--server")
       ->description(
-          "The daemon. With no --server, --profile or --device, only say what the files hold and "
-          "need");
+          "The daemon. With no --server, --profile, --site or --device, only say what the files "
+          "hold and need");
+  AddSiteFlag(app, options);
   AddPaths(app, "path", kWorkloadHelp, options)->required();
   app->add_flag("--compile", options->compile, "Compile the PTX that needs the JIT (slow)");
   app->add_flag("--verbose", options->verbose, "List every part, gap and kernel");
@@ -228,16 +234,60 @@ void AddPlaceFlags(CLI::App* app, Options* options) {
   AddList(app, "--dns", &options->dns, "Ask every address of this name")->option_text("NAME:PORT");
   AddList(app, "--pool", &options->pools, "A profile that stands for a pool with no node up")
       ->option_text("NAME|FILE|all");
+  AddSiteFlag(app, options);
+  app->add_option("--node-list", options->node_list, "What `kubectl get nodes -o json` prints")
+      ->option_text("FILE");
   app->add_flag("--affinity", options->affinity, "Print a pod's affinity");
   app->add_option("--manifest", options->manifest,
                   "Print this YAML with the affinity added; with no path, for its own images")
       ->option_text("FILE");
+  const auto set_labels = [options](const std::string& name) {
+    options->labels = name == "cluster" ? LabelSet::kCluster : LabelSet::kLaunchgate;
+  };
+  app->add_option_function<std::string>(
+         "--labels", set_labels,
+         "Select by the daemon's labels or, as with --site and --node-list, by the cluster's own")
+      ->check(CLI::IsMember({"launchgate", "cluster"}))
+      ->option_text("launchgate|cluster");
+  app->add_flag("--slurm", options->slurm, "Print the value of sbatch's --constraint");
+  app->add_option("--constraint", options->constraint, "Your own constraint, to join with it")
+      ->option_text("FEATURES");
   app->add_flag("--dra", options->dra, "Print a CEL selector for NVIDIA's DRA driver");
   app->add_flag("--allow-unknown", options->allow_unknown,
                 "Also select the nodes that are unknown, but prefer the others");
   AddTransportFlags(app, options);
-  AddPaths(app, "path", kWorkloadHelp, options);
+  AddPaths(app, "path", absl::StrCat(kWorkloadHelp, ". Also a program on PATH"), options);
   AddJobFlags(app, options);
+}
+
+void AddNodeLabels(CLI::App* app, const char* flag, Supposition::Labels* labels, const char* help) {
+  const auto add = [flag, labels](const std::string& text) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos)
+      throw CLI::ValidationError(absl::StrCat(flag, " takes KEY=VALUE"));
+    labels->emplace_back(text.substr(0, equals), text.substr(equals + 1));
+  };
+  app->add_option_function<std::string>(flag, add, help)
+      ->trigger_on_parse()
+      ->option_text("KEY=VALUE");
+}
+
+void AddAuditFlags(CLI::App* app, Options* options) {
+  app->footer(
+      "Exit status: 0 all run, 1 some would fail or have no node, 2 bad usage, 3 some unknown.");
+  AddOnePath(app, "file", "What `kubectl get pods,nodes -A -o json` prints; - is standard input",
+             options)
+      ->required();
+  AddSiteFlag(app, options);
+  Supposition& supposition = options->supposition;
+  app->add_option("--driver,--driver-cuda-version", supposition.driver, "Suppose this driver")
+      ->option_text("VERSION");
+  AddNodeLabels(app, "--on", &supposition.on, "Suppose the driver only on nodes with this label");
+  AddNodeLabels(app, "--without", &supposition.without,
+                "Suppose that the nodes with this label are gone");
+  app->add_flag("--json", options->json, "Print JSON, one object a line");
+  AddPartFlags(app, options);
+  AddImageFlags(app, options);
 }
 
 void AddRunFlags(CLI::App* app, Options* options) {
@@ -321,6 +371,16 @@ int Main(int argc, char** argv) {
   plan->add_option("--html", options.html, "Also write a web page")->option_text("FILE");
   AddLaunchFlags(plan, &options);
   AddPlaceFlags(add_command("place", "Where in the fleet does this job run?", RunPlace), &options);
+  AddAuditFlags(
+      add_command("audit", "Do a cluster's images run on the nodes that they may use?", RunAudit),
+      &options);
+  CLI::App* draft = add_command("draft-site", "Draft a site file from Slurm's nodes", RunDraftSite);
+  AddOnePath(draft, "file", "What `scontrol show nodes` prints; by default standard input",
+             &options);
+  draft
+      ->add_option("--driver", options.supposition.driver,
+                   "The nodes' driver, as nvidia-smi shows it")
+      ->option_text("VERSION");
   add_gpu_command("devices", "List the GPUs; with --json, save them as a profile", RunDevices);
   add_command("profiles", "List the built-in profiles", RunProfiles)
       ->add_flag("--json", options.json, "Print JSON");

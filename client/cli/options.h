@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "launchgate/audit.h"
 #include "launchgate/client.h"
 #include "launchgate/scan.h"
 
@@ -14,6 +15,8 @@ struct Options {
   std::string server;
   std::vector<std::string> profiles;
   std::string device;
+  // For check, place and audit.
+  std::string site;
   bool json = false;
   std::optional<double> timeout_seconds;
   ClientOptions client;
@@ -68,6 +71,13 @@ struct Options {
   std::string manifest;
   bool dra = false;
   bool allow_unknown = false;
+  std::string node_list;
+  std::optional<LabelSet> labels;
+  bool slurm = false;
+  std::string constraint;
+
+  // audit, whose driver draft-site also takes
+  Supposition supposition;
 };
 
 }  // namespace launchgate::cli

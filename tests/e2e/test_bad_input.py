@@ -35,6 +35,10 @@ READERS = {
     "profile": ('{"devices": []}', ["devices", "--profile"]),
     "pool": ('{"devices": []}', ["place", PLAIN, "--json", "--pool"]),
     "manifest": ("spec: {containers: []}", ["place", PLAIN, "--pool", "t4", "--manifest"]),
+    "site": ("launchgate_site_version: 1", ["check", PLAIN, "--site"]),
+    "node-list": ('{"items": []}', ["place", PLAIN, "--node-list"]),
+    "audit": ('{"items": []}', ["audit"]),
+    "scontrol": ("NodeName=a Gres=gpu:t4:1", ["draft-site"]),
     "roots": ("-----BEGIN CERTIFICATE-----", ["health", "--server", "127.0.0.1:0", "--tls-ca"]),
 }
 

@@ -17,14 +17,16 @@ absl::Status CheckUsage(const Options& options) {
     return absl::InvalidArgumentError("only one of --json, --markdown and --junit can be printed");
   }
   if (options.compile && !NamesGpus(options)) {
-    return absl::InvalidArgumentError("--compile needs GPUs: name some with --profile or --server");
+    return absl::InvalidArgumentError(
+        "--compile needs GPUs: name some with --profile, --site or --server");
   }
   if ((options.only_named || !options.accept.empty()) && options.baseline.empty()) {
     return absl::InvalidArgumentError("--only-named and --accept need --baseline");
   }
   if (options.only_named && !NamesGpus(options) && options.launch.driver_cuda_version().empty()) {
     return absl::InvalidArgumentError(
-        "--only-named needs GPUs or a driver: give --profile, --server or --driver-cuda-version");
+        "--only-named needs GPUs or a driver: give --profile, --site, --server or "
+        "--driver-cuda-version");
   }
   if (options.save == kStandardOutput) return absl::InvalidArgumentError("--save takes a file");
   if (!options.save.empty() && !options.launch.kernel().empty()) {

@@ -16,6 +16,8 @@ absl::StatusOr<int> RunAdmit(const Options& options);
 absl::StatusOr<int> RunCheck(const Options& options);
 absl::StatusOr<int> RunPlan(const Options& options);
 absl::StatusOr<int> RunPlace(const Options& options);
+absl::StatusOr<int> RunAudit(const Options& options);
+absl::StatusOr<int> RunDraftSite(const Options& options);
 // It returns only for bad usage, and otherwise ends the process as the job ended.
 absl::StatusOr<int> RunJob(const Options& options);
 

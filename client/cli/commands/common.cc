@@ -8,6 +8,13 @@
 namespace launchgate::cli {
 
 absl::StatusOr<Client> MakeClient(const Options& options) {
+  if (!options.site.empty()) {
+    if (!options.server.empty() || !options.profiles.empty()) {
+      return absl::InvalidArgumentError("give only one of --site, --server and --profile");
+    }
+    ABSL_ASSIGN_OR_RETURN(const SiteFile site, ReadSiteFile(options.site));
+    return Client::ForDevices(DevicesOfSite(site), options.local);
+  }
   if (!options.profiles.empty()) {
     if (!options.server.empty()) {
       return absl::InvalidArgumentError("give --server or --profile, not both");
@@ -22,7 +29,7 @@ absl::StatusOr<Client> MakeClient(const Options& options) {
 absl::StatusOr<Connection> Connect(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const Client client, MakeClient(options));
   ABSL_ASSIGN_OR_RETURN(const v1::ListDevicesResponse node, client.ListDevices());
-  const bool several = options.profiles.size() > 1 ||
+  const bool several = !options.site.empty() || options.profiles.size() > 1 ||
                        (options.profiles.size() == 1 && options.profiles[0] == kAllDevices);
   ABSL_ASSIGN_OR_RETURN(
       DeviceSelection selection,
@@ -31,7 +38,8 @@ absl::StatusOr<Connection> Connect(const Options& options) {
 }
 
 bool NamesGpus(const Options& options) {
-  return !options.profiles.empty() || !options.server.empty() || !options.device.empty();
+  return !options.profiles.empty() || !options.server.empty() || !options.device.empty() ||
+         !options.site.empty();
 }
 
 ScanOptions ScanOptionsOf(const Options& options, Progress& progress) {
@@ -75,6 +83,20 @@ absl::StatusOr<Workload> ReadInput(const Options& options) {
   const InterruptGuard guard(options.paths);
   return options.paths.size() == 1 ? ReadWorkload(options.paths[0], options.launch, scan)
                                    : ReadFacts(options.paths, options.launch, scan);
+}
+
+PodPlacer::ImageReader ImageReaderOf(const Options& options) {
+  return [&options](const std::string& reference) {
+    Options input = options;
+    input.paths = {reference};
+    return ReadInput(input);
+  };
+}
+
+void PrintWarnings(std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings) {
+    PrintToStderr(absl::StrCat("Warning: ", Printable(warning), ".\n"));
+  }
 }
 
 void PrintNotes(const v1::Workload& workload, bool to_stderr) {

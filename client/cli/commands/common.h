@@ -18,7 +18,7 @@ struct Connection {
 absl::StatusOr<Client> MakeClient(const Options& options);
 absl::StatusOr<Connection> Connect(const Options& options);
 
-// Whether the command line itself names a daemon, a profile or a device.
+// Whether the command line itself names a daemon, a profile, a site file or a device.
 bool NamesGpus(const Options& options);
 
 // The scan shows its progress on `progress`, which must outlive the scan.
@@ -26,6 +26,12 @@ ScanOptions ScanOptionsOf(const Options& options, Progress& progress);
 
 // Reads the paths, or the --batch file.
 absl::StatusOr<Workload> ReadInput(const Options& options);
+
+// Reads container images with the options, which must outlive the reader.
+PodPlacer::ImageReader ImageReaderOf(const Options& options);
+
+// To standard error.
+void PrintWarnings(std::span<const std::string> warnings);
 
 // Prints the workload's notes. Set `to_stderr` where standard output is for a program.
 void PrintNotes(const v1::Workload& workload, bool to_stderr);

@@ -1,96 +1,149 @@
 #include <algorithm>
-#include <array>
 
-#include "absl/strings/str_join.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/common.h"
+#include "client/cli/commands/fleet.h"
 #include "client/cli/render/command_text.h"
 #include "client/cli/render/json.h"
-#include "launchgate/kubernetes.h"
+#include "launchgate/manifest.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 #include "lib/base/text_file.h"
+#include "lib/check/roles.h"
 
 namespace launchgate::cli {
 namespace {
 
-absl::StatusOr<PlaceOptions> FleetOf(const Options& options) {
-  if (!options.server.empty() || !options.profiles.empty() || !options.device.empty()) {
+absl::Status CheckPlaceUsage(const Options& options) {
+  const bool has_manifest = !options.manifest.empty();
+  const int forms = options.affinity + has_manifest + options.dra + options.slurm;
+  if (forms > 1 || (options.json && forms == 1 && !has_manifest)) {
     return absl::InvalidArgumentError(
-        "place takes --node and --pool, not --server, --profile or --device");
+        "give only one of --json, --affinity, --manifest, --dra and --slurm, or --json with "
+        "--manifest");
   }
-  PlaceOptions given{.nodes = options.nodes,
-                     .pools = options.pools,
-                     .client = options.client,
-                     .local = options.local};
-  if (options.timeout_seconds.has_value()) given.timeout = options.client.timeout;
-  ABSL_ASSIGN_OR_RETURN(PlaceOptions fleet,
-                        DiscoverFleet(std::move(given), {options.nodes_file, options.dns}));
-  if (fleet.nodes.empty() && fleet.pools.empty()) {
-    return absl::InvalidArgumentError("name the fleet with --node, --nodes-file, --dns or --pool");
+  if (options.slurm && options.site.empty()) {
+    return absl::InvalidArgumentError("--slurm needs --site, which gives each kind's features");
   }
-  return fleet;
+  if (!options.constraint.empty() && !options.slurm) {
+    return absl::InvalidArgumentError("--constraint needs --slurm");
+  }
+  if (options.labels.has_value() && !options.affinity && !has_manifest) {
+    return absl::InvalidArgumentError("--labels needs --affinity or --manifest");
+  }
+  return absl::OkStatus();
 }
 
-// Reads one job, asks the fleet, and prints the ranking.
-absl::StatusOr<PlacedJob> PlaceOne(const Options& options, const PlaceOptions& fleet,
-                                   const PodImages& images, bool for_kubernetes) {
+LabelSet LabelsOf(const Options& options) {
+  const bool needs_no_daemon = !options.site.empty() || !options.node_list.empty();
+  return options.labels.value_or(needs_no_daemon ? LabelSet::kCluster : LabelSet::kLaunchgate);
+}
+
+// Reads the paths or the batch, and only then asks the fleet.
+absl::StatusOr<PlacedJob> PlaceInput(const Options& options, Fleet* fleet) {
   Options input = options;
-  if (!images.empty()) input.paths = images;
+  std::ranges::transform(input.paths, input.paths.begin(), PathOfProgram);
   ABSL_ASSIGN_OR_RETURN(Workload workload, ReadInput(input));
-  const bool text_to_stderr = options.json || for_kubernetes;
-  const auto print_text = text_to_stderr ? PrintToStderr : Print;
-  if (!images.empty()) print_text(Printable(absl::StrJoin(images, ", ")) + ":\n");
-  PrintNotes(workload.description, text_to_stderr);
-  PlacedJob job{.images = images, .choice = {.allow_unknown = options.allow_unknown}};
-  if (for_kubernetes) {
-    ABSL_ASSIGN_OR_RETURN(job.choice, ChoiceFor(workload, options.allow_unknown));
+  for (size_t i = 0; i < input.paths.size(); ++i) {
+    if (input.paths[i] == options.paths[i]) continue;
+    workload.description.add_notes(
+        Printable(absl::StrCat(options.paths[i], " stands for ", input.paths[i])));
   }
-  ABSL_ASSIGN_OR_RETURN(job.placements, Place(WorkloadJob(std::move(workload)), fleet));
+  ABSL_RETURN_IF_ERROR(fleet->List());
+  return PlaceWorkload(std::move(workload), fleet->inventory, fleet->settings);
+}
+
+// `output` is set once there is something to print.
+absl::StatusOr<int> PlaceJob(const Options& options, std::string* output) {
+  ABSL_ASSIGN_OR_RETURN(Fleet fleet, Fleet::Of(options));
+  ABSL_ASSIGN_OR_RETURN(const PlacedJob job, PlaceInput(options, &fleet));
+  LogPlacement(job.placements, fleet.inventory, options.client);
   if (options.json) {
-    for (const Placement& placement : job.placements) Print(PlacementJson(placement));
+    PrintToStderr(NotesText(job.notes));
+    for (const Placement& placement : job.placements) *output += PlacementJson(placement);
   } else {
-    print_text(RankingText(job.placements) + LeftOutText(job.placements, job.choice));
+    (options.affinity || options.dra || options.slurm ? PrintToStderr : Print)(
+        NotesText(job.notes) + RankingText(job.placements) +
+        LeftOutText(job.placements, job.choice));
   }
-  return job;
+  ABSL_ASSIGN_OR_RETURN(
+      PodPlacement placed,
+      PlacePod(job, NodeRules::AnyNode(),
+               options.affinity ? std::optional(LabelsOf(options)) : std::nullopt));
+  if (placed.affinity.has_value()) *output = AffinityYaml(*placed.affinity);
+  if (options.dra && placed.has_node)
+    *output = DraSelector(job.placements, job.choice, &placed.warnings);
+  if (options.slurm) {
+    ABSL_ASSIGN_OR_RETURN(
+        const SlurmConstraint constraint,
+        ConstraintFor(fleet.site, job.placements, options.allow_unknown, options.constraint));
+    *output = constraint.expression + "\n";
+    placed.warnings = constraint.warnings;
+  }
+  PrintWarnings(placed.warnings);
+  return placed.has_node ? 0 : ExitStatus(placed.decision);
+}
+
+// The pod's namespace and owner stand in for a tenant and a job that were not named.
+void LogPod(const Pod& pod, const PodPlacement& placed, const Fleet& fleet) {
+  ClientOptions client = fleet.settings.place.client;
+  if (client.tenant.empty()) client.tenant = pod.name_space;
+  if (client.job.empty()) client.job = pod.owner;
+  LogPlacement(placed.usable, fleet.inventory, client);
+}
+
+absl::StatusOr<int> PlaceManifest(const Options& options, std::string* output) {
+  const bool has_input = !options.paths.empty() || !options.batch.empty();
+  ABSL_ASSIGN_OR_RETURN(std::string text, ReadTextFile(options.manifest));
+  const absl::StatusOr<KubernetesManifest> manifest =
+      KubernetesManifest::Parse(std::move(text), /*all_if_none_asks=*/has_input);
+  ABSL_RETURN_IF_ERROR(WithPrefix(InputName(options.manifest), manifest.status()));
+  PrintWarnings(manifest->warnings());
+  ABSL_ASSIGN_OR_RETURN(Fleet fleet, Fleet::Of(options));
+  absl::StatusOr<PlacedJob> job = PlacedJob();
+  if (has_input) {
+    job = PlaceInput(options, &fleet);
+    ABSL_RETURN_IF_ERROR(job.status());
+  } else if (!manifest->pods().empty()) {
+    ABSL_RETURN_IF_ERROR(fleet.List());
+  }
+  PodPlacer placer(ImageReaderOf(options), fleet.inventory, fleet.settings);
+  std::vector<NodeAffinity> affinities;
+  v1::Decision worst = v1::DECISION_ADMIT;
+  for (const Pod& pod : manifest->pods()) {
+    if (!has_input) job = placer.Judge(pod.containers);
+    ABSL_RETURN_IF_ERROR(WithPrefix(pod.owner, job.status()));
+    ABSL_ASSIGN_OR_RETURN(const PodPlacement placed, PlacePod(*job, pod.rules, LabelsOf(options)));
+    if (options.json) {
+      *output += PodJson(pod, *job, placed);
+    } else {
+      PrintToStderr(PodText(pod, *job, placed));
+      PrintWarnings(placed.warnings);
+    }
+    if (placed.affinity.has_value()) affinities.push_back(*placed.affinity);
+    if (job->no_gpu_code) continue;
+    LogPod(pod, placed, fleet);
+    if (!placed.has_node) worst = Worse(worst, placed.decision);
+  }
+  if (!options.json && affinities.size() == manifest->pods().size()) {
+    ABSL_ASSIGN_OR_RETURN(*output, manifest->With(affinities));
+  }
+  return ExitStatus(worst);
 }
 
 }  // namespace
 
 absl::StatusOr<int> RunPlace(const Options& options) {
-  const bool has_manifest = !options.manifest.empty();
-  if (std::ranges::count(std::array{options.json, options.affinity, has_manifest, options.dra},
-                         true) > 1) {
-    return absl::InvalidArgumentError("give only one of --json, --affinity, --manifest and --dra");
+  // `sbatch -C "$(launchgate place --slurm ...)"` must fail when the placement does.
+  std::string output = options.slurm ? absl::StrCat(kNoFittingNode, "\n") : "";
+  absl::StatusOr<int> status = 0;
+  if (const absl::Status usage = CheckPlaceUsage(options); !usage.ok()) {
+    status = usage;
+  } else {
+    status = (options.manifest.empty() ? PlaceJob : PlaceManifest)(options, &output);
   }
-  std::string manifest;
-  std::vector<PodImages> pods(1);
-  if (has_manifest) {
-    ABSL_ASSIGN_OR_RETURN(manifest, ReadTextFile(options.manifest));
-    // A bad manifest is reported before any node is asked.
-    ABSL_RETURN_IF_ERROR(WithPrefix(options.manifest, ManifestWithAffinity(manifest, {}).status()));
-    if (options.paths.empty() && options.batch.empty()) {
-      ABSL_ASSIGN_OR_RETURN(pods, ImagesOfManifest(manifest));
-    }
-  }
-  ABSL_ASSIGN_OR_RETURN(const PlaceOptions fleet, FleetOf(options));
-  std::vector<PlacedJob> jobs;
-  for (const PodImages& images : pods) {
-    ABSL_ASSIGN_OR_RETURN(PlacedJob job, PlaceOne(options, fleet, images,
-                                                  options.affinity || has_manifest || options.dra));
-    if (std::ranges::none_of(job.placements,
-                             [&](const Placement& p) { return job.choice.Takes(p); })) {
-      return ExitStatus(job.placements.front().decision);
-    }
-    jobs.push_back(std::move(job));
-  }
-  if (options.affinity) Print(AffinityYaml(jobs[0].placements, jobs[0].choice));
-  if (options.dra) Print(DraSelector(jobs[0].placements, jobs[0].choice));
-  if (has_manifest) {
-    ABSL_ASSIGN_OR_RETURN(const std::string rewritten, ManifestWithAffinities(manifest, jobs));
-    Print(rewritten);
-  }
-  return 0;
+  Print(output);
+  return status;
 }
 
 }  // namespace launchgate::cli

@@ -4,7 +4,6 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "client/cli/render/command_text.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"
 
@@ -98,23 +97,6 @@ std::string LoadJson(std::string_view path, const v1::Report& report) {
     lines += WithVerdict(std::move(object), check.devices(i).verdict());
   }
   return lines;
-}
-
-std::string PlacementJson(const Placement& placement) {
-  Json object = {{"name", Printable(NodeName(placement))},
-                 {"address", Printable(placement.address)},
-                 {"pool", placement.is_pool},
-                 {"decision", v1::Decision_Name(placement.decision)}};
-  for (const auto& [key, text] : {std::pair{"reason", placement.reason},
-                                  {"warning", placement.warning},
-                                  {"fingerprint", placement.node.fingerprint()},
-                                  {"gpus", GpusText(placement)}}) {
-    if (!text.empty()) object[key] = Printable(text);
-  }
-  if (placement.occupancy.has_value()) object["occupancy"] = *placement.occupancy;
-  if (placement.free_memory_bytes.has_value())
-    object["free_memory_bytes"] = *placement.free_memory_bytes;
-  return Line(object);
 }
 
 std::string HealthJson(std::string_view status) { return Line({{"status", status}}); }

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "launchgate/place.h"
+#include "launchgate/audit.h"
 #include "launchgate/v1/report.pb.h"
 
 namespace launchgate::cli {
@@ -18,6 +18,10 @@ std::string LaunchJson(const v1::Workload& workload, const v1::LaunchResult& res
 std::string LoadJson(std::string_view path, const v1::Report& report);
 
 std::string PlacementJson(const Placement& placement);
+
+std::string PodJson(const Pod& pod, const PlacedJob& job, const PodPlacement& placed);
+
+std::string AuditJson(const AuditRow& row);
 
 std::string HealthJson(std::string_view status);
 
