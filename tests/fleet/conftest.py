@@ -2,6 +2,8 @@ import pytest
 
 from cluster import control_plane
 from harness import BUILD
+from placed_images import push_images
+from registries import running_registry
 from tools import run
 
 
@@ -16,6 +18,13 @@ def nodes(cluster):
     """The cluster, with the test's Nodes removed afterwards."""
     yield cluster
     cluster.kubectl("delete", "nodes", "--all")
+
+
+@pytest.fixture(scope="session")
+def images(tmp_path_factory):
+    """By name, the images of placed_images.py as a pod names them."""
+    with running_registry(tmp_path_factory.mktemp("images")) as registry:
+        yield push_images(registry)
 
 
 @pytest.fixture(scope="session")
