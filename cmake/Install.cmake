@@ -75,6 +75,7 @@ install_completion(zsh share/zsh/site-functions _launchgate)
 install(FILES deploy/systemd/launchgated.service DESTINATION lib/systemd/system COMPONENT runtime)
 install(FILES deploy/systemd/launchgate.sysusers DESTINATION lib/sysusers.d RENAME launchgate.conf
         COMPONENT runtime)
+install(FILES deploy/slurm/cli_filter.lua DESTINATION share/launchgate/slurm COMPONENT runtime)
 install(FILES LICENSE NOTICE DESTINATION share/doc/launchgate COMPONENT runtime)
 install(DIRECTORY deploy/licenses DESTINATION share/doc/launchgate COMPONENT runtime)
 
