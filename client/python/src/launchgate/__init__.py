@@ -20,8 +20,10 @@ from launchgate._errors import (
     Unavailable,
     Undecided,
 )
+from launchgate._fleet import Fleet, place
 from launchgate._launch import BatchItem, LaunchOptions
 from launchgate._module import Module
+from launchgate._placement import Placement, Placements
 from launchgate._settings import DEFAULT_ADDRESS
 from launchgate._verdict import Verdict
 from launchgate._violation import Decision, Hazard, Scope, Violation
@@ -35,12 +37,15 @@ __all__ = [
     "DeadlineExceeded",
     "Decision",
     "Error",
+    "Fleet",
     "Hazard",
     "Inspection",
     "InvalidRequest",
     "LaunchOptions",
     "Module",
     "NotAdmitted",
+    "Placement",
+    "Placements",
     "Plan",
     "Rejected",
     "RequestError",
@@ -52,4 +57,5 @@ __all__ = [
     "Violation",
     "WorkloadVerdict",
     "load_workload",
+    "place",
 ]

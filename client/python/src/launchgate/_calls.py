@@ -39,11 +39,35 @@ def _tags(client: Settings, tenant: str | None, job: str | None) -> dict[str, An
     return {key: str(name).encode(errors="backslashreplace").decode() for key, name in tags.items()}
 
 
+def _verdict_tags(client: Settings, tenant: str | None, job: str | None) -> dict[str, Any]:
+    return _tags(client, tenant, job) | {"part_of_placement": client._for_placement}
+
+
+def list_node(
+    client: Settings, /, *, timeout: float | None = None
+) -> Steps[requests_pb2.ListDevicesResponse]:
+    request = requests_pb2.ListDevicesRequest()
+    response: requests_pb2.ListDevicesResponse = yield from Request(client, timeout).send(
+        "ListDevices", request
+    )
+    return response
+
+
+def report_placement(
+    client: Settings,
+    /,
+    report: requests_pb2.ReportPlacementRequest,
+    *,
+    tenant: str | None,
+    job: str | None,
+) -> Steps[None]:
+    report.MergeFrom(requests_pb2.ReportPlacementRequest(**_tags(client, tenant, job)))
+    yield from Request(client, None).send("ReportPlacement", report)
+
+
 def devices(client: Settings, /, *, timeout: float | None = None) -> Steps[list[device_pb2.Device]]:
     """The node's GPUs, with their capabilities, states and free memory."""
-    request = requests_pb2.ListDevicesRequest()
-    response = yield from Request(client, timeout).send("ListDevices", request)
-    return list(response.devices)
+    return list((yield from list_node(client, timeout=timeout)).devices)
 
 
 def admit(
@@ -64,7 +88,9 @@ def admit(
     """
     code = yield from _read(module)
     request = requests_pb2.AdmitRequest(
-        device=text_of(device), launch=make_launch(module, launch), **_tags(client, tenant, job)
+        device=text_of(device),
+        launch=make_launch(module, launch),
+        **_verdict_tags(client, tenant, job),
     )
     response = yield from Request(client, timeout).send_with_module("Admit", request, code)
     return worst_of(response.verdicts, request.launch.kernel)
@@ -95,7 +121,7 @@ def admit_batch(
         brief=brief,
         assume_idle=assume_idle,
         report_item_errors=report_item_errors,
-        **_tags(client, tenant, job),
+        **_verdict_tags(client, tenant, job),
     )
     return (yield from send_batch(read, settings, lambda: Request(client, timeout)))
 
@@ -133,7 +159,9 @@ def plan(
     """The best block size and the occupancy curves. The grid and the block may be left out."""
     code = yield from _read(module)
     request = requests_pb2.PlanRequest(
-        device=text_of(device), launch=make_launch(module, launch), **_tags(client, tenant, job)
+        device=text_of(device),
+        launch=make_launch(module, launch),
+        **_verdict_tags(client, tenant, job),
     )
     response = yield from Request(client, timeout).send_with_module("Plan", request, code)
     return Plan(response.plans)
@@ -179,7 +207,10 @@ def check(
         assume_idle=assume_idle,
     )
     request = check_pb2.CheckWorkloadRequest(
-        workload=facts, device=text_of(device), options=options, **_tags(client, tenant, job)
+        workload=facts,
+        device=text_of(device),
+        options=options,
+        **_verdict_tags(client, tenant, job),
     )
     response = yield from Request(client, timeout).send("CheckWorkload", request)
     if facts.container_images and any(

@@ -28,6 +28,9 @@ def _read_pem(path: Path) -> bytes:
 
 
 class Settings:
+    # The daemon neither logs nor counts the verdicts, since one placement is reported after them.
+    _for_placement = False
+
     def __init__(
         self,
         address: str | None = None,

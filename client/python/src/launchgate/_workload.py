@@ -13,6 +13,14 @@ from launchgate.v1 import workload_pb2
 _FORMAT_VERSION = "1"
 
 
+def is_saved_workload(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is JSON or gzip, which no module is."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(256).lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith((b"{", b"\x1f\x8b"))
+
+
 def load_workload(path: str | os.PathLike[str]) -> workload_pb2.Workload:
     """Reads what `launchgate check --save` or `launchgate run --save` wrote, plain or as .gz."""
     advice = "make one with `launchgate check PATH --save FILE`"
