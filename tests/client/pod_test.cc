@@ -47,8 +47,8 @@ TEST(PodPlacer, ReadsAnImageOnceForManyPods) {
   const PodPlacement anywhere = place(PodWith(""));
   EXPECT_EQ(NodeName(anywhere.usable.front()), "ada");
   EXPECT_THAT(anywhere.affinity.value_or(NodeAffinity()).required,
-              ElementsAre(Contains(
-                  NodeRequirement{"nvidia.com/gpu.compute.major", "NotIn", {"5", "6", "7"}})));
+              ElementsAre(Contains(NodeRequirement{
+                  "nvidia.com/gpu.compute.major", "NotIn", {"11", "5", "6", "7"}})));
   const PodPlacement on_turing =
       place(PodWith(R"({"name": "RANK", "value": "1"})", R"("pool": "turing")"));
   EXPECT_EQ(on_turing.decision, v1::DECISION_REJECT);
