@@ -12,15 +12,32 @@
 namespace launchgate {
 namespace {
 
-// The fix for the gap that bears most on one device's verdict.
-std::string FixOfReport(const v1::CheckReport& report, uint32_t device) {
+// The packages or the file that a finding is about. Empty for a container image's start-up.
+std::string SubjectOf(const v1::CheckReport& report, const v1::Finding& finding) {
+  if (!finding.packages().empty())
+    return FirstOf({&finding.packages(0), 1}, finding.packages_size());
+  if (finding.parts().empty()) return "";
+  const auto part = std::ranges::find(report.parts(), finding.parts(0), &v1::PartSummary::part);
+  return part != report.parts().end() ? FirstOf({&part->path(), 1}, finding.parts_size()) : "";
+}
+
+// A verdict on a large package lists a page of gaps. A placement gives the first and its fix.
+void ExplainByFindings(const v1::CheckReport& report, uint32_t device, Fit* fit) {
+  size_t count = 0;
   for (const v1::Finding& finding : report.findings()) {
-    if (finding.decision() != v1::DECISION_ADMIT && !finding.fix().empty() &&
-        std::ranges::count(finding.devices(), device) != 0) {
-      return absl::StrReplaceAll(finding.fix(), {{"\n", "; "}});
+    if (finding.decision() == v1::DECISION_ADMIT ||
+        std::ranges::count(finding.devices(), device) == 0 || count++ != 0) {
+      continue;
     }
+    const std::string subject = SubjectOf(report, finding);
+    fit->reason = absl::StrCat(subject, subject.empty() ? "" : ": ", finding.message());
+    if (!finding.kernel_titles().empty()) {
+      const std::string first = Printable(finding.kernel_titles(0), 60);
+      absl::StrAppend(&fit->reason, " (", FirstOf({&first, 1}, finding.kernel_count()), ")");
+    }
+    fit->fix = absl::StrReplaceAll(finding.fix(), {{"\n", "; "}});
   }
-  return "";
+  if (count > 1) absl::StrAppend(&fit->reason, "; and ", Counted(count - 1, "more problem"));
 }
 
 // The rules for facts take a device's stated driver by themselves. A launch has to name it, since a
@@ -108,7 +125,7 @@ Job WorkloadJob(Workload workload) {
       const v1::DeviceCheck& check = report.check().devices(i);
       Fit whole;
       whole.Add(check.verdict(), "");
-      if (whole.decision != v1::DECISION_ADMIT) whole.fix = FixOfReport(report.check(), i);
+      if (whole.decision != v1::DECISION_ADMIT) ExplainByFindings(report.check(), i, &whole);
       // The whole workload's verdict decides. A launch with the same decision keeps its reason.
       if (workload.holds_only_facts()) fits[i] = whole;
       if (fits[i].decision != whole.decision) {
