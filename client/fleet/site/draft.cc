@@ -40,7 +40,8 @@ std::vector<DraftKind> GroupNodes(const std::vector<SlurmGpuNode>& nodes) {
   using Gpus = std::tuple<FeatureSet, FeatureSet, std::string>;
   const auto gpus_of = [](const SlurmGpuNode& node) {
     FeatureSet types = node.gpu_types;
-    if (types.empty() && node.profiles.empty()) types = node.features;
+    // With a GPU that is not known, only features can tell kinds apart.
+    if (node.profiles.empty()) types.insert(node.features.begin(), node.features.end());
     return Gpus(node.profiles, types, node.driver);
   };
   std::map<Gpus, std::string> processors;

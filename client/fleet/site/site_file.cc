@@ -149,7 +149,10 @@ absl::Status ReadKind(const Node& entry, const std::filesystem::path& folder, Si
   ABSL_RETURN_IF_ERROR(ReadDevices(entry, folder, kind));
   ABSL_ASSIGN_OR_RETURN(const std::string slurm, ScalarAt(entry, "slurm"));
   ABSL_ASSIGN_OR_RETURN(kind->slurm, ParseFeatures(slurm));
-  ABSL_ASSIGN_OR_RETURN(kind->slurm_features, ListAt(entry, "slurm_features"));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> features, ListAt(entry, "slurm_features"));
+  // slurm.conf joins features with commas.
+  kind->slurm_features =
+      absl::StrSplit(absl::StrJoin(features, ","), absl::ByAnyChar(", "), absl::SkipEmpty());
   const Node labels = YamlMember(entry, "labels");
   if (labels.IsNull()) return absl::OkStatus();
   if (!labels.IsMap()) return absl::InvalidArgumentError("labels is not a mapping");

@@ -91,6 +91,7 @@ absl::StatusOr<SlurmConstraint> ConstraintFor(const SiteFile& site,
   }
   constraint.expression = SlurmExpression(alternatives);
   own = absl::StripAsciiWhitespace(own);
+  if (own.starts_with('(') && own.find(')') == own.size() - 1) own = own.substr(1, own.size() - 2);
   if (own.empty() || own == constraint.expression) return constraint;
   ABSL_ASSIGN_OR_RETURN(constraint.expression, BothOf(own, constraint.expression));
   return constraint;

@@ -10,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "lib/device/model_names.h"
 #include "lib/device/profiles.h"
+#include "lib/policy/assess/driver_versions.h"
 
 namespace launchgate {
 namespace {
@@ -38,7 +39,11 @@ std::string DriverOfFeature(const std::string& feature) {
       R"((?:driver|drv|nvidia|[a-z]\d+[a-z]?[-_]r)[-_:=]?([4-6]\d[05](?:\.\d+){0,2})$)",
       std::regex::icase);
   const std::smatch match = Search(feature, *kPattern);
-  return match.empty() ? "" : match[1].str();
+  if (match.empty()) return "";
+  // "t4_r640" names a model of server.
+  const bool is_branch =
+      std::ranges::count(kDriverBranches, std::stoi(match[1]), &DriverBranch::branch) != 0;
+  return is_branch ? match[1].str() : "";
 }
 
 bool IsMigType(const std::string& type) {
@@ -55,12 +60,14 @@ void FindProfiles(SlurmGpuNode* node) {
     if (node->driver.empty()) node->driver = DriverOfFeature(feature);
   }
   std::set<int> named_capabilities;
+  std::string model_features;
   for (const std::string& feature : node->features) {
     const std::optional<GpuModel> model = ModelOfName(feature);
     if (!model.has_value() || (capability != 0 && model->compute_capability != capability))
       continue;
     named_capabilities.insert(model->compute_capability);
     named = model;
+    absl::StrAppend(&model_features, " ", feature);
   }
   // A feature such as a rack's name can look like a GPU's.
   if (named_capabilities.size() > 1) named.reset();
@@ -69,7 +76,14 @@ void FindProfiles(SlurmGpuNode* node) {
   for (const std::string& type :
        node->gpu_types.empty() ? std::set<std::string>{""} : node->gpu_types) {
     std::optional<GpuModel> model = ModelOfName(type);
-    if (!model.has_value()) model = named;
+    const bool is_only_type = node->gpu_types.size() <= 1;
+    if (!model.has_value() && (is_only_type || IsMigType(type))) model = named;
+    // The type may be "a100", and a feature "a100-80gb".
+    if (const auto closer = ModelOfName(type + model_features);
+        is_only_type && model.has_value() && closer.has_value() &&
+        closer->compute_capability == model->compute_capability) {
+      model = closer;
+    }
     if (!model.has_value()) return node->profiles.clear();
     node->profiles.insert(IsMigType(type) ? absl::StrCat("sm_", model->compute_capability)
                                           : model->profile);
