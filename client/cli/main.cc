@@ -237,6 +237,7 @@ void AddPlaceFlags(CLI::App* app, Options* options) {
   AddSiteFlag(app, options);
   app->add_option("--node-list", options->node_list, "What `kubectl get nodes -o json` prints")
       ->option_text("FILE");
+  app->add_flag("--each", options->each, "Judge each path alone; the worst decides");
   app->add_flag("--affinity", options->affinity, "Print a pod's affinity");
   app->add_option("--manifest", options->manifest,
                   "Print this YAML with the affinity added; with no path, for its own images")
@@ -329,6 +330,15 @@ std::vector<std::string> Arguments(int argc, char** argv) {
   }
   std::ranges::reverse(arguments);
   return arguments;
+}
+
+// `sbatch -C "$(launchgate place --slurm ...)"` must fail when the command does, also for bad
+// usage.
+void PrintFailedConstraint(const std::vector<std::string_view>& arguments) {
+  if (std::ranges::count(arguments, "place") != 0 &&
+      std::ranges::count(arguments, "--slurm") != 0) {
+    Print(absl::StrCat(kNoFittingNode, "\n"));
+  }
 }
 
 int Main(int argc, char** argv) {
@@ -433,5 +443,8 @@ int main(int argc, char** argv) {
                                ? absl::LogSeverityAtLeast::kInfo
                                : absl::LogSeverityAtLeast::kInfinity);
   launchgate::ExitOnFatalErrors("launchgate", launchgate::cli::kNoAnswer);
-  return launchgate::cli::Main(argc, argv);
+  const int status = launchgate::cli::Main(argc, argv);
+  if (status == launchgate::cli::kNoAnswer)
+    launchgate::cli::PrintFailedConstraint({argv, argv + argc});
+  return status;
 }

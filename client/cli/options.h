@@ -73,6 +73,7 @@ struct Options {
   bool allow_unknown = false;
   std::string node_list;
   std::optional<LabelSet> labels;
+  bool each = false;
   bool slurm = false;
   std::string constraint;
 

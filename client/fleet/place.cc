@@ -151,9 +151,7 @@ absl::StatusOr<std::vector<Placement>> Place(const Job& job, const Inventory& in
 v1::DecisionCounts CountNodes(std::span<const Placement> placements) {
   v1::DecisionCounts counts;
   for (const Placement& placement : placements) {
-    for (size_t i = 0; i < std::max<size_t>(placement.nodes.size(), 1); ++i) {
-      CountDecision(placement.decision, &counts);
-    }
+    AddToCounts(placement.decision, std::max<size_t>(placement.nodes.size(), 1), &counts);
   }
   return counts;
 }

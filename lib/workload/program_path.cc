@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "launchgate/workload.h"
 #include "lib/base/file.h"
@@ -32,7 +33,8 @@ std::optional<path> InterpreterOf(const path& script) {
   constexpr uint64_t kLongestFirstLine = 256;
   const absl::StatusOr<Fd> file = OpenToRead(script);
   const std::string start = file.ok() ? ReadAt(file->get(), 0, kLongestFirstLine).value_or("") : "";
-  if (!start.starts_with("#!")) return std::nullopt;
+  // A SIF file starts as a script does, and then has NUL bytes.
+  if (!start.starts_with("#!") || absl::StrContains(start, '\0')) return std::nullopt;
   const std::string line = start.substr(2, start.find('\n') - 2);
   const std::vector<std::string> words =
       absl::StrSplit(line, absl::ByAsciiWhitespace(), absl::SkipEmpty());
@@ -47,7 +49,7 @@ bool IsPython(const path& program) { return program.filename().string().starts_w
 
 }  // namespace
 
-std::string PathOfProgram(const std::string& name) {
+absl::StatusOr<std::string> PathOfProgram(const std::string& name) {
   std::error_code missing;
   const path program = name == "-" || std::filesystem::exists(name, missing) ? name : OnPath(name);
   if (!std::filesystem::is_regular_file(program, missing)) return name;
@@ -57,10 +59,16 @@ std::string PathOfProgram(const std::string& name) {
     // pip starts a script with /bin/sh where the path of Python is long.
     if (environment.empty())
       environment = EnvironmentAround(std::filesystem::canonical(program, missing));
+    if (environment.empty()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(program.string(),
+                       " is a script in no venv or conda environment; name the program or the "
+                       "folder that it runs"));
+    }
   } else if (IsPython(program)) {
     environment = EnvironmentAround(program);
   }
-  return environment.empty() ? program : environment;
+  return (environment.empty() ? program : environment).string();
 }
 
 }  // namespace launchgate

@@ -123,6 +123,9 @@ def test_the_constraint_is_never_empty(site, tmp_path):
         (2, constraint(site, path=tmp_path / "missing.so")),
         (2, constraint(site, "--constraint", "ib*2")),
         (2, cli("place", LIBRARY, "--pool", "h200", "--slurm")),
+        (2, cli("place", LIBRARY, "--site", "--slurm")),
+        (2, constraint(site, "--mistyped")),
+        (2, constraint(site, path=write(tmp_path / "wrapper", b'#!/bin/sh\nexec solver "$@"'))),
     ]:
         assert (done.returncode, done.stdout) == (status, NO_NODE), done.stderr
 
@@ -130,12 +133,18 @@ def test_the_constraint_is_never_empty(site, tmp_path):
 def test_a_feature_that_a_refusing_kind_has_too_is_left_out(tmp_path):
     kinds = [
         kind("ampere", "a100-80gb", slurm="sm_80"),
-        kind("hopper-old", "h100-sxm", "550", slurm="sm_90&old", slurm_features=["sm_80"]),
+        kind("hopper-old", "h100-sxm", "550", slurm="sm_90&old", slurm_features="sm_75,sm_80"),
         kind("hopper", "h100-sxm", slurm="sm_90&new"),
     ]
     done = constraint(site_file(tmp_path / "site.yaml", *kinds))
     assert printed(done) == "sm_90&new\n"
     assert "ampere is left out, since sm_80 would also select hopper-old" in done.stderr
+
+
+def test_with_each_the_worst_path_decides(site, tmp_path):
+    paths = SHIPPED / "libonly_90a.so", write(tmp_path / "data", {"notes.txt": b"no code"})
+    assert printed(constraint(site, *paths, "--allow-unknown")) == "a100_r580|h100\n"
+    assert printed(constraint(site, *paths, "--allow-unknown", "--each")) == "h100\n"
 
 
 def test_a_program_on_path_stands_for_its_environment(site, tmp_path):
@@ -191,6 +200,24 @@ def test_a_draft_has_a_kind_for_each_gpu_and_a_feature_that_selects_it(tmp_path)
     assert done.stderr == ""
     site = write(tmp_path / "site.yaml", done.stdout.encode())
     assert printed(constraint(site)) == "GPU_CC:8.0|(hopper&ib)\n"
+
+
+@pytest.mark.parametrize(
+    "features, gres, profile",
+    [
+        ("a100,k80", "gpu:k80:2,gpu:a100:2", None),
+        ("row-a2", "gpu:mi250:4", None),
+        ("p4d.24xlarge", "gpu:8", None),
+        ("t4_r640", "gpu:2", "t4"),
+        ("a100,a100-80gb", "gpu:a100:4", "a100-80gb"),
+        ("titanv", "gpu:tesla:4", "sm_70"),
+        ("any", "gpu:rtx6000ada:4", "sm_89"),
+        ("any", "gpu:l40s:2,gpu:nvidia_a16:4", ["l40s", "sm_86"]),
+    ],
+)
+def test_a_draft_names_a_gpu_only_where_the_node_tells_it(features, gres, profile):
+    (only,) = drafted(slurm_node("a", features, gres))[0].values()
+    assert (only["profile"], only["driver"]) == (profile, "580.65.06")
 
 
 def test_a_draft_says_what_slurm_does_not_tell(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from cluster import resource
 from harness import cli, error_of, json_lines, wait_until
-from placing import container, gfd_labels, kind, object_list, site_file
+from placing import container, gfd_labels, kind, node, object_list, site_file
 
 
 def owner(kind, name, image, count=1, **spec):
@@ -102,3 +102,31 @@ def test_a_site_file_stands_for_pools_at_zero(images, tmp_path):
     site = site_file(tmp_path / "site.yaml", *kinds)
     assert cli("audit", pods, "--site", site).returncode == 0
     assert outlooks(pods, "--site", site, "--driver", "570") == {"Pod/waits": "runs_nowhere"}
+
+
+def listed_pod(name, image, owner=None, phase="Running", **spec):
+    pod = resource("v1", "Pod", name, spec={"containers": [container(image)], **spec})
+    owners = [{"kind": "RayCluster", "name": owner}] if owner else []
+    pod["metadata"] |= {"uid": name, "ownerReferences": owners}
+    return pod | {"status": {"phase": phase}}
+
+
+def test_pods_that_differ_within_an_owner_or_from_their_rules(images, tmp_path):
+    image = images["from-80"]
+    taints = [{"key": "later", "effect": "NoSchedule"}]
+    for_cpus = listed_pod("cpu", image, **on("cpu"))
+    for_cpus["spec"]["containers"] = [container(image, gpus=0, NVIDIA_VISIBLE_DEVICES="all")]
+    dump = object_list(
+        tmp_path / "cluster.json",
+        node("h100", gfd_labels("h100") | {"pool": "h", "group": "g"}),
+        node("l4", gfd_labels("l4") | {"pool": "l"}),
+        node("a100", gfd_labels("a100") | {"pool": "a"}, taints=taints),
+        *(listed_pod(pool, image, "ray", **on(pool)) for pool in "hl"),
+        listed_pod("stays", image, nodeName="a100", **on("a")),
+        listed_pod("done", image, phase="Succeeded", **on("gone")),
+        for_cpus,
+    )
+    now = {"Pod/stays": "runs", "RayCluster/ray": "runs", "Pod/done": "no_node"}
+    assert list(outlooks(dump).items()) == list(now.items()) and cli("audit", dump).returncode == 0
+    site = site_file(tmp_path / "site.yaml", kind("hopper", "h100-sxm", labels={"pool": "h"}))
+    assert outlooks(dump, "--site", site, "--without", "group=g")["RayCluster/ray"] == "no_node"

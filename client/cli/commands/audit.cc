@@ -22,7 +22,7 @@ absl::StatusOr<int> RunAudit(const Options& options) {
   } else {
     Print(AuditText(rows));
   }
-  return rows.empty() ? 0 : ExitStatus(DecisionOf(rows.front().last().outlook));
+  return ExitStatus(DecisionOfAudit(rows));
 }
 
 }  // namespace launchgate::cli

@@ -39,16 +39,30 @@ LabelSet LabelsOf(const Options& options) {
   return options.labels.value_or(needs_no_daemon ? LabelSet::kCluster : LabelSet::kLaunchgate);
 }
 
+absl::StatusOr<Workload> ReadJob(Options options) {
+  std::vector<std::string> notes;
+  for (std::string& path : options.paths) {
+    const std::string given = path;
+    ABSL_ASSIGN_OR_RETURN(path, PathOfProgram(given));
+    if (path != given) notes.push_back(Printable(absl::StrCat(given, " stands for ", path)));
+  }
+  ABSL_ASSIGN_OR_RETURN(Workload workload, ReadInput(options));
+  workload.description.mutable_notes()->Add(notes.begin(), notes.end());
+  return workload;
+}
+
 // Reads the paths or the batch, and only then asks the fleet.
 absl::StatusOr<PlacedJob> PlaceInput(const Options& options, Fleet* fleet) {
-  Options input = options;
-  std::ranges::transform(input.paths, input.paths.begin(), PathOfProgram);
-  ABSL_ASSIGN_OR_RETURN(Workload workload, ReadInput(input));
-  for (size_t i = 0; i < input.paths.size(); ++i) {
-    if (input.paths[i] == options.paths[i]) continue;
-    workload.description.add_notes(
-        Printable(absl::StrCat(options.paths[i], " stands for ", input.paths[i])));
+  if (options.each && options.paths.size() > 1) {
+    ABSL_RETURN_IF_ERROR(fleet->List());
+    const auto read = [&](const std::string& path) {
+      Options one = options;
+      one.paths = {path};
+      return ReadJob(std::move(one));
+    };
+    return PlaceEach(options.paths, read, fleet->inventory, fleet->settings);
   }
+  ABSL_ASSIGN_OR_RETURN(Workload workload, ReadJob(options));
   ABSL_RETURN_IF_ERROR(fleet->List());
   return PlaceWorkload(std::move(workload), fleet->inventory, fleet->settings);
 }
@@ -121,7 +135,7 @@ absl::StatusOr<int> PlaceManifest(const Options& options, std::string* output) {
       PrintWarnings(placed.warnings);
     }
     if (placed.affinity.has_value()) affinities.push_back(*placed.affinity);
-    if (job->no_gpu_code) continue;
+    if (placed.decision == v1::DECISION_UNSPECIFIED) continue;
     LogPod(pod, placed, fleet);
     if (!placed.has_node) worst = Worse(worst, placed.decision);
   }
@@ -134,14 +148,10 @@ absl::StatusOr<int> PlaceManifest(const Options& options, std::string* output) {
 }  // namespace
 
 absl::StatusOr<int> RunPlace(const Options& options) {
-  // `sbatch -C "$(launchgate place --slurm ...)"` must fail when the placement does.
-  std::string output = options.slurm ? absl::StrCat(kNoFittingNode, "\n") : "";
-  absl::StatusOr<int> status = 0;
-  if (const absl::Status usage = CheckPlaceUsage(options); !usage.ok()) {
-    status = usage;
-  } else {
-    status = (options.manifest.empty() ? PlaceJob : PlaceManifest)(options, &output);
-  }
+  ABSL_RETURN_IF_ERROR(CheckPlaceUsage(options));
+  std::string output;
+  ABSL_ASSIGN_OR_RETURN(const int status,
+                        (options.manifest.empty() ? PlaceJob : PlaceManifest)(options, &output));
   Print(output);
   return status;
 }

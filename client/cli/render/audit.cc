@@ -70,9 +70,9 @@ std::string AuditText(const std::vector<AuditRow>& rows) {
   std::map<Outlook, size_t> counts;
   size_t worse = 0;
   for (const AuditRow& row : rows) {
-    std::vector<std::string>& cells =
-        table.emplace_back(std::vector{Printable(row.name_space), Printable(row.owner),
-                                       absl::StrCat(row.pods), FindingText(row.now)});
+    std::vector<std::string>& cells = table.emplace_back(std::vector{
+        Printable(row.name_space), Printable(row.owner),
+        absl::StrCat(row.pods, row.is_finished ? " (finished)" : ""), FindingText(row.now)});
     if (supposes) cells.push_back(FindingText(row.last()));
     cells.push_back(Printable(absl::StrJoin(row.images, ", ")));
     causes += CauseText(row);

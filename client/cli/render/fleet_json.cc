@@ -76,7 +76,7 @@ std::string PodJson(const Pod& pod, const PlacedJob& job, const PodPlacement& pl
         {{"name", Printable(container.name)}, {"image", Printable(container.image)}});
   }
   object["no_gpu_code"] = job.no_gpu_code;
-  if (!job.no_gpu_code) {
+  if (placed.decision != v1::DECISION_UNSPECIFIED) {
     object["decision"] = v1::Decision_Name(placed.decision);
     object["counts"] = CountsObject(CountNodes(placed.usable));
     object["ruled_out"] = CountsObject(placed.ruled_out);
@@ -96,6 +96,7 @@ std::string AuditJson(const AuditRow& row) {
   ordered_json object = {{"namespace", Printable(row.name_space)},
                          {"owner", Printable(row.owner)},
                          {"pods", row.pods},
+                         {"finished", row.is_finished},
                          {"images", TextList(row.images)},
                          {"now", FindingObject(row.now)}};
   if (row.supposed.has_value()) object["supposed"] = FindingObject(*row.supposed);

@@ -101,7 +101,7 @@ std::string PodText(const Pod& pod, const PlacedJob& job, const PodPlacement& pl
   std::string text = Printable(
       StrCat(pod.owner, images.empty() ? "" : StrCat(" (", absl::StrJoin(images, ", "), ")")));
   StrAppend(&text, ":\n", NotesText(job.notes));
-  if (job.no_gpu_code) return text + "The pod spec gets no affinity.\n";
+  if (placed.decision == v1::DECISION_UNSPECIFIED) return text + "The pod spec gets no affinity.\n";
   if (!placed.usable.empty()) {
     StrAppend(&text, RankingText(placed.usable), LeftOutText(placed.usable, job.choice));
   }

@@ -169,6 +169,10 @@ std::optional<size_t> SiteKindOf(const FleetNode& node, const Inventory& invento
   return best;
 }
 
+void DropAssumedNode(NodeKind* kind) {
+  if (!kind->nodes.empty() && !kind->nodes[0]->is_listed) kind->nodes.clear();
+}
+
 }  // namespace
 
 void AddNodes(std::vector<FleetNode> nodes, Inventory* inventory) {
@@ -184,9 +188,12 @@ void AddNodes(std::vector<FleetNode> nodes, Inventory* inventory) {
   }
   std::map<NodeDescription, size_t> described;
   const auto kind_of = [&](const FleetNode& node) -> std::optional<size_t> {
+    const std::optional<size_t> site = SiteKindOf(node, *inventory, site_kinds);
+    // A pool that has a Node is not at zero.
+    if (site.has_value()) DropAssumedNode(&kinds[*site]);
     if (const auto daemon = daemons.find(node.name); daemon != daemons.end()) return daemon->second;
     NodeDescription said = Describe(node);
-    if (const std::optional<size_t> site = SiteKindOf(node, *inventory, site_kinds)) {
+    if (site.has_value()) {
       if (said.driver.empty()) return site;
       if (said.capabilities.empty()) said.site_kind = site;
     } else if (said.capabilities.empty()) {
@@ -203,12 +210,13 @@ void AddNodes(std::vector<FleetNode> nodes, Inventory* inventory) {
   for (FleetNode& node : nodes) {
     const std::optional<size_t> kind = kind_of(node);
     if (!kind.has_value()) continue;
-    FleetNodes& members = kinds[*kind].nodes;
-    // The first Node replaces what was only assumed.
-    if (!members.empty() && !members[0]->is_listed) members.clear();
+    DropAssumedNode(&kinds[*kind]);
     node.site_keys = site_keys;
-    members.push_back(std::make_shared<FleetNode>(std::move(node)));
+    kinds[*kind].nodes.push_back(std::make_shared<FleetNode>(std::move(node)));
   }
+  std::erase_if(kinds, [](const NodeKind& kind) {
+    return kind.source == KindSource::kSiteFile && kind.nodes.empty();
+  });
 }
 
 }  // namespace launchgate

@@ -69,6 +69,31 @@ bool Tolerates(const PodToleration& toleration, const NodeTaint& taint) {
          (toleration.effect.empty() || toleration.effect == taint.effect);
 }
 
+Match RoomOn(const FleetNode& node, const NodeRules& rules, bool is_later,
+             std::set<std::string>* unchecked) {
+  if (!node.is_listed) return Match::kMaybe;
+  for (const auto& [name, amount] : rules.resources) {
+    const auto found = node.allocatable.find(name);
+    if (found == node.allocatable.end() || found->second < amount) return Match::kNo;
+  }
+  std::set<std::string> keys;
+  for (const NodeTaint& taint : node.taints) {
+    const auto tolerates = [&](const PodToleration& each) { return Tolerates(each, taint); };
+    if (taint.effect == "PreferNoSchedule" ||
+        (is_later && taint.key.starts_with("node.kubernetes.io/")) ||
+        std::ranges::any_of(rules.tolerations, tolerates)) {
+      continue;
+    }
+    // The admission plugin ExtendedResourceToleration, where it is on, adds this toleration.
+    if (rules.is_created || taint.effect != "NoSchedule" || !rules.resources.contains(taint.key)) {
+      return Match::kNo;
+    }
+    keys.insert(taint.key);
+  }
+  unchecked->insert(keys.begin(), keys.end());
+  return keys.empty() ? Match::kYes : Match::kMaybe;
+}
+
 }  // namespace
 
 Match MeetsTerm(const FleetNode& node, const NodeTerm& term, std::set<std::string>* unchecked) {
@@ -94,25 +119,12 @@ Match IsSelected(const FleetNode& node, const NodeRules& rules, std::set<std::st
 }
 
 Match HasRoom(const FleetNode& node, const NodeRules& rules, std::set<std::string>* unchecked) {
-  if (!node.is_listed) return Match::kMaybe;
-  for (const auto& [name, amount] : rules.resources) {
-    const auto found = node.allocatable.find(name);
-    if (found == node.allocatable.end() || found->second < amount) return Match::kNo;
-  }
-  std::set<std::string> keys;
-  for (const NodeTaint& taint : node.taints) {
-    const auto tolerates = [&](const PodToleration& each) { return Tolerates(each, taint); };
-    if (taint.effect == "PreferNoSchedule" || std::ranges::any_of(rules.tolerations, tolerates)) {
-      continue;
-    }
-    // The admission plugin ExtendedResourceToleration, where it is on, adds this toleration.
-    if (rules.is_created || taint.effect != "NoSchedule" || !rules.resources.contains(taint.key)) {
-      return Match::kNo;
-    }
-    keys.insert(taint.key);
-  }
-  unchecked->insert(keys.begin(), keys.end());
-  return keys.empty() ? Match::kYes : Match::kMaybe;
+  return RoomOn(node, rules, /*is_later=*/false, unchecked);
+}
+
+bool MayHaveRoomLater(const FleetNode& node, const NodeRules& rules) {
+  std::set<std::string> unchecked;
+  return RoomOn(node, rules, /*is_later=*/true, &unchecked) != Match::kNo;
 }
 
 }  // namespace launchgate

@@ -21,4 +21,7 @@ Match IsSelected(const FleetNode& node, const NodeRules& rules, std::set<std::st
 // The node's taints and resources, which change more often than its labels.
 Match HasRoom(const FleetNode& node, const NodeRules& rules, std::set<std::string>* unchecked);
 
+// The same without the taints of a node that is cordoned or not ready, which will take pods again.
+bool MayHaveRoomLater(const FleetNode& node, const NodeRules& rules);
+
 }  // namespace launchgate

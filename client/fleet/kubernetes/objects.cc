@@ -172,6 +172,9 @@ json JsonOfTerm(const NodeTerm& term) {
 Pod PodOfJson(const json& pod, bool every_container) {
   const json& metadata = MemberOf(pod, "metadata");
   Pod read{TextAt(metadata, "namespace"), OwnerOfPod(metadata), {}, RulesOfPod(pod)};
+  read.node_name = TextAt(MemberOf(pod, "spec"), "nodeName");
+  const std::string phase = TextAt(MemberOf(pod, "status"), "phase");
+  read.is_finished = phase == "Succeeded" || phase == "Failed";
   for (const char* key : {"initContainers", "containers"}) {
     for (const json& container : ItemsOf(MemberOf(MemberOf(pod, "spec"), key))) {
       if (!every_container && !GetsGpu(container)) continue;

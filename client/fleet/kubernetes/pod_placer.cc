@@ -13,11 +13,21 @@ namespace {
 
 using absl::StrCat;
 
-// `worst` is in the inventory's order.
-void WorsenEach(const std::vector<Placement>& placements, const std::string& prefix,
-                std::vector<Placement>* worst) {
-  for (const Placement& own : placements) {
-    Placement& kept = worst->at(own.kind);
+// `worst` starts with no GPU code. Its placements are left in the inventory's order.
+void WorsenJob(const PlacedJob& job, const std::string& prefix, PlacedJob* worst) {
+  for (const std::string& note : job.notes) worst->notes.push_back(prefix + note);
+  if (job.no_gpu_code) return;
+  if (std::exchange(worst->no_gpu_code, false)) {
+    worst->choice = job.choice;
+    worst->placements = job.placements;
+    std::ranges::sort(worst->placements, std::less(), &Placement::kind);
+    // The loop below brings each decision back, with the prefix.
+    for (Placement& placement : worst->placements) placement.decision = v1::DECISION_ADMIT;
+  } else {
+    Intersect(job.choice, &worst->choice);
+  }
+  for (const Placement& own : job.placements) {
+    Placement& kept = worst->placements.at(own.kind);
     WorsenBy(own, prefix, &kept);
     kept.kind_decision = Worse(kept.kind_decision, own.kind_decision);
     kept.fingerprint_fits &= own.fingerprint_fits;
@@ -34,7 +44,7 @@ std::vector<Placement> Narrowed(std::vector<Placement> placements, const Test& t
   for (Placement& placement : placements) {
     const size_t dropped =
         std::erase_if(placement.nodes, [&](const auto& node) { return test(*node) == Match::kNo; });
-    for (size_t i = 0; i < dropped; ++i) CountDecision(placement.decision, ruled_out);
+    AddToCounts(placement.decision, dropped, ruled_out);
     if (dropped == 0 || !placement.nodes.empty()) kept.push_back(std::move(placement));
   }
   return kept;
@@ -50,6 +60,14 @@ bool SilentDaemonMayTake(std::span<const Placement> placements, const NodeChoice
          std::ranges::any_of(SupportRows(choice), [&](const JobSupport::Row& row) {
            return TakesWithSomeDriver(choice, row);
          });
+}
+
+bool TakesLater(std::span<const Placement> placements, const NodeChoice& choice,
+                const NodeRules& rules) {
+  const auto has_room = [&](const auto& node) { return MayHaveRoomLater(*node, rules); };
+  return std::ranges::any_of(placements, [&](const Placement& placement) {
+    return choice.Takes(placement) && std::ranges::any_of(placement.nodes, has_room);
+  });
 }
 
 }  // namespace
@@ -69,40 +87,54 @@ absl::StatusOr<PlacedJob> PlaceWorkload(Workload workload, const Inventory& inve
 PlacedJob WorstOfContainers(std::span<const GpuContainer> containers,
                             std::span<const PlacedJob* const> jobs) {
   PlacedJob worst{.placements = jobs[0]->placements, .no_gpu_code = true};
-  std::ranges::sort(worst.placements, std::less(), &Placement::kind);
   for (size_t i = 0; i < jobs.size(); ++i) {
-    const PlacedJob& job = *jobs[i];
     const std::string prefix =
         jobs.size() > 1 ? StrCat("container ", containers[i].name, ": ") : "";
-    for (const std::string& note : job.notes) worst.notes.push_back(prefix + note);
-    if (job.no_gpu_code) continue;
-    if (containers[i].has_env_from) {
+    WorsenJob(*jobs[i], prefix, &worst);
+    if (containers[i].has_env_from && !jobs[i]->no_gpu_code) {
       worst.notes.push_back(
           prefix + "variables from envFrom are not read, and are taken not to bear on start-up");
     }
-    if (std::exchange(worst.no_gpu_code, false)) {
-      worst.choice = job.choice;
-      for (const Placement& own : job.placements) {
-        worst.placements.at(own.kind) = own;
-        worst.placements[own.kind].decision = v1::DECISION_ADMIT;
-      }
-    }
-    Intersect(job.choice, &worst.choice);
-    WorsenEach(job.placements, prefix, &worst.placements);
   }
   Rank(worst.placements);
   return worst;
 }
 
+absl::StatusOr<PlacedJob> PlaceEach(
+    std::span<const std::string> paths,
+    const std::function<absl::StatusOr<Workload>(const std::string& path)>& read,
+    const Inventory& inventory, const PodPlacerOptions& options) {
+  PlacedJob worst{.no_gpu_code = true};
+  absl::Status no_code = absl::InvalidArgumentError("give at least one path");
+  for (const std::string& path : paths) {
+    absl::StatusOr<Workload> workload = read(path);
+    if (FoundNoGpuCode(workload.status())) {
+      no_code = workload.status();
+      worst.notes.push_back(path + " holds no GPU code");
+      continue;
+    }
+    ABSL_RETURN_IF_ERROR(workload.status());
+    ABSL_ASSIGN_OR_RETURN(const PlacedJob job,
+                          PlaceWorkload(*std::move(workload), inventory, options));
+    WorsenJob(job, "", &worst);
+  }
+  if (worst.no_gpu_code) return no_code;
+  Rank(worst.placements);
+  return worst;
+}
+
 absl::StatusOr<PlacedJob> PodPlacer::JudgeOne(const GpuContainer& container) {
+  const auto with_no_code = [&](std::string note) {
+    return PlacedJob{
+        .placements = Unjudged(inventory_), .notes = {std::move(note)}, .no_gpu_code = true};
+  };
+  // As in a patch, or in a policy's pattern.
+  if (container.image.empty()) return with_no_code("a container names no image");
   if (std::exchange(last_image_, container.image) != container.image) {
     last_facts_ = read_("docker://" + container.image);
   }
-  if (FoundNoGpuCode(last_facts_.status())) {
-    return PlacedJob{.placements = Unjudged(inventory_),
-                     .notes = {StrCat(container.image, " holds no GPU code")},
-                     .no_gpu_code = true};
-  }
+  if (FoundNoGpuCode(last_facts_.status()))
+    return with_no_code(container.image + " holds no GPU code");
   ABSL_RETURN_IF_ERROR(last_facts_.status());
   return PlaceWorkload(AsStartedBy(container, *last_facts_), inventory_, options_);
 }
@@ -111,10 +143,6 @@ absl::StatusOr<PlacedJob> PodPlacer::Judge(std::span<const GpuContainer> contain
   if (containers.empty()) return PlacedJob{.placements = Unjudged(inventory_), .no_gpu_code = true};
   std::vector<const PlacedJob*> jobs;
   for (const GpuContainer& container : containers) {
-    if (container.image.empty()) {
-      return absl::InvalidArgumentError(
-          StrCat("the container ", container.name, " names no image"));
-    }
     GpuContainer key = container;
     key.name.clear();
     const auto [entry, is_new] = jobs_.try_emplace(key);
@@ -137,7 +165,12 @@ absl::StatusOr<PodPlacement> PlacePod(const PlacedJob& job, const NodeRules& rul
   pod.usable = Narrowed(
       selected, [&](const FleetNode& node) { return HasRoom(node, rules, &taints); },
       &pod.ruled_out);
-  if (job.no_gpu_code) {
+  // A variable or a claim may also be in a pod for nodes with no GPU.
+  const bool is_for_other_nodes = selected.empty() && rules.resources.empty();
+  if (job.no_gpu_code || is_for_other_nodes) {
+    if (!job.no_gpu_code)
+      pod.warnings = {
+          "the pod selects no GPU node and asks for no GPU resource, so it is not placed"};
     pod.affinity.emplace();
     return pod;
   }
@@ -154,7 +187,13 @@ absl::StatusOr<PodPlacement> PlacePod(const PlacedJob& job, const NodeRules& rul
   pod.decision = pod.usable.empty() ? v1::DECISION_REJECT : pod.usable.front().decision;
   pod.has_node = std::ranges::any_of(pod.usable,
                                      [&](const Placement& each) { return job.choice.Takes(each); });
-  if (labels.has_value() && (pod.has_node || SilentDaemonMayTake(pod.usable, job.choice))) {
+  const bool has_node_later = !pod.has_node && TakesLater(selected, job.choice, rules);
+  if (has_node_later) {
+    pod.decision = v1::DECISION_UNKNOWN;
+    pod.warnings.emplace_back("the only nodes that take the job are cordoned or not ready");
+  }
+  if (labels.has_value() &&
+      (pod.has_node || has_node_later || SilentDaemonMayTake(pod.usable, job.choice))) {
     ABSL_ASSIGN_OR_RETURN(pod.affinity, AffinityFor(selected, job.choice, *labels));
     std::ranges::copy(pod.affinity->warnings, std::back_inserter(pod.warnings));
   }

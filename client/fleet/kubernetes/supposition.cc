@@ -1,6 +1,7 @@
 #include "client/fleet/kubernetes/supposition.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/strings/str_split.h"
 #include "client/fleet/kinds.h"
@@ -62,8 +63,14 @@ absl::StatusOr<Inventory> SupposedInventory(std::vector<FleetNode> nodes, SiteFi
   const auto is_lost = [&](const auto& holder) {
     return HasAnyLabel(holder.labels, supposition.without);
   };
+  // A kind whose Nodes are all lost must not come back as a pool at zero.
+  std::erase_if(site.kinds, [&](const SiteKind& kind) {
+    auto members = nodes | std::views::filter([&](const FleetNode& node) {
+                     return !kind.labels.empty() && std::ranges::includes(node.labels, kind.labels);
+                   });
+    return is_lost(kind) || (!members.empty() && std::ranges::all_of(members, is_lost));
+  });
   std::erase_if(nodes, is_lost);
-  std::erase_if(site.kinds, is_lost);
   if (!supposition.driver.empty()) {
     v1::Device stated;
     ABSL_RETURN_IF_ERROR(StateDriver(supposition.driver, {&stated, 1}));

@@ -51,7 +51,7 @@ struct AuditFinding {
   std::string fix;
 };
 
-// One owner's pods with the same GPU containers.
+// One owner's pods with the same GPU containers. If their rules differ, the worst off count.
 struct AuditRow {
   const AuditFinding& last() const { return supposed.has_value() ? *supposed : now; }
   // By its outlook, or by the nodes that refuse the pods.
@@ -63,13 +63,18 @@ struct AuditRow {
   std::string owner;
   std::vector<std::string> images;
   size_t pods = 0;
+  // Every pod has succeeded or failed, as between the runs of a CronJob.
+  bool is_finished = true;
   AuditFinding now;
   // Present if a change is supposed.
   std::optional<AuditFinding> supposed;
 };
 
-// The rows, worst first. An image that cannot be read is no error. A label of the supposition that
-// no node has is one, and so is a cluster with GPU pods and no GPU node.
+// That of the worst row that is not finished.
+v1::Decision DecisionOfAudit(std::span<const AuditRow> rows);
+
+// The rows, worst first and the finished last. An image that cannot be read is no error. A label of
+// the supposition that no node has is one, and so is a cluster with GPU pods and no GPU node.
 absl::StatusOr<std::vector<AuditRow>> AuditCluster(const ClusterObjects& cluster,
                                                    const SiteFile& site,
                                                    const Supposition& supposition,

@@ -33,7 +33,7 @@ absl::StatusOr<NodeChoice> ChoiceFor(const Workload& workload, bool allow_unknow
 
 // One of a node selector term's matchExpressions or, if `is_field`, of its matchFields.
 struct NodeRequirement {
-  bool operator==(const NodeRequirement&) const = default;
+  auto operator<=>(const NodeRequirement&) const = default;
 
   std::string key;
   // As Kubernetes names it. Placement writes only "In" and "NotIn".

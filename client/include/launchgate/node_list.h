@@ -25,6 +25,7 @@ absl::StatusOr<FleetNode> ParseNode(std::string_view json);
 
 // Gives each Node with GPUs to the first of these: the inventory's daemon of that name; the kind
 // that its labels describe with a driver; a site file's kind whose labels it has; a kind in doubt.
+// A site file's kind is dropped if it has Nodes, and all of them go to other kinds.
 void AddNodes(std::vector<FleetNode> nodes, Inventory* inventory);
 
 }  // namespace launchgate

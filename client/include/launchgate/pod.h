@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "launchgate/kubernetes.h"
@@ -27,7 +26,7 @@ struct GpuContainer {
 };
 
 struct PodToleration {
-  bool operator==(const PodToleration&) const = default;
+  auto operator<=>(const PodToleration&) const = default;
 
   // An empty key or effect matches any, and so does an absent value.
   std::string key;
@@ -40,7 +39,7 @@ struct NodeRules {
   // For a job that is in no pod yet.
   static NodeRules AnyNode() { return {.tolerations = {{}}}; }
 
-  bool operator==(const NodeRules&) const = default;
+  auto operator<=>(const NodeRules&) const = default;
 
   // From nodeSelector, nodeName and the required node affinity. Alternatives.
   std::vector<NodeTerm> terms = {{}};
@@ -57,6 +56,9 @@ struct Pod {
   // Those that get a GPU: by a resource, by a claim, or by NVIDIA_VISIBLE_DEVICES.
   std::vector<GpuContainer> containers;
   NodeRules rules;
+  // The node that it is bound to, if any, and whether it has succeeded or failed.
+  std::string node_name;
+  bool is_finished = false;
 };
 
 // From a Pod object's JSON.
@@ -81,7 +83,14 @@ absl::StatusOr<PlacedJob> PlaceWorkload(Workload workload, const Inventory& inve
 PlacedJob WorstOfContainers(std::span<const GpuContainer> containers,
                             std::span<const PlacedJob* const> jobs);
 
-// Does the three steps above for many pods, and judges an image once for each environment. It keeps
+// The same for paths that each have to run by themselves, such as a batch script's images. A path
+// with no GPU code is passed over, unless all are such.
+absl::StatusOr<PlacedJob> PlaceEach(
+    std::span<const std::string> paths,
+    const std::function<absl::StatusOr<Workload>(const std::string& path)>& read,
+    const Inventory& inventory, const PodPlacerOptions& options);
+
+// Judges the containers of many pods, and an image once for each environment. It keeps
 // every answer, so make a new one when the inventory or a tag may have changed. For one thread.
 class PodPlacer {
  public:
@@ -108,7 +117,9 @@ class PodPlacer {
 };
 
 struct PodPlacement {
-  // The best node's. A reject if the pod may use no node, and unspecified with no GPU code.
+  // The best node's. A reject if the pod may use no node, and unknown if a node that takes the job
+  // is only cordoned or not ready. Unspecified if the pod needs no placing: it has no GPU code, or
+  // it asks for no GPU resource and selects no GPU node.
   v1::Decision decision = v1::DECISION_UNSPECIFIED;
   // Best first, each with only the nodes that the pod may use.
   std::vector<Placement> usable;
@@ -116,7 +127,7 @@ struct PodPlacement {
   v1::DecisionCounts ruled_out;
   // Whether the job's choice takes one of the usable nodes.
   bool has_node = false;
-  // Absent if the job is known to fit none of them. Empty with no GPU code.
+  // Absent if the job is known to fit none of them. Empty if the pod needs no placing.
   std::optional<NodeAffinity> affinity;
   // With those of the affinity.
   std::vector<std::string> warnings;

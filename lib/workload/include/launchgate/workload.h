@@ -56,9 +56,9 @@ absl::StatusOr<Workload> ReadFacts(const std::vector<std::string>& paths, const 
                                    ScanOptions options = {});
 
 // What to scan for a job that is named by its program. A name that is no file is looked for on
-// PATH. Python, or a script, stands for the venv or conda environment that it runs in. Anything
-// else comes back as it is.
-std::string PathOfProgram(const std::string& name);
+// PATH. Python, or a script, stands for the venv or conda environment that it runs in. A script in
+// none is an error, and anything else comes back as it is.
+absl::StatusOr<std::string> PathOfProgram(const std::string& name);
 
 // Whether the options ignore or require parts, or are strict.
 bool ChoosesParts(const v1::CheckOptions& options);
