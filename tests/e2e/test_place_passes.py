@@ -22,6 +22,11 @@ OWN = [
                     {
                         "matchExpressions": [
                             {"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]},
+                            {
+                                "key": "launchgate.io/min-compute-capability",
+                                "operator": "In",
+                                "values": ["90", "75"],
+                            },
                             {"key": "launchgate.io/ready", "operator": "In", "values": ["true"]},
                         ],
                         "matchFields": [
@@ -60,6 +65,29 @@ def test_a_pass_replaces_whatever_an_earlier_one_added(own):
         assert placed(job, commented) == commented
         for earlier in fresh:
             assert yaml.safe_load(placed(job, earlier)) == yaml.safe_load(expected)
+
+
+def test_the_pods_own_requirements_stay_first_in_each_term():
+    (own,) = OWN[4]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]
+    for job in JOBS:
+        spec = yaml.safe_load(placed(job, placed(job, pod(OWN[4]))))["spec"]
+        for term in spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]:
+            assert term["matchExpressions"][:3] == own["matchExpressions"]
+            assert term["matchFields"] == own["matchFields"]
+
+
+def test_a_custom_kinds_templates_gain_no_metadata_and_may_be_reordered():
+    groups = [{"template": {"spec": {"containers": [container(name=name)]}}} for name in "ab"]
+    text = placed(JOBS[3], yaml.dump({"kind": "Notebook", "spec": {"groups": groups}}))
+    edited = yaml.safe_load(text)
+    assert [list(group["template"]) for group in edited["spec"]["groups"]] == [["spec"]] * 2
+    for group in edited["spec"]["groups"]:
+        (term,) = group["template"]["spec"]["affinity"]["nodeAffinity"][REQUIRED][
+            "nodeSelectorTerms"
+        ]
+        term["matchExpressions"].reverse()
+        term["matchExpressions"][0]["values"].reverse()
+    assert yaml.safe_load(placed(JOBS[3], yaml.dump(edited))) == yaml.safe_load(text)
 
 
 def test_a_node_that_was_left_out_by_name_is_let_back_in(start_daemon, fake_gpus):
@@ -105,7 +133,10 @@ def test_the_terms_that_a_release_doubled_are_replaced():
         "# only a comment\n",
         "kind: ConfigMap\ndata: {a: 1}  # stays\n",
         "kind: Pod\nspec: {containers: [{image: web}], affinity: {}}\n",
+        "kind: NodePool\nspec: {limits: {nvidia.com/gpu: 8}}\n",
+        "pattern: {spec: {containers: [{resources: {limits: {nvidia.com/gpu: '<=4'}}}]}}\n",
     ],
 )
 def test_a_file_with_no_gpu_pod_comes_back_as_it_is(text):
-    assert placed([], text) == text
+    done = cli("place", "--pool", "t4", "--manifest", "-", input=text)
+    assert printed(done) == text and "Warning" not in done.stderr

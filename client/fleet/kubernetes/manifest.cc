@@ -21,6 +21,9 @@ struct PodTemplate {
   Node node;
   // The object of the stream that holds the template.
   Node object;
+  // Among that object's templates.
+  size_t position = 0;
+  NodeAffinity recorded;
 };
 
 std::string ObjectName(const Node& object) {
@@ -47,13 +50,13 @@ class PodFinder {
   const std::vector<Node> documents;
   // In step.
   std::vector<Pod> pods;
-  std::vector<Node> pod_nodes;
+  std::vector<PodTemplate> pod_templates;
   // The objects that ask for a GPU outside any pod spec.
   std::vector<std::string> not_placed;
 
  private:
   // A pod spec is any `spec` with a list of containers, which finds those of custom kinds too.
-  void Visit(const Node& node, const Node& object) {
+  void Visit(const Node& node, const Node& object, std::string_view parent_key = "") {
     if (node.IsSequence()) {
       for (const Node& element : node) Visit(element, object);
     }
@@ -61,28 +64,32 @@ class PodFinder {
     for (const auto& pair : node) {
       const std::string& key = pair.first.Scalar();
       if (key == "spec" && YamlMember(pair.second, "containers").IsSequence()) {
-        templates_.push_back({node, object});
-      } else if (((key == "limits" || key == "requests") &&
+        const bool is_first = templates_.empty() || !templates_.back().object.is(object);
+        templates_.push_back({node, object, is_first ? 0 : templates_.back().position + 1,
+                              RecordedAffinity(object)});
+      } else if ((absl::EndsWithIgnoreCase(parent_key, "resources") &&
+                  (key == "limits" || key == "requests") &&
                   AmountsAskForGpu(JsonOfYaml(pair.second))) ||
                  (key == "podSpecPatch" &&
                   absl::StrContains(pair.second.Scalar(), "nvidia.com/"))) {
         const std::string name = ObjectName(object);
         if (not_placed.empty() || not_placed.back() != name) not_placed.push_back(name);
       } else {
-        Visit(pair.second, object);
+        Visit(pair.second, object, key);
       }
     }
   }
 
   void ReadPods(bool every_container) {
-    for (const auto& [node, object] : templates_) {
+    for (const PodTemplate& found : templates_) {
+      const auto& [node, object, position, recorded] = found;
       if (!every_container && PodOfJson(JsonOfYaml(node)).containers.empty()) continue;
       const Node as_written = YAML::Clone(node);
-      ReplaceAffinity({}, as_written);
+      ReplaceAffinity({}, recorded, as_written["spec"]);
       Pod& pod = pods.emplace_back(PodOfJson(JsonOfYaml(as_written), every_container));
       pod.name_space = YamlMember(YamlMember(object, "metadata"), "namespace").Scalar();
       pod.owner = ObjectName(object);
-      pod_nodes.push_back(node);
+      pod_templates.push_back(found);
     }
   }
 
@@ -137,13 +144,18 @@ absl::StatusOr<std::string> KubernetesManifest::With(
   }
   try {
     const PodFinder found(yaml_, all_if_none_asks_);
-    bool changed = false;
+    const auto values = [&] {
+      std::vector<nlohmann::json> documents;
+      std::ranges::transform(found.documents, std::back_inserter(documents), JsonOfYaml);
+      return documents;
+    };
+    const std::vector<nlohmann::json> before = values();
     for (size_t i = 0; i < affinities.size(); ++i) {
-      const nlohmann::json before = JsonOfYaml(found.pod_nodes[i]);
-      ReplaceAffinity(affinities[i], found.pod_nodes[i]);
-      changed |= JsonOfYaml(found.pod_nodes[i]) != before;
+      const auto& [node, object, position, recorded] = found.pod_templates[i];
+      ReplaceAffinity(affinities[i], recorded, node["spec"]);
+      RecordAffinity(affinities[i], position, object);
     }
-    if (!changed) return yaml_;
+    if (values() == before) return yaml_;
     return absl::StrJoin(found.documents, "---\n",
                          [](std::string* text, const Node& each) { *text += WriteYaml(each); });
   } catch (const std::exception& error) {

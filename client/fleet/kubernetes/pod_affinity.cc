@@ -76,14 +76,17 @@ bool Selects(const Node& term) {
   return YamlMember(term, "matchExpressions").size() + YamlMember(term, "matchFields").size() != 0;
 }
 
-// Each run of the daemon's labels from a fingerprint or the least capability to `ready`, and the
+// Each run of the daemon's labels from a fingerprint or a pair of capabilities to `ready`, and the
 // processor right after it.
 Positions OursByShape(const NodeTerm& term) {
   Positions ours;
   std::optional<size_t> start;
   for (size_t i = 0; i < term.size(); ++i) {
     const NodeRequirement& each = term[i];
-    if (each.op == "In" && (each.key == label::kFingerprint || each.key == label::kMinCapability)) {
+    const bool starts_range =
+        each.key == label::kMinCapability && i + 1 < term.size() &&
+        term[i + 1] == NodeRequirement{label::kMaxCapability, "In", each.values};
+    if (each.op == "In" && (each.key == label::kFingerprint || starts_range)) {
       start = i;
     } else if (!each.key.starts_with("launchgate.io/")) {
       start.reset();
@@ -102,7 +105,10 @@ Positions OursByRecord(const NodeTerm& term, const std::vector<NodeTerm>& record
   for (const NodeTerm& ours : recorded) {
     Positions found;
     for (const NodeRequirement& requirement : ours) {
-      const auto last = std::find(term.rbegin(), term.rend(), requirement);
+      const auto last = std::find_if(term.rbegin(), term.rend(), [&](const NodeRequirement& each) {
+        return each.key == requirement.key && each.op == requirement.op &&
+               std::ranges::is_permutation(each.values, requirement.values);
+      });
       if (last != term.rend()) found.insert(term.rend() - last - 1);
     }
     if (found.size() == ours.size() && found.size() > longest.size()) longest = found;
@@ -112,19 +118,7 @@ Positions OursByRecord(const NodeTerm& term, const std::vector<NodeTerm>& record
 
 class AffinityEditor {
  public:
-  explicit AffinityEditor(const Node& pod) {
-    const json record = ParseJson(
-        YamlMember(YamlMember(YamlMember(pod, "metadata"), "annotations"), kAddedAnnotation)
-            .Scalar());
-    has_record_ = removed_any_ = record.is_object();
-    for (const json& term :
-         ItemsOf(MemberOf(MemberOf(record, kRequiredAffinity), "nodeSelectorTerms"))) {
-      recorded_.required.push_back(TermOfJson(term));
-    }
-    for (const json& entry : ItemsOf(MemberOf(record, kPreferredAffinity))) {
-      recorded_.preferred.push_back(TermOfJson(MemberOf(entry, "preference")));
-    }
-  }
+  explicit AffinityEditor(const NodeAffinity& recorded) : recorded_(recorded) {}
 
   // Terms are alternatives, so each of the pod's own is joined with each of ours.
   void Require(std::vector<NodeTerm> ours, Node node_affinity) {
@@ -173,55 +167,74 @@ class AffinityEditor {
     RemoveIfEmpty(node_affinity, kPreferredAffinity);
   }
 
-  bool has_record() const { return has_record_; }
   bool removed_any() const { return removed_any_; }
 
  private:
   Positions OursAmong(const Node& term, const std::vector<NodeTerm>& recorded) {
     const NodeTerm requirements = TermOfJson(JsonOfYaml(term));
-    Positions ours = has_record_ ? OursByRecord(requirements, recorded) : OursByShape(requirements);
+    Positions ours = OursByRecord(requirements, recorded);
+    if (ours.empty()) ours = OursByShape(requirements);
     removed_any_ |= !ours.empty();
     return ours;
   }
 
-  NodeAffinity recorded_;
-  bool has_record_ = false;
+  const NodeAffinity& recorded_;
   bool removed_any_ = false;
 };
 
-void Record(const NodeAffinity& ours, bool had_record, Node pod) {
-  const auto has_shape = [](const NodeTerm& term) {
-    return OursByShape(term).size() == term.size();
-  };
-  const bool needs_record = !std::ranges::all_of(ours.required, has_shape) ||
-                            !std::ranges::all_of(ours.preferred, has_shape);
-  if (!needs_record && !had_record) return;
-  Node metadata = Child(pod, "metadata", Type::Map);
-  Node annotations = Child(metadata, "annotations", Type::Map);
-  if (needs_record) {
-    annotations[kAddedAnnotation] = QuotedString(AffinityJson(ours));
-    return;
-  }
-  annotations.remove(kAddedAnnotation);
-  RemoveIfEmpty(metadata, "annotations");
-  RemoveIfEmpty(pod, "metadata");
+Node AnnotationsOf(const Node& object) {
+  return YamlMember(YamlMember(object, "metadata"), "annotations");
 }
 
 }  // namespace
 
-void ReplaceAffinity(const NodeAffinity& ours, Node pod) {
-  AffinityEditor editor(pod);
+NodeAffinity RecordedAffinity(const Node& object) {
+  NodeAffinity recorded;
+  const Node annotations = AnnotationsOf(object);
+  if (!annotations.IsMap()) return recorded;
+  for (const auto& annotation : annotations) {
+    if (!annotation.first.Scalar().starts_with(kAddedAnnotation)) continue;
+    const json record = ParseJson(annotation.second.Scalar());
+    for (const json& term :
+         ItemsOf(MemberOf(MemberOf(record, kRequiredAffinity), "nodeSelectorTerms"))) {
+      recorded.required.push_back(TermOfJson(term));
+    }
+    for (const json& entry : ItemsOf(MemberOf(record, kPreferredAffinity))) {
+      recorded.preferred.push_back(TermOfJson(MemberOf(entry, "preference")));
+    }
+  }
+  return recorded;
+}
+
+void ReplaceAffinity(const NodeAffinity& ours, const NodeAffinity& recorded, Node spec) {
+  AffinityEditor editor(recorded);
   Node edited(Type::Map);
-  edited["affinity"] = YAML::Clone(YamlMember(pod["spec"], "affinity"));
+  edited["affinity"] = YAML::Clone(YamlMember(spec, "affinity"));
   const Node affinity = Child(edited, "affinity", Type::Map);
   const Node node_affinity = Child(affinity, "nodeAffinity", Type::Map);
   editor.Require(ours.required, node_affinity);
   editor.Prefer(ours.preferred, node_affinity);
   if (!editor.removed_any() && ours.required.empty() && ours.preferred.empty()) return;
   RemoveIfEmpty(affinity, "nodeAffinity");
-  pod["spec"]["affinity"] = affinity;
-  RemoveIfEmpty(pod["spec"], "affinity");
-  Record(ours, editor.has_record(), pod);
+  spec["affinity"] = affinity;
+  RemoveIfEmpty(spec, "affinity");
+}
+
+void RecordAffinity(const NodeAffinity& ours, size_t position, const Node& object) {
+  const std::string key =
+      absl::StrCat(kAddedAnnotation, position == 0 ? "" : absl::StrCat("-", position + 1));
+  const auto has_shape = [](const NodeTerm& term) {
+    return OursByShape(term).size() == term.size();
+  };
+  if (!std::ranges::all_of(ours.required, has_shape) ||
+      !std::ranges::all_of(ours.preferred, has_shape)) {
+    Child(Child(object, "metadata", Type::Map), "annotations", Type::Map)[key] =
+        QuotedString(AffinityJson(ours));
+  } else if (Node annotations = AnnotationsOf(object);
+             annotations.IsMap() && annotations.remove(key)) {
+    RemoveIfEmpty(YamlMember(object, "metadata"), "annotations");
+    RemoveIfEmpty(object, "metadata");
+  }
 }
 
 std::string AffinityJson(const NodeAffinity& affinity) {
@@ -237,10 +250,10 @@ std::string AffinityJson(const NodeAffinity& affinity) {
 }
 
 std::string AffinityYaml(const NodeAffinity& affinity) {
-  Node pod(Type::Map);
-  pod["spec"]["affinity"] = Node(Type::Map);
-  ReplaceAffinity(affinity, pod);
-  return WriteYaml(pod["spec"]);
+  Node spec(Type::Map);
+  spec["affinity"] = Node(Type::Map);
+  ReplaceAffinity(affinity, {}, spec);
+  return WriteYaml(spec);
 }
 
 std::string AffinityYaml(std::span<const Placement> placements, const NodeChoice& choice) {
