@@ -13,6 +13,7 @@ from placing import (
     PREFERRED,
     PRODUCTS,
     affinity,
+    container,
     daemon_labels,
     gfd_labels,
     kind,
@@ -148,6 +149,56 @@ def test_the_cluster_term_covers_nodes_that_do_not_exist_yet(tmp_path):
     preferred = [each["preference"] for each in affinity(gap)[PREFERRED]]
     assert selects(required(affinity(gap)), unborn["t4"])
     assert [selects(preferred, unborn[name]) for name in ("t4", "h100")] == [False, True]
+
+
+def test_a_booting_node_does_not_rule_out_its_kind(tmp_path):
+    booting = {ARCH: "amd64", GPU_NAME: "h100"}
+    items = node("l4", gfd_labels("l4")), node("new", booting, gpus=0)
+    nodes = object_list(tmp_path / "nodes.json", *items)
+    assert selects(
+        required(affinity(cli("place", LIBRARY, "--node-list", nodes, "--affinity"))), booting
+    )
+
+
+def test_a_site_files_kind_with_nodes_is_no_further_pool(tmp_path):
+    nodes = object_list(tmp_path / "nodes.json", node("only", gfd_labels("h100") | {"pool": "a"}))
+    site = site_file(tmp_path / "site.yaml", kind("hopper", "h100-sxm", labels={"pool": "a"}))
+    assert decided(LIBRARY, "--node-list", nodes, "--site", site) == {"only": "ADMIT"}
+
+
+def test_a_pod_waits_for_a_cordoned_node_and_one_for_cpu_nodes_is_not_placed(tmp_path):
+    items = node("l4", gfd_labels("l4"), unschedulable=True), node("t4", gfd_labels("t4"))
+    flags = [
+        LIBRARY,
+        "--node-list",
+        object_list(tmp_path / "nodes.json", *items),
+        "--manifest",
+        "-",
+    ]
+    done = cli("place", *flags, input=yaml.dump({"spec": {"containers": [container()]}}))
+    assert done.returncode == 3 and "0 admitted" in done.stderr and "cordoned" in done.stderr
+    assert "affinity" in yaml.safe_load(done.stdout)["spec"]
+    spec = {
+        "containers": [container(gpus=0, NVIDIA_VISIBLE_DEVICES="all")],
+        "nodeSelector": {"pool": "cpu"},
+    }
+    assert printed(cli("place", *flags, input=yaml.dump({"spec": spec}))) == yaml.dump(
+        {"spec": spec}
+    )
+
+
+def test_a_dra_selector_keeps_out_a_refusing_gpu_of_the_same_capability_or_says_so(tmp_path):
+    def selector(*labels):
+        items = (node(f"n{number}", each) for number, each in enumerate(labels))
+        nodes = object_list(tmp_path / "nodes.json", *items)
+        return cli("place", LIBRARY, "--node-list", nodes, "--dra")
+
+    nvl = gfd_labels("h100") | {"nvidia.com/gpu.product": "NVIDIA-H100-NVL"}
+    assert "productName != 'NVIDIA GH200 480GB'" in selector(nvl, gfd_labels("gh200")).stdout
+    old_share = gfd_labels("a100", "535.183.01") | {"nvidia.com/gpu.sharing-strategy": "mps"}
+    assert "semver('13.0.0')" in selector(gfd_labels("a100"), old_share).stdout
+    twins = selector(gfd_labels("l4"), gfd_labels("l4") | {ARCH: "arm64"})
+    assert "keeps the job off n1; give the pod an affinity" in twins.stderr
 
 
 def test_kinds_that_no_label_tells_apart_are_said(tmp_path):

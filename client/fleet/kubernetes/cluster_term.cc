@@ -42,9 +42,14 @@ class ClusterTermMaker {
     for (const Placement& placement : placements) {
       const bool is_taken = IsAccepted(placement.decision, choice.allow_unknown) &&
                             placement.kind_decision != v1::DECISION_REJECT;
-      if (!is_taken) refusing_.push_back(&placement);
       for (const auto& node : placement.nodes) {
         if (is_taken) taken_.push_back(node.get());
+        // A Node that is still booting has no GPU and no driver's label yet.
+        const bool is_booting = node->is_listed && node->allocatable.empty() &&
+                                placement.decision == v1::DECISION_UNKNOWN &&
+                                !node->labels.contains(label::kGfdComputeMajor) &&
+                                placement.source == KindSource::kNodeLabels;
+        if (!is_taken && !is_booting) refusing_.emplace_back(&placement, node.get());
         early_keys_.insert(node->site_keys.begin(), node->site_keys.end());
         has_karpenter_ |= node->labels.contains(label::kKarpenterPool) ||
                           node->labels.contains(label::kCloudGpuNames[0]);
@@ -55,15 +60,15 @@ class ClusterTermMaker {
 
   absl::StatusOr<NodeTerm> Make() {
     ExcludeByJob();
-    for (const Placement* placement : refusing_) {
-      for (const auto& node : placement->nodes) ExcludeByEarlyLabels(*placement, *node);
+    for (const auto& [placement, node] : refusing_) ExcludeByEarlyLabels(*placement, *node);
+    std::vector<std::string> let_in;
+    for (const auto& [placement, node] : refusing_) {
+      if (!Exclude(*placement, *node))
+        let_in.push_back(node->name.empty() ? placement->address : node->name);
     }
-    for (const Placement* placement : refusing_) {
-      size_t let_in = 0;
-      for (const auto& node : placement->nodes) let_in += Exclude(*placement, *node) ? 0 : 1;
-      if (let_in == 0) continue;
-      warnings_.push_back(StrCat("no label keeps the job off ", NodeName(*placement),
-                                 let_in > 1 ? StrCat(" and ", let_in - 1, " more") : "",
+    if (!let_in.empty()) {
+      warnings_.push_back(StrCat("no label keeps the job off ",
+                                 FirstOf({let_in.data(), 1}, let_in.size()),
                                  ", which may not take it"));
     }
     const auto lost = std::ranges::count_if(taken_, [&](auto* node) { return IsExcluded(*node); });
@@ -195,7 +200,7 @@ class ClusterTermMaker {
   const NodeChoice& choice_;
   std::vector<std::string>& warnings_;
   std::vector<const FleetNode*> taken_;
-  std::vector<const Placement*> refusing_;
+  std::vector<std::pair<const Placement*, const FleetNode*>> refusing_;
   // The labels that a node has before GPU Feature Discovery has run on it.
   std::set<std::string> early_keys_;
   bool has_karpenter_ = false;

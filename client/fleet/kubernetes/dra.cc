@@ -1,5 +1,6 @@
 // CEL selectors for NVIDIA's DRA driver.
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/escaping.h"
@@ -10,6 +11,8 @@
 #include "launchgate/kubernetes.h"
 #include "lib/base/capability.h"
 #include "lib/base/text.h"
+#include "lib/device/labels.h"
+#include "lib/device/profiles.h"
 
 namespace launchgate {
 namespace {
@@ -29,51 +32,79 @@ constexpr size_t kMostCelBytes = 10 << 10;
 // A profile that is no model of GPU has no name that DRA would know.
 bool GoesByCapability(const v1::Device& device) { return device.caps().sm_count() == 0; }
 
-std::string CelForKind(const v1::Device& device, bool with_driver) {
-  // CUDA calls an instance "NVIDIA H100 80GB HBM3 MIG 1g.10gb"; DRA gives the two parts apart.
-  const std::pair<std::string_view, std::string_view> name =
-      absl::StrSplit(device.caps().name(), absl::MaxSplits(" MIG ", 1));
-  std::string cel = StrCat("(", kAttribute);
+int CudaOfDevice(const v1::Device& device) {
+  return ParseVersion(device.caps().driver_cuda_version());
+}
+
+// CUDA calls an instance "NVIDIA H100 80GB HBM3 MIG 1g.10gb"; DRA gives the two parts apart.
+std::pair<std::string_view, std::string_view> ProductAndProfile(const v1::Device& device) {
+  return absl::StrSplit(device.caps().name(), absl::MaxSplits(" MIG ", 1));
+}
+
+// A name from a Node's label has lost its dashes.
+bool MayBeSameModel(const v1::Device& one, const v1::Device& other) {
+  return ProductLabel(one.caps().name()) == ProductLabel(other.caps().name()) ||
+         IsAnyGpu(other.caps());
+}
+
+std::string CelForModel(const v1::Device& device) {
   if (GoesByCapability(device)) {
-    StrAppend(&cel, "cudaComputeCapability.compareTo(semver('",
-              VersionText(CapabilityOf(device.caps())), ".0')) == 0");
-  } else if (name.second.empty()) {
-    StrAppend(&cel, "type == 'gpu' && ", kAttribute, "productName == ", CelString(name.first));
-  } else {
-    StrAppend(&cel, "type == 'mig' && ", kAttribute, "productName == ", CelString(name.first),
-              " && ", kAttribute, "profile == ", CelString(name.second));
+    return StrCat(kAttribute, "cudaComputeCapability.compareTo(semver('",
+                  VersionText(CapabilityOf(device.caps())), ".0')) == 0");
   }
-  if (const int version = ParseVersion(device.caps().driver_cuda_version());
-      with_driver && version != 0) {
-    StrAppend(&cel, " && ", kAttribute, "cudaDriverVersion.compareTo(semver('",
-              VersionText(version), ".0')) >= 0");
+  const auto [product, profile] = ProductAndProfile(device);
+  return StrCat(
+      kAttribute, "type == ", profile.empty() ? "'gpu'" : "'mig'", " && ", kAttribute,
+      "productName == ", CelString(product),
+      profile.empty() ? "" : StrCat(" && ", kAttribute, "profile == ", CelString(profile)));
+}
+
+// `let_in` gets the names of the refusing nodes that the clause does not keep out.
+std::string CelForKind(const v1::Device& device, std::span<const Placement* const> refusing,
+                       std::set<std::string>* let_in) {
+  std::set<std::string> conditions;
+  for (const Placement* placement : refusing) {
+    for (const v1::Device& other : placement->node.devices()) {
+      const bool is_same = MayBeSameModel(device, other);
+      if (CapabilityOf(other.caps()) != CapabilityOf(device.caps()) ||
+          !(is_same || GoesByCapability(device))) {
+        continue;
+      }
+      if (CudaOfDevice(other) != 0 && CudaOfDevice(other) < CudaOfDevice(device)) {
+        conditions.insert(StrCat(" && ", kAttribute, "cudaDriverVersion.compareTo(semver('",
+                                 VersionText(CudaOfDevice(device)), ".0')) >= 0"));
+      } else if (!is_same && !GoesByCapability(other)) {
+        conditions.insert(StrCat(" && ", kAttribute,
+                                 "productName != ", CelString(ProductAndProfile(other).first)));
+      } else if (placement->kind_decision != v1::DECISION_UNSPECIFIED) {
+        let_in->insert(NodeName(*placement));
+      }
+    }
   }
-  return cel + ")";
+  return StrCat("(", CelForModel(device), absl::StrJoin(conditions, ""), ")");
 }
 
 // The best first.
 std::vector<std::string> CelForTakenKinds(std::span<const Placement> placements,
-                                          const NodeChoice& choice) {
-  // Where a product is also on nodes that do not fit, its driver may be what tells them apart.
-  std::set<std::string> refused_names;
-  std::set<int> refused_capabilities;
+                                          const NodeChoice& choice, std::set<std::string>* let_in) {
+  // One node stands for all with its fingerprint and processor.
+  std::vector<const Placement*> taken;
+  std::vector<const Placement*> refusing;
+  std::set<std::tuple<std::string, std::string, bool>> seen;
   for (const Placement& placement : placements) {
-    if (placement.fingerprint_fits || choice.Takes(placement)) continue;
-    for (const v1::Device& device : placement.node.devices()) {
-      refused_names.insert(device.caps().name());
-      refused_capabilities.insert(CapabilityOf(device.caps()));
+    const bool takes = choice.Takes(placement);
+    const std::string& fingerprint = placement.node.fingerprint();
+    if (placement.node.devices().empty() || (!takes && placement.fingerprint_fits)) continue;
+    if (fingerprint.empty() ||
+        seen.emplace(fingerprint, placement.node.devices(0).processor(), takes).second) {
+      (takes ? taken : refusing).push_back(&placement);
     }
   }
   std::vector<std::string> kinds;
-  std::set<std::string> seen;
-  for (const Placement& placement : placements) {
-    if (!choice.Takes(placement)) continue;
-    for (const v1::Device& device : placement.node.devices()) {
-      const std::string cel =
-          CelForKind(device, GoesByCapability(device)
-                                 ? refused_capabilities.contains(CapabilityOf(device.caps()))
-                                 : refused_names.contains(device.caps().name()));
-      if (seen.insert(cel).second) kinds.push_back(cel);
+  for (const Placement* placement : taken) {
+    for (const v1::Device& device : placement->node.devices()) {
+      const std::string cel = CelForKind(device, refusing, let_in);
+      if (std::ranges::count(kinds, cel) == 0) kinds.push_back(cel);
     }
   }
   return kinds;
@@ -95,7 +126,13 @@ std::string JoinWithin(size_t room, std::string_view separator, std::vector<std:
 
 std::string DraSelector(std::span<const Placement> placements, const NodeChoice& choice,
                         std::vector<std::string>* warnings) {
-  std::vector<std::string> kinds = CelForTakenKinds(placements, choice);
+  std::set<std::string> let_in;
+  std::vector<std::string> kinds = CelForTakenKinds(placements, choice, &let_in);
+  if (warnings != nullptr && !let_in.empty()) {
+    warnings->push_back(StrCat("no attribute of a GPU keeps the job off ",
+                               FirstOf({&*let_in.begin(), 1}, let_in.size()),
+                               "; give the pod an affinity too"));
+  }
   std::vector<std::string> uuids;
   for (const Placement* placement : LeftOutOneByOne(placements, choice)) {
     for (const v1::Device& device : placement->node.devices()) {
