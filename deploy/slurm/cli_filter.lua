@@ -9,6 +9,8 @@ local TIMEOUT_SECONDS = 60
 local REFUSE_IF_NO_NODE_FITS = false
 
 local MOST_SCRIPT_BYTES = 1024 * 1024
+-- Apptainer's flags whose value can be a SIF file of data.
+local DATA_FLAGS = { ["--overlay"] = true, ["-o"] = true, ["--bind"] = true, ["-B"] = true, ["--mount"] = true }
 
 local function tell(text)
   for line in text:gmatch("[^\n]+") do
@@ -31,7 +33,19 @@ local function asks_for_gpu(options)
       return true
     end
   end
-  return ((option(options, "gres") or "") .. (option(options, "tres-per-task") or "")):find("gpu") ~= nil
+  for request in ((option(options, "gres") or "") .. "," .. (option(options, "tres-per-task") or "")):gmatch("[^,]+") do
+    if request:find("gpu") and not request:find("[:=]0$") then
+      return true
+    end
+  end
+  return false
+end
+
+local function output_of(command)
+  local pipe = assert(io.popen("exec 2>&1 </dev/null; " .. command))
+  local output = pipe:read("*a")
+  pipe:close()
+  return output
 end
 
 -- Commas part the paths. So do colons between absolute paths, as a module file joins them.
@@ -55,27 +69,46 @@ local function pyxis_image(options)
   return "docker://" .. image:gsub("^docker://", ""):gsub("^[^#/]*@([^#]*#)", "%1"):gsub("#", "/")
 end
 
--- The text of the job's commands, with a batch script's if it is a file.
+-- The text of the job's commands. A batch script is read only if it is a plain file, since reading a
+-- pipe would take the script away from sbatch.
 local function commands_of(options)
   local argv = options.argv or {}
-  local text = option(options, "wrap") or table.concat(argv, " ")
-  local script = options.type == "sbatch" and argv[1] and argv[1]:sub(1, 5) ~= "/dev/" and io.open(argv[1])
-  if script then
-    -- A pipe cannot seek, and reading it would take the script away from sbatch.
-    text = script:seek("set") and script:read(MOST_SCRIPT_BYTES) or text
-    script:close()
+  if options.type ~= "sbatch" or option(options, "wrap") or not argv[1] then
+    return option(options, "wrap") or table.concat(argv, " ")
   end
-  return text
+  local script = quoted(argv[1])
+  return output_of(string.format("test -f %s && head -c %d -- %s", script, MOST_SCRIPT_BYTES, script))
 end
 
--- The SIF files that are named literally in a command with Apptainer's --nv.
+-- The SIF file that one command runs with --nv, if any.
+local function image_of_command(command)
+  local has_gpu, previous = false, ""
+  for word in command:gmatch("[^%s\"']+") do
+    has_gpu = has_gpu or word == "--nv" or word == "--nvccli"
+    if has_gpu and word:sub(-4) == ".sif" and word:sub(1, 1) ~= "-" and not DATA_FLAGS[previous] then
+      return word
+    end
+    previous = word
+  end
+end
+
+-- The SIF files that the job surely runs. Which part of a heterogeneous job runs which is not known.
 local function apptainer_images(options)
+  local text = "\n" .. commands_of(options):gsub("\\\r?\n", " ") .. "\n"
+  if text:find("\n#SBATCH%s+hetjob") then
+    return {}
+  end
+  local changes_folder = text:find("[%s;&(]cd%s") or text:find("[%s;&(]pushd%s")
   local images, seen = {}, {}
-  for line in commands_of(options):gsub("\\\r?\n", " "):gmatch("[^\n]+") do
-    local image = not line:match("^%s*#") and line:match("%s%-%-nv%s.-([^%s\"']+%.sif)%f[^%w._-]")
-    if image and not image:find("[$~`*]") and not seen[image] then
-      seen[image] = true
-      table.insert(images, image)
+  for line in text:gmatch("[^\n]+") do
+    for command in (line:find("^%s*#") and "" or line):gmatch("[^;&|]+") do
+      local image = image_of_command(command)
+      if image and (image:find("[$~`*)}]") or (changes_folder and image:sub(1, 1) ~= "/")) then
+        tell("launchgate: warning: " .. image .. " is not checked; name it by its full path")
+      elseif image and not seen[image] then
+        seen[image] = true
+        table.insert(images, image)
+      end
     end
   end
   return images
@@ -98,7 +131,10 @@ local function paths_of(options)
     return { image }, "--runtime=enroot"
   end
   local images = apptainer_images(options)
-  return #images > 0 and images or split_paths(os.getenv("LAUNCHGATE_PATHS") or "")
+  if #images > 0 then
+    return images, "--each"
+  end
+  return split_paths(os.getenv("LAUNCHGATE_PATHS") or "")
 end
 
 -- Returns launchgate's exit status, the constraint, and what it wrote for a person.
@@ -112,13 +148,23 @@ local function place(options, paths, flags)
   for _, path in ipairs(paths) do
     table.insert(words, quoted(path))
   end
-  local command = string.format("cd %s && %s", quoted(option(options, "chdir") or "."), table.concat(words, " "))
+  -- The job's folder may exist only on the nodes.
+  local enter = "cd " .. quoted(option(options, "chdir") or ".") .. " 2>/dev/null || cd /; "
   -- Lua 5.1 does not give a command's exit status, so the shell prints it on a last line.
-  local pipe = assert(io.popen("exec 2>&1 </dev/null; out=$(" .. command .. [[); printf '\n%s %s' $? "$out"]]))
-  local output = pipe:read("*a")
-  pipe:close()
+  local output = output_of(enter .. "out=$(" .. table.concat(words, " ") .. [[); printf '\n%s %s' $? "$out"]])
   local report, status, constraint = output:match("^(.*)\n(%d+) ([^\n]*)$")
   return assert(tonumber(status), output), constraint, report
+end
+
+-- Slurm tries --prefer in place of the constraint, and refuses a job whose --prefer no node meets. So
+-- a preference is kept only if it is one of the alternatives that fit.
+local function limit_preference(options, constraint)
+  local prefer = option(options, "prefer")
+  local fits = prefer and ("|" .. constraint .. "|"):find("|" .. prefer .. "|", 1, true)
+  if prefer and (not fits or option(options, "constraint")) then
+    options.prefer = constraint
+    tell("launchgate: --prefer=" .. quoted(prefer) .. " is dropped, since it could lead to a node that does not fit")
+  end
 end
 
 local function add_constraint(options)
@@ -132,6 +178,7 @@ local function add_constraint(options)
   end
   local status, constraint, report = place(options, paths, flags)
   if status == 0 and constraint ~= "" then
+    limit_preference(options, constraint)
     options.constraint = constraint
     tell("launchgate: using --constraint=" .. quoted(constraint))
     return slurm.SUCCESS

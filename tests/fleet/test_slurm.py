@@ -64,6 +64,7 @@ def test_slurm_refuses_a_job_that_fits_nowhere_or_was_not_placed(slurm, tmp_path
         ("ib", ["h100"]),
         ("gpu_cc:7.5|gpu_cc:8.0", ["a100"]),
         ("eth&gpu_cc:8.9", ["l4"]),
+        ("(gpu_cc:7.5|gpu_cc:8.9)", ["l4"]),
         ("ib,driver_535", []),
     ],
 )
@@ -100,11 +101,33 @@ def test_the_filter_finds_what_a_job_names(slurm, images, tmp_path):
     assert slurm.run("srun", hopper, "printenv", "SLURMD_NODENAME") == "h100\n"
 
 
+def test_a_preferred_feature_does_not_lead_to_a_node_that_refuses(slurm):
+    comment = f"--comment=launchgate:{LIBRARY}"
+    assert slurm.node_of(slurm.submit(comment, "--prefer=gpu_cc:7.5")) in FITTING
+    assert slurm.node_of(slurm.submit(comment, "--prefer=gpu_cc:8.9")) == "l4"
+
+
+def test_each_image_that_a_script_runs_has_to_fit(slurm, tmp_path):
+    hopper = (SHIPPED / "libonly_90a.so").read_bytes()
+    wide = write(slurm.folder / "wide.sif", apptainer_image({"opt/ops.so": FROM_80}))
+    narrow = write(tmp_path / "narrow.sif", apptainer_image({"opt/ops.so": hopper}))
+
+    def nodes(command):
+        return slurm.nodes_that_take(NODES, "--gres=gpu:1", command=command)
+
+    assert nodes(f"apptainer run --nv wide.sif && apptainer run --nv {narrow}") == ["h100"]
+    assert nodes(f"apptainer run --nv --overlay {narrow} -B {narrow}:/data {wide}") == FITTING
+    for unsure in "cd /tmp; apptainer run --nv wide.sif", "apptainer run --nv $HOME/wide.sif":
+        submitted = slurm.submit("--hold", "--gres=gpu:1", command=unsure)
+        assert slurm.constraint_of(submitted) == "" and "is not checked" in submitted.stderr
+
+
 def test_the_filter_leaves_other_jobs_alone(slurm):
     paths = {"LAUNCHGATE_PATHS": LIBRARY}
     for flags, env in [
         (["--gres=gpu:1"], {}),
         ([], paths),
+        (["--gres=gpu:0"], paths),
         (["--gres=gpu:1", "--comment=launchgate:off"], paths),
     ]:
         submitted = slurm.submit("--hold", "--constraint=ib", *flags, env=env)
