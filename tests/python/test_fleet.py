@@ -8,7 +8,7 @@ import pytest
 import launchgate
 from fake_gpus import gpu
 from harness import MODULES, cli, json_lines, ptx
-from shipping import built, shared_object, write
+from shipping import SHIPPED, built, shared_object, write
 
 LARGE = {"grid": 1, "block": 128, "dynamic_shared_bytes": 200 << 10, "shared_opt_in": True}
 
@@ -90,6 +90,9 @@ def test_a_wrong_job_raises_and_a_fleet_that_is_down_does_not(daemon):
         launchgate.place([daemon.address], ptx(), grid=1, block=1, driver_cuda_version="new")
     with pytest.raises(TypeError, match="blok"):
         launchgate.place(["unix:/nowhere"], ptx(), blok=1)
+    with pytest.raises(ValueError, match="--save"):
+        launchgate.place([daemon.address], SHIPPED / "libfrom_80.so", grid=1, block=32)
+    assert len(launchgate.place(f"{daemon.address},unix:/nowhere", ptx(), grid=1, block=1)) == 2
     with pytest.raises(ValueError, match="at least one"):
         launchgate.Fleet([])
     (node,) = launchgate.place(["unix:/nowhere"], ptx(), grid=1, block=1)

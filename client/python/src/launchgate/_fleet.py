@@ -33,6 +33,7 @@ _NODES_AT_ONCE = 128
 _ATTEMPTS_PER_GROUP = 3
 _LONGEST_LISTING = 5
 _LONGEST_LOGGING = 1
+_ELF_MACHINE_CUDA = (190).to_bytes(2, "little")
 _OUT_OF_SERVICE = {
     device_pb2.DEVICE_STATE_DRAINED: "drained",
     device_pb2.DEVICE_STATE_UNHEALTHY: "unhealthy",
@@ -63,6 +64,16 @@ class _Node:
         self.placement = dataclasses.replace(self.placement, reason=reason)
 
 
+def _refuse_shipped_file(data: bytes) -> None:
+    """A daemon would reject a library or a wheel as a module, wherever its code runs."""
+    is_host_binary = data.startswith(b"\x7fELF") and data[18:20] != _ELF_MACHINE_CUDA
+    if is_host_binary or data.startswith(b"PK\3\4"):
+        raise ValueError(
+            "a library, a program or a package is no module; place what "
+            "`launchgate check PATH --save FILE` writes"
+        )
+
+
 def _question(work: Job, options: dict[str, Any], tags: dict[str, Any]) -> _Question:
     """Reads the job's files, and checks its options, before any daemon is asked."""
     if isinstance(work, str | os.PathLike) and is_saved_workload(work):
@@ -84,6 +95,7 @@ def _question(work: Job, options: dict[str, Any], tags: dict[str, Any]) -> _Ques
         key = source if isinstance(source, str | os.PathLike) else id(source)
         if key not in modules:
             modules[key] = read_module(source)
+            _refuse_shipped_file(modules[key].data)
         items.append(
             {"module": modules[key], "launch": make_launch(source, fields), "label": label}
         )
@@ -178,7 +190,7 @@ class Fleet:
     def __init__(self, addresses: Iterable[str], *, timeout: float = 30, **settings: Any) -> None:
         """`timeout` is for a whole placement. The other arguments are those of a Client."""
         self.timeout = check_seconds("timeout", timeout)
-        names = [addresses] if isinstance(addresses, str) else list(dict.fromkeys(addresses))
+        names = dict.fromkeys(addresses.split(",") if isinstance(addresses, str) else addresses)
         if not names or not all(names):
             raise ValueError("give the address of each daemon, and at least one")
         # Each placement has a deadline, which is then the only limit.
