@@ -6,8 +6,9 @@ import pytest
 import yaml
 
 from harness import cli
+from images import oci_image
 from placing import PREFERRED, REQUIRED, container, printed
-from shipping import SHIPPED
+from shipping import FROM_80, SHIPPED, tar, write
 
 ZONES = [{"matchExpressions": [{"key": "zone", "operator": "In", "values": [z]}]} for z in "ab"]
 OWN = [
@@ -88,6 +89,15 @@ def test_a_custom_kinds_templates_gain_no_metadata_and_may_be_reordered():
         term["matchExpressions"].reverse()
         term["matchExpressions"][0]["values"].reverse()
     assert yaml.safe_load(placed(JOBS[3], yaml.dump(edited))) == yaml.safe_load(text)
+
+
+def test_an_image_given_as_a_path_is_started_with_each_containers_env(tmp_path):
+    image = oci_image(tar({"ops.so": FROM_80}), env=["NVIDIA_REQUIRE_CUDA=cuda>=13.1"])
+    flags = [write(tmp_path / "image", image), "--runtime", "legacy", "--pool", "h200"]
+    lifted = container(NVIDIA_DISABLE_REQUIRE="1")
+    for containers, status in ([lifted], 0), ([lifted, container(name="plain")], 1):
+        text = yaml.dump({"spec": {"containers": containers}})
+        assert cli("place", *flags, "--manifest", "-", input=text).returncode == status
 
 
 def test_a_node_that_was_left_out_by_name_is_let_back_in(start_daemon, fake_gpus):

@@ -25,6 +25,10 @@ absl::Status CheckPlaceUsage(const Options& options) {
   if (options.slurm && options.site.empty()) {
     return absl::InvalidArgumentError("--slurm needs --site, which gives each kind's features");
   }
+  if (options.each && has_manifest) {
+    return absl::InvalidArgumentError(
+        "--each does not go with --manifest, which judges each container alone");
+  }
   if (!options.constraint.empty() && !options.slurm) {
     return absl::InvalidArgumentError("--constraint needs --slurm");
   }
@@ -114,18 +118,20 @@ absl::StatusOr<int> PlaceManifest(const Options& options, std::string* output) {
   ABSL_RETURN_IF_ERROR(WithPrefix(InputName(options.manifest), manifest.status()));
   PrintWarnings(manifest->warnings());
   ABSL_ASSIGN_OR_RETURN(Fleet fleet, Fleet::Of(options));
-  absl::StatusOr<PlacedJob> job = PlacedJob();
+  std::optional<Workload> given;
   if (has_input) {
-    job = PlaceInput(options, &fleet);
-    ABSL_RETURN_IF_ERROR(job.status());
-  } else if (!manifest->pods().empty()) {
+    ABSL_ASSIGN_OR_RETURN(given, ReadJob(options));
+  }
+  if (!manifest->pods().empty()) {
     ABSL_RETURN_IF_ERROR(fleet.List());
   }
-  PodPlacer placer(ImageReaderOf(options), fleet.inventory, fleet.settings);
+  PodPlacer placer = given.has_value()
+                         ? PodPlacer(*std::move(given), fleet.inventory, fleet.settings)
+                         : PodPlacer(ImageReaderOf(options), fleet.inventory, fleet.settings);
   std::vector<NodeAffinity> affinities;
   v1::Decision worst = v1::DECISION_ADMIT;
   for (const Pod& pod : manifest->pods()) {
-    if (!has_input) job = placer.Judge(pod.containers);
+    const absl::StatusOr<PlacedJob> job = placer.Judge(pod.containers);
     ABSL_RETURN_IF_ERROR(WithPrefix(pod.owner, job.status()));
     ABSL_ASSIGN_OR_RETURN(const PodPlacement placed, PlacePod(*job, pod.rules, LabelsOf(options)));
     if (options.json) {

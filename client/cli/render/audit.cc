@@ -11,7 +11,7 @@ namespace {
 
 // "AT RISK on 2 of 5 nodes"
 std::string FindingText(const AuditFinding& finding) {
-  const std::string name =
+  std::string name =
       Colored(DecisionOf(finding.outlook), absl::AsciiStrToUpper(OutlookName(finding.outlook)));
   const v1::DecisionCounts& nodes = finding.nodes;
   const std::string all = Counted(nodes.admitted() + nodes.rejected() + nodes.unknown(), "node");

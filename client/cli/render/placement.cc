@@ -14,7 +14,7 @@ using absl::StrCat;
 namespace {
 
 std::string NodesText(const Placement& placement) {
-  const std::string name = Printable(NodeName(placement));
+  std::string name = Printable(NodeName(placement));
   const size_t count = placement.nodes.size();
   if (count <= 1) return name;
   return placement.is_pool ? StrCat(name, " (", count, " nodes)") : FirstOf({&name, 1}, count);

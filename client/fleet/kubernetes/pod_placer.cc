@@ -129,8 +129,8 @@ absl::StatusOr<PlacedJob> PodPlacer::JudgeOne(const GpuContainer& container) {
         .placements = Unjudged(inventory_), .notes = {std::move(note)}, .no_gpu_code = true};
   };
   // As in a patch, or in a policy's pattern.
-  if (container.image.empty()) return with_no_code("a container names no image");
-  if (std::exchange(last_image_, container.image) != container.image) {
+  if (read_ && container.image.empty()) return with_no_code("a container names no image");
+  if (read_ && std::exchange(last_image_, container.image) != container.image) {
     last_facts_ = read_("docker://" + container.image);
   }
   if (FoundNoGpuCode(last_facts_.status()))
@@ -141,6 +141,9 @@ absl::StatusOr<PlacedJob> PodPlacer::JudgeOne(const GpuContainer& container) {
 
 absl::StatusOr<PlacedJob> PodPlacer::Judge(std::span<const GpuContainer> containers) {
   if (containers.empty()) return PlacedJob{.placements = Unjudged(inventory_), .no_gpu_code = true};
+  // Variables bear only on the start of a container image.
+  const GpuContainer plain;
+  if (!read_ && last_facts_->description.container_images().empty()) containers = {&plain, 1};
   std::vector<const PlacedJob*> jobs;
   for (const GpuContainer& container : containers) {
     GpuContainer key = container;

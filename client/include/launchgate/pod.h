@@ -101,11 +101,16 @@ class PodPlacer {
   PodPlacer(ImageReader read, const Inventory& inventory, PodPlacerOptions options)
       : read_(std::move(read)), inventory_(inventory), options_(std::move(options)) {}
 
+  // Every container is taken to run `job`, whatever its image.
+  PodPlacer(Workload job, const Inventory& inventory, PodPlacerOptions options)
+      : inventory_(inventory), options_(std::move(options)), last_facts_(std::move(job)) {}
+
   absl::StatusOr<PlacedJob> Judge(std::span<const GpuContainer> containers);
 
  private:
   absl::StatusOr<PlacedJob> JudgeOne(const GpuContainer& container);
 
+  // Null where one job stands for every image.
   const ImageReader read_;
   const Inventory& inventory_;
   const PodPlacerOptions options_;
