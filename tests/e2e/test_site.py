@@ -125,6 +125,7 @@ def test_the_constraint_is_never_empty(site, tmp_path):
         (2, cli("place", LIBRARY, "--pool", "h200", "--slurm")),
         (2, cli("place", LIBRARY, "--site", "--slurm")),
         (2, constraint(site, "--mistyped")),
+        (2, constraint(turing, "--pool", "h200")),
         (2, constraint(site, path=write(tmp_path / "wrapper", b'#!/bin/sh\nexec solver "$@"'))),
     ]:
         assert (done.returncode, done.stdout) == (status, NO_NODE), done.stderr

@@ -22,8 +22,12 @@ absl::Status CheckPlaceUsage(const Options& options) {
         "give only one of --json, --affinity, --manifest, --dra and --slurm, or --json with "
         "--manifest");
   }
-  if (options.slurm && options.site.empty()) {
-    return absl::InvalidArgumentError("--slurm needs --site, which gives each kind's features");
+  const bool has_other_nodes = !options.nodes.empty() || !options.nodes_file.empty() ||
+                               !options.dns.empty() || !options.pools.empty() ||
+                               !options.node_list.empty();
+  if (options.slurm && (options.site.empty() || has_other_nodes)) {
+    return absl::InvalidArgumentError(
+        "--slurm takes its nodes from --site alone, which gives each kind's features");
   }
   if (options.each && has_manifest) {
     return absl::InvalidArgumentError(
