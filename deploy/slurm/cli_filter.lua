@@ -3,7 +3,7 @@
 
 local LAUNCHGATE = "launchgate"
 -- By default the site file lies beside this script.
-local SITE_FILE = debug.getinfo(1, "S").source:match("^@(.*/)") .. "launchgate-site.yaml"
+local SITE_FILE = (debug.getinfo(1, "S").source:match("^@(.*/)") or "") .. "launchgate-site.yaml"
 local TIMEOUT_SECONDS = 60
 -- Whether to refuse a job that every kind of node would fail.
 local REFUSE_IF_NO_NODE_FITS = false
@@ -48,7 +48,7 @@ local function output_of(command)
   return output
 end
 
--- Commas part the paths. So do colons between absolute paths, as a module file joins them.
+-- Commas separate the paths. So do colons between absolute paths, as a module file joins them.
 local function split_paths(list)
   local paths = {}
   for item in list:gmatch("[^,]+") do

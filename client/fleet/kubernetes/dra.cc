@@ -17,7 +17,6 @@
 namespace launchgate {
 namespace {
 
-using absl::StrAppend;
 using absl::StrCat;
 
 std::string CelString(std::string_view text) {

@@ -90,8 +90,8 @@ absl::StatusOr<PlacedJob> PlaceEach(
     const std::function<absl::StatusOr<Workload>(const std::string& path)>& read,
     const Inventory& inventory, const PodPlacerOptions& options);
 
-// Judges the containers of many pods, and an image once for each environment. It keeps
-// every answer, so make a new one when the inventory or a tag may have changed. For one thread.
+// Judges the containers of many pods, each image once for each environment. The placer keeps every
+// answer, so make a new one when the inventory or a tag may have changed. For one thread.
 class PodPlacer {
  public:
   // Takes a reference for ReadFacts. FoundNoGpuCode is no error here.

@@ -184,6 +184,29 @@ def _ask(
     return []
 
 
+def _judge(
+    nodes: Sequence[_Node], question: _Question, deadline: float, threads: ThreadPoolExecutor
+) -> None:
+    by_key: dict[Hashable, list[_Node]] = {}
+    for node in nodes:
+        if node.listing is not None:
+            by_key.setdefault(_group_key(node.daemon.address, node.listing), []).append(node)
+    groups = by_key.values()
+    answers = threads.map(lambda group: _ask(group, question, True, deadline), groups)
+    busy = []
+    for group, verdicts in zip(groups, answers, strict=True):
+        for node in group if len(verdicts) else []:
+            if _may_lack_memory(node, verdicts):
+                busy.append(node)
+            else:
+                _decide(node, verdicts)
+    # The rule for free memory is the daemon's, so each such node is asked itself.
+    answers = threads.map(lambda node: _ask([node], question, False, deadline), busy)
+    for node, verdicts in zip(busy, answers, strict=True):
+        if len(verdicts):
+            _decide(node, verdicts)
+
+
 class Fleet:
     """Keeps a connection to each daemon, and places any number of jobs. Safe from many threads."""
 
@@ -217,30 +240,9 @@ class Fleet:
         seconds = self.timeout if timeout is None else check_seconds("timeout", timeout)
         deadline = time.monotonic() + seconds
         with ThreadPoolExecutor(_NODES_AT_ONCE) as threads:
-            nodes = list(
-                threads.map(lambda each: _list(each, deadline - seconds / 2), self._daemons)
-            )
-            groups: dict[Hashable, list[_Node]] = {}
-            for node in nodes:
-                if node.listing is not None:
-                    groups.setdefault(_group_key(node.daemon.address, node.listing), []).append(
-                        node
-                    )
-            answers = threads.map(
-                lambda each: _ask(each, question, True, deadline), groups.values()
-            )
-            busy = []
-            for group, verdicts in zip(groups.values(), answers, strict=True):
-                for node in group if len(verdicts) else []:
-                    if _may_lack_memory(node, verdicts):
-                        busy.append(node)
-                    else:
-                        _decide(node, verdicts)
-            # The rule for free memory is the daemon's, so each such node is asked itself.
-            answers = threads.map(lambda each: _ask([each], question, False, deadline), busy)
-            for node, verdicts in zip(busy, answers, strict=True):
-                if len(verdicts):
-                    _decide(node, verdicts)
+            listed_by = deadline - seconds / 2
+            nodes = list(threads.map(lambda each: _list(each, listed_by), self._daemons))
+            _judge(nodes, question, deadline, threads)
         ranked = Placements(node.placement for node in nodes)
         _log(ranked, nodes, tags)
         return ranked
