@@ -151,7 +151,7 @@ absl::StatusOr<std::vector<Placement>> Place(const Job& job, const Inventory& in
 v1::DecisionCounts CountNodes(std::span<const Placement> placements) {
   v1::DecisionCounts counts;
   for (const Placement& placement : placements) {
-    AddToCounts(placement.decision, std::max<size_t>(placement.nodes.size(), 1), &counts);
+    CountDecision(placement.decision, &counts, std::max<size_t>(placement.nodes.size(), 1));
   }
   return counts;
 }

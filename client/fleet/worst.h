@@ -6,19 +6,12 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "launchgate/v1/report.pb.h"
 #include "lib/check/roles.h"
 
 namespace launchgate {
 
 inline bool IsAccepted(v1::Decision decision, bool allow_unknown) {
   return decision == v1::DECISION_ADMIT || (allow_unknown && decision == v1::DECISION_UNKNOWN);
-}
-
-inline void AddToCounts(v1::Decision decision, uint64_t nodes, v1::DecisionCounts* counts) {
-  if (decision == v1::DECISION_ADMIT) return counts->set_admitted(counts->admitted() + nodes);
-  if (decision == v1::DECISION_REJECT) return counts->set_rejected(counts->rejected() + nodes);
-  counts->set_unknown(counts->unknown() + nodes);
 }
 
 template <typename Number>

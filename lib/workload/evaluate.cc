@@ -382,13 +382,13 @@ v1::Decision DecisionWhenIdle(const v1::Verdict& verdict) {
   return only_now ? v1::DECISION_ADMIT : verdict.decision();
 }
 
-void CountDecision(v1::Decision decision, v1::DecisionCounts* counts) {
+void CountDecision(v1::Decision decision, v1::DecisionCounts* counts, uint64_t times) {
   if (decision == v1::DECISION_ADMIT) {
-    counts->set_admitted(counts->admitted() + 1);
+    counts->set_admitted(counts->admitted() + times);
   } else if (decision == v1::DECISION_REJECT) {
-    counts->set_rejected(counts->rejected() + 1);
+    counts->set_rejected(counts->rejected() + times);
   } else {
-    counts->set_unknown(counts->unknown() + 1);
+    counts->set_unknown(counts->unknown() + times);
   }
 }
 

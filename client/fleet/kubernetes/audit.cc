@@ -7,8 +7,8 @@
 #include "client/fleet/kinds.h"
 #include "client/fleet/kubernetes/supposition.h"
 #include "client/fleet/kubernetes/usable_nodes.h"
-#include "client/fleet/worst.h"
 #include "lib/base/status.h"
+#include "lib/check/roles.h"
 
 namespace launchgate {
 namespace {
@@ -73,7 +73,7 @@ AuditFinding FindingFor(const absl::StatusOr<PlacedJob>& job, std::span<const Pl
   };
   for (const Placement& placement : placements) {
     if (usable[placement.kind].count == 0) continue;
-    AddToCounts(placement.decision, usable[placement.kind].count, &finding.nodes);
+    CountDecision(placement.decision, &finding.nodes, usable[placement.kind].count);
     if (worst == nullptr || weight(placement) > weight(*worst)) worst = &placement;
   }
   if (worst == nullptr) {

@@ -44,7 +44,7 @@ std::vector<Placement> Narrowed(std::vector<Placement> placements, const Test& t
   for (Placement& placement : placements) {
     const size_t dropped =
         std::erase_if(placement.nodes, [&](const auto& node) { return test(*node) == Match::kNo; });
-    AddToCounts(placement.decision, dropped, ruled_out);
+    CountDecision(placement.decision, ruled_out, dropped);
     if (dropped == 0 || !placement.nodes.empty()) kept.push_back(std::move(placement));
   }
   return kept;

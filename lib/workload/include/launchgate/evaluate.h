@@ -51,6 +51,6 @@ bool MeansEveryKernel(const v1::Launch& launch, const DeviceSelection& devices);
 // so ask with `assume_idle` where that is possible.
 v1::Decision DecisionWhenIdle(const v1::Verdict& verdict);
 
-void CountDecision(v1::Decision decision, v1::DecisionCounts* counts);
+void CountDecision(v1::Decision decision, v1::DecisionCounts* counts, uint64_t times = 1);
 
 }  // namespace launchgate
