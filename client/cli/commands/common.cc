@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "client/cli/render/command_text.h"
 #include "lib/base/status.h"
 #include "lib/base/text.h"
 
@@ -100,9 +101,8 @@ void PrintWarnings(std::span<const std::string> warnings) {
 }
 
 void PrintNotes(const v1::Workload& workload, bool to_stderr) {
-  for (const std::string& note : workload.notes()) {
-    (to_stderr ? PrintToStderr : Print)(absl::StrCat("Note: ", note, ".\n"));
-  }
+  const std::vector<std::string> notes(workload.notes().begin(), workload.notes().end());
+  (to_stderr ? PrintToStderr : Print)(NotesText(notes));
 }
 
 int ExitStatus(v1::Decision decision) {
